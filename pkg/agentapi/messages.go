@@ -1,0 +1,146 @@
+// Package agentapi is the protocol between the operator and a machine's node-agent: its messages,
+// its client and server, and the TLS identities of both ends.
+//
+// A move is two orders. Leave takes the machine out of its cluster and verifies that nothing of it
+// remains; only then may Join bring another cluster's credentials onto the machine.
+package agentapi
+
+import (
+	"net/netip"
+	"time"
+)
+
+// ClusterID names the cluster that a machine is a member of: Home, NoCluster or a VirtualCluster's UID.
+type ClusterID string
+
+const (
+	// Home is the cluster that the machine belonged to when it was enrolled.
+	Home ClusterID = "home"
+	// NoCluster is where a machine is between a verified Leave and the next Join.
+	NoCluster ClusterID = "none"
+)
+
+// Phase says how far the agent has come with its latest order.
+type Phase string
+
+const (
+	// Settled means that the order is carried out.
+	Settled Phase = "Settled"
+	// Leaving means that the agent is removing what the cluster put on the machine.
+	Leaving Phase = "Leaving"
+	// Joining means that the agent is configuring and starting the kubelet.
+	Joining Phase = "Joining"
+	// Quarantined means that something of the cluster could not be removed. The agent keeps trying.
+	Quarantined Phase = "Quarantined"
+)
+
+// InspectRequest asks for the machine's Status.
+type InspectRequest struct {
+	// Known is a Status.Revision. While it is current, the answer is held back for up to LongPoll.
+	Known string `json:"known,omitempty"`
+}
+
+// Status is what the agent knows of its machine.
+type Status struct {
+	// Revision changes whenever another field does.
+	Revision     string `json:"revision"`
+	AgentVersion string `json:"agentVersion"`
+	// NodeName is the name under which the kubelet registers.
+	NodeName       string `json:"nodeName"`
+	KubeletVersion string `json:"kubeletVersion"`
+	// ExternalCloudProvider tells that at home the kubelet waits for a cloud controller to initialise its Node.
+	ExternalCloudProvider bool `json:"externalCloudProvider,omitempty"`
+	// Unfit says why the agent could not move this machine, such as a kubelet that it cannot find.
+	Unfit string `json:"unfit,omitempty"`
+	// EnrolledWith is the Token.ID that the agent was installed with.
+	EnrolledWith string `json:"enrolledWith"`
+
+	// Epoch is that of the latest order that the agent accepted, and 0 before the first.
+	Epoch int64 `json:"epoch"`
+	// Cluster is the cluster being left while Leaving or Quarantined, and otherwise the latest order's.
+	Cluster ClusterID `json:"cluster"`
+	Phase   Phase     `json:"phase"`
+	// Problem is why the latest attempt to carry out the order failed.
+	Problem string `json:"problem,omitempty"`
+	// Settings is the JoinRequest.Settings in force.
+	Settings string `json:"settings,omitempty"`
+	// Routes is the RoutesDigest of the routes in force.
+	Routes string `json:"routes,omitempty"`
+}
+
+// Order is part of every request that changes the machine's membership.
+type Order struct {
+	// Epoch must be one above Status.Epoch, so that an order decided on an outdated Status is refused.
+	Epoch int64 `json:"epoch"`
+}
+
+// SigningRequests are PEM certificate requests for keys that never leave the machine.
+type SigningRequests struct {
+	// Client asks for the kubelet's identity, system:node:<name> in the group system:nodes.
+	Client []byte `json:"client"`
+	// Serving asks for the kubelet's serving certificate.
+	Serving []byte `json:"serving"`
+}
+
+// JoinRequest makes the machine a member of a cluster. The machine must be in NoCluster, or already in
+// that tenant, whose credentials and settings are then replaced while its pods keep running.
+type JoinRequest struct {
+	Order
+	Cluster ClusterID `json:"cluster"`
+	// Settings is the operator's digest of what this order was made from. The agent only reports it back.
+	Settings string `json:"settings,omitempty"`
+	// ClientCertificate answers SigningRequests.Client of the same epoch.
+	ClientCertificate []byte `json:"clientCertificate"`
+	// Tenant is absent for Home, where the machine's own settings apply again.
+	Tenant *Tenant `json:"tenant,omitempty"`
+}
+
+// Tenant is all that changes in a kubelet's settings while its machine is lent.
+type Tenant struct {
+	// Server is the API server's https URL.
+	Server string `json:"server"`
+	// CA verifies the API server, and the clients of the kubelet.
+	CA []byte `json:"ca"`
+	// ServingCertificate answers SigningRequests.Serving of the same epoch.
+	ServingCertificate []byte       `json:"servingCertificate"`
+	ClusterDNS         []netip.Addr `json:"clusterDNS"`
+	ClusterDomain      string       `json:"clusterDomain"`
+	// Network is absent when the tenant brings its own CNI plugin.
+	Network *PodNetwork `json:"network,omitempty"`
+}
+
+// PodNetwork describes the routed pod network.
+type PodNetwork struct {
+	// NodeCIDRs are this machine's pod ranges, one for each IP family.
+	NodeCIDRs []netip.Prefix `json:"nodeCIDRs"`
+	// ClusterCIDRs are the tenant's pod ranges. Pod traffic to other addresses is masqueraded.
+	ClusterCIDRs []netip.Prefix `json:"clusterCIDRs"`
+}
+
+// Route leads to the pods of another machine of the tenant.
+type Route struct {
+	To  netip.Prefix `json:"to"`
+	Via netip.Addr   `json:"via"`
+}
+
+// RoutesRequest replaces the routes to the tenant's other machines.
+type RoutesRequest struct {
+	// Epoch must equal Status.Epoch: the routes belong to that membership.
+	Epoch  int64   `json:"epoch"`
+	Routes []Route `json:"routes"`
+}
+
+// CertifyRequest gives the agent a certificate for the key that it serves TLS with.
+type CertifyRequest struct {
+	Certificate []byte `json:"certificate"`
+}
+
+// Limits of the protocol.
+const (
+	// DefaultPort is where the agent listens.
+	DefaultPort = 5678
+	// MaxMessageBytes bounds every request and answer.
+	MaxMessageBytes = 1 << 20
+	// LongPoll is the longest that Inspect holds an answer back.
+	LongPoll = 10 * time.Second
+)
