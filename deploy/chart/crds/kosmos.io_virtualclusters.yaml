@@ -1,0 +1,1205 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: virtualclusters.kosmos.io
+spec:
+  group: kosmos.io
+  names:
+    categories:
+    - kosmos-io
+    kind: VirtualCluster
+    listKind: VirtualClusterList
+    plural: virtualclusters
+    shortNames:
+    - vc
+    singular: virtualcluster
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.phase
+      name: Status
+      type: string
+    - jsonPath: .status.kubernetesVersion
+      name: Version
+      type: string
+    - jsonPath: .status.readyNodes
+      name: Nodes
+      type: string
+    - jsonPath: .status.endpoint
+      name: Endpoint
+      type: string
+    - jsonPath: .status.updateTime
+      name: Update-Time
+      type: date
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.reason
+      name: Reason
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          VirtualCluster is a Kubernetes cluster whose control plane runs as pods in this namespace, and whose
+          workers are whole machines lent from the pool of GlobalNodes. An empty spec gives a control plane with
+          no machines. The admin kubeconfig is in the Secret <name>-admin-config, under the key kubeconfig.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            default: {}
+            description: |-
+              spec is the cluster that you want. What it leaves out comes from the operator's configuration as it was
+              when the cluster was created; status.pinned shows those values.
+            properties:
+              certificates:
+                description: certificates sets the lifetime of the certificates that
+                  the operator issues.
+                properties:
+                  validity:
+                    description: |-
+                      validity is how long a new certificate lasts, such as 8760h (the default). The control plane's certificates
+                      are replaced after two thirds of it.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration from 10m to 43800h (five years),
+                        such as 8760h
+                      rule: self.matches('^([0-9]{1,7}[hms]){1,3}$') && duration(self)
+                        >= duration('10m') && duration(self) <= duration('43800h')
+                type: object
+              controlPlane:
+                description: controlPlane tunes the API server, the controller manager
+                  and the scheduler.
+                properties:
+                  apiServer:
+                    description: apiServer tunes kube-apiserver.
+                    properties:
+                      extraArgs:
+                        description: |-
+                          extraArgs are flags such as --event-ttl=2h. One replaces the operator's flag of the same name. Flags that wire
+                          the cluster together (etcd, keys, ports, ranges, authorization) are refused.
+                        items:
+                          description: 'Arg is one command-line flag: --name or --name=value.'
+                          maxLength: 2048
+                          pattern: ^--[a-z0-9][a-z0-9-]*(=.*)?$
+                          type: string
+                          x-kubernetes-validations:
+                          - message: this flag is set by the operator and cannot be
+                              replaced
+                            rule: '!self.matches(''^--(etcd-(servers|servers-overrides|prefix|cafile|certfile|keyfile)|(client|root|requestheader-client)-ca-file|(tls|proxy-client|cluster-signing)-(cert|key|private-key)-file|service-account-(signing-|private-)?key-file|kubelet-(client-certificate|client-key|certificate-authority)|encryption-provider-config|egress-selector-config-file|secure-port|(bind|advertise)-address|service-cluster-ip-range|cluster-cidr|authorization-mode|(authentication-|authorization-)?kubeconfig|master|config|hostname-override)(=|$)'')'
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      replicas:
+                        description: |-
+                          replicas is the number of pods. The controller manager and the scheduler default to one, or to two when there
+                          are several API servers.
+                        format: int32
+                        maximum: 9
+                        minimum: 1
+                        type: integer
+                      resources:
+                        description: resources replace the container's default requests.
+                        properties:
+                          limits:
+                            additionalProperties:
+                              anyOf:
+                              - type: integer
+                              - type: string
+                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              x-kubernetes-int-or-string: true
+                            description: limits are the most that the container may
+                              use.
+                            type: object
+                          requests:
+                            additionalProperties:
+                              anyOf:
+                              - type: integer
+                              - type: string
+                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              x-kubernetes-int-or-string: true
+                            description: requests are what the host's scheduler sets
+                              aside.
+                            type: object
+                        type: object
+                    type: object
+                  controllerManager:
+                    description: controllerManager tunes kube-controller-manager.
+                    properties:
+                      extraArgs:
+                        description: |-
+                          extraArgs are flags such as --event-ttl=2h. One replaces the operator's flag of the same name. Flags that wire
+                          the cluster together (etcd, keys, ports, ranges, authorization) are refused.
+                        items:
+                          description: 'Arg is one command-line flag: --name or --name=value.'
+                          maxLength: 2048
+                          pattern: ^--[a-z0-9][a-z0-9-]*(=.*)?$
+                          type: string
+                          x-kubernetes-validations:
+                          - message: this flag is set by the operator and cannot be
+                              replaced
+                            rule: '!self.matches(''^--(etcd-(servers|servers-overrides|prefix|cafile|certfile|keyfile)|(client|root|requestheader-client)-ca-file|(tls|proxy-client|cluster-signing)-(cert|key|private-key)-file|service-account-(signing-|private-)?key-file|kubelet-(client-certificate|client-key|certificate-authority)|encryption-provider-config|egress-selector-config-file|secure-port|(bind|advertise)-address|service-cluster-ip-range|cluster-cidr|authorization-mode|(authentication-|authorization-)?kubeconfig|master|config|hostname-override)(=|$)'')'
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      replicas:
+                        description: |-
+                          replicas is the number of pods. The controller manager and the scheduler default to one, or to two when there
+                          are several API servers.
+                        format: int32
+                        maximum: 9
+                        minimum: 1
+                        type: integer
+                      resources:
+                        description: resources replace the container's default requests.
+                        properties:
+                          limits:
+                            additionalProperties:
+                              anyOf:
+                              - type: integer
+                              - type: string
+                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              x-kubernetes-int-or-string: true
+                            description: limits are the most that the container may
+                              use.
+                            type: object
+                          requests:
+                            additionalProperties:
+                              anyOf:
+                              - type: integer
+                              - type: string
+                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              x-kubernetes-int-or-string: true
+                            description: requests are what the host's scheduler sets
+                              aside.
+                            type: object
+                        type: object
+                    type: object
+                  patches:
+                    description: patches would change the control plane's workloads.
+                      They are not supported yet.
+                    items:
+                      description: Patch changes a workload of the control plane.
+                      properties:
+                        patch:
+                          description: patch is the patch, as YAML or JSON.
+                          maxLength: 16384
+                          type: string
+                        target:
+                          description: target names the component.
+                          maxLength: 63
+                          type: string
+                        type:
+                          description: type is the kind of patch.
+                          enum:
+                          - strategic
+                          - merge
+                          - json
+                          type: string
+                      required:
+                      - patch
+                      - target
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
+                    x-kubernetes-validations:
+                    - message: are not supported yet; use extraArgs and resources
+                      rule: size(self) == 0
+                  scheduler:
+                    description: scheduler tunes kube-scheduler.
+                    properties:
+                      extraArgs:
+                        description: |-
+                          extraArgs are flags such as --event-ttl=2h. One replaces the operator's flag of the same name. Flags that wire
+                          the cluster together (etcd, keys, ports, ranges, authorization) are refused.
+                        items:
+                          description: 'Arg is one command-line flag: --name or --name=value.'
+                          maxLength: 2048
+                          pattern: ^--[a-z0-9][a-z0-9-]*(=.*)?$
+                          type: string
+                          x-kubernetes-validations:
+                          - message: this flag is set by the operator and cannot be
+                              replaced
+                            rule: '!self.matches(''^--(etcd-(servers|servers-overrides|prefix|cafile|certfile|keyfile)|(client|root|requestheader-client)-ca-file|(tls|proxy-client|cluster-signing)-(cert|key|private-key)-file|service-account-(signing-|private-)?key-file|kubelet-(client-certificate|client-key|certificate-authority)|encryption-provider-config|egress-selector-config-file|secure-port|(bind|advertise)-address|service-cluster-ip-range|cluster-cidr|authorization-mode|(authentication-|authorization-)?kubeconfig|master|config|hostname-override)(=|$)'')'
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      replicas:
+                        description: |-
+                          replicas is the number of pods. The controller manager and the scheduler default to one, or to two when there
+                          are several API servers.
+                        format: int32
+                        maximum: 9
+                        minimum: 1
+                        type: integer
+                      resources:
+                        description: resources replace the container's default requests.
+                        properties:
+                          limits:
+                            additionalProperties:
+                              anyOf:
+                              - type: integer
+                              - type: string
+                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              x-kubernetes-int-or-string: true
+                            description: limits are the most that the container may
+                              use.
+                            type: object
+                          requests:
+                            additionalProperties:
+                              anyOf:
+                              - type: integer
+                              - type: string
+                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              x-kubernetes-int-or-string: true
+                            description: requests are what the host's scheduler sets
+                              aside.
+                            type: object
+                        type: object
+                    type: object
+                type: object
+              datastore:
+                description: datastore describes the cluster's etcd.
+                properties:
+                  replicas:
+                    description: 'replicas is the number of etcd members: 1, 3 or
+                      5. Each has a volume of its own. It cannot change later.'
+                    enum:
+                    - 1
+                    - 3
+                    - 5
+                    format: int32
+                    type: integer
+                  resources:
+                    description: resources replace the default requests of each member.
+                    properties:
+                      limits:
+                        additionalProperties:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        description: limits are the most that the container may use.
+                        type: object
+                      requests:
+                        additionalProperties:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        description: requests are what the host's scheduler sets aside.
+                        type: object
+                    type: object
+                type: object
+              deletionProtection:
+                description: deletionProtection makes the host refuse to delete this
+                  object.
+                type: boolean
+              externalIP:
+                description: externalIP is one more address or DNS name for the API
+                  server's certificate. It changes no routing.
+                maxLength: 253
+                type: string
+                x-kubernetes-validations:
+                - message: must be an IP address or a DNS name, with no scheme or
+                    port
+                  rule: self == '' || isIP(self) || (self.matches('^([*][.])?[A-Za-z0-9-]+([.][A-Za-z0-9-]+)*$')
+                    && !self.matches('^[0-9.]+$'))
+              externalIps:
+                description: externalIps are more addresses or DNS names for the API
+                  server's certificate. They change no routing.
+                items:
+                  description: ServerName is an IP address or a DNS name.
+                  maxLength: 253
+                  type: string
+                  x-kubernetes-validations:
+                  - message: must be an IP address or a DNS name, with no scheme or
+                      port
+                    rule: self == '' || isIP(self) || (self.matches('^([*][.])?[A-Za-z0-9-]+([.][A-Za-z0-9-]+)*$')
+                      && !self.matches('^[0-9.]+$'))
+                maxItems: 64
+                type: array
+                x-kubernetes-list-type: atomic
+              imagePullSecrets:
+                description: |-
+                  imagePullSecrets name Secrets in this namespace with which the host pulls the control plane's images.
+                  They are not copied into the cluster: its machines pull with their own credentials.
+                items:
+                  description: |-
+                    LocalObjectReference contains enough information to let you locate the
+                    referenced object inside the same namespace.
+                  properties:
+                    name:
+                      default: ""
+                      description: |-
+                        Name of the referent.
+                        This field is effectively required, but due to backwards compatibility is
+                        allowed to be empty. Instances of this type with an empty value here are
+                        almost certainly wrong.
+                        More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                      type: string
+                  type: object
+                  x-kubernetes-map-type: atomic
+                maxItems: 16
+                type: array
+                x-kubernetes-list-type: atomic
+              images:
+                description: images says where images come from, and sets the versions
+                  of those that are not part of Kubernetes.
+                properties:
+                  coreDNSVersion:
+                    description: coreDNSVersion is the tag of the CoreDNS image.
+                    maxLength: 128
+                    pattern: ^[A-Za-z0-9_][A-Za-z0-9_.-]*$
+                    type: string
+                  etcdVersion:
+                    description: etcdVersion is the tag of the etcd image.
+                    maxLength: 128
+                    pattern: ^[A-Za-z0-9_][A-Za-z0-9_.-]*$
+                    type: string
+                  konnectivityVersion:
+                    description: konnectivityVersion is the tag of the konnectivity
+                      server and agent images.
+                    maxLength: 128
+                    pattern: ^[A-Za-z0-9_][A-Za-z0-9_.-]*$
+                    type: string
+                  repository:
+                    description: |-
+                      repository holds the images under the paths that they have in registry.k8s.io. The operator's configuration
+                      must allow it.
+                    maxLength: 200
+                    pattern: ^[a-z0-9][a-z0-9.-]*(:[0-9]+)?(/[a-z0-9][a-z0-9._-]*)*$
+                    type: string
+                type: object
+              kubeInKubeConfig:
+                description: kubeInKubeConfig holds exposure, DNS placement and storage,
+                  under the names that Kosmos gave them.
+                properties:
+                  admissionPlugins:
+                    description: |-
+                      admissionPlugins told Kosmos whether to turn off an admission plugin named License. Stock Kubernetes has no such
+                      plugin, so both values give the same API server.
+                    type: boolean
+                  anpMode:
+                    description: |-
+                      anpMode is how the API server talks to the konnectivity server beside it: HTTP CONNECT with mutual TLS (tcp,
+                      the default), or gRPC on a socket (uds).
+                    enum:
+                    - tcp
+                    - uds
+                    type: string
+                  apiServerReplicas:
+                    description: apiServerReplicas means the same as spec.controlPlane.apiServer.replicas.
+                    format: int32
+                    maximum: 9
+                    minimum: 1
+                    type: integer
+                  apiServerServiceType:
+                    default: hostNetwork
+                    description: |-
+                      apiServerServiceType is how the API server is reached: on a port of the host node that runs it (hostNetwork,
+                      the default), or through a NodePort Service (nodePort).
+                    enum:
+                    - hostNetwork
+                    - nodePort
+                    type: string
+                  clusterCIDR:
+                    description: clusterCIDR means the same as spec.network.podCIDRs,
+                      with a comma between two ranges.
+                    maxLength: 87
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be one or two ranges with a comma between them,
+                        such as 10.236.0.0/16
+                      rule: self.matches('^[^,]+(,[^,]+)?$') && [self.split(',')[0],
+                        self.split(',')[size(self.split(',')) - 1]].all(c, isCIDR(c))
+                  etcdStorageClass:
+                    description: etcdStorageClass is the class of etcd's volumes.
+                      The default is the host's default class.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                  etcdUnitSize:
+                    description: |-
+                      etcdUnitSize is the size of each of etcd's volumes, such as 5Gi. The default is the operator's unit size for
+                      each machine that the cluster asks for when it is created, and at least one unit.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a size of at least 256Mi, such as 5Gi
+                      rule: isQuantity(self) && !quantity(self).isLessThan(quantity('256Mi'))
+                  externalPort:
+                    description: externalPort fixes the API server's port in hostNetwork
+                      mode. It need not be in the port pool.
+                    format: int32
+                    type: integer
+                    x-kubernetes-validations:
+                    - message: must be from 1024 to 65535, since the API server does
+                        not run as root
+                      rule: self == 0 || (self >= 1024 && self <= 65535)
+                  forceDestroy:
+                    description: |-
+                      forceDestroy moves machines into and out of this cluster without draining them. Their pods are stopped
+                      whatever their disruption budgets say.
+                    type: boolean
+                  tenantEntrypoint:
+                    description: tenantEntrypoint holds further addresses of the API
+                      server.
+                    properties:
+                      externalIps:
+                        description: externalIps means the same as spec.externalIps;
+                          both lists count.
+                        items:
+                          description: ServerName is an IP address or a DNS name.
+                          maxLength: 253
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be an IP address or a DNS name, with no
+                              scheme or port
+                            rule: self == '' || isIP(self) || (self.matches('^([*][.])?[A-Za-z0-9-]+([.][A-Za-z0-9-]+)*$')
+                              && !self.matches('^[0-9.]+$'))
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      externalVips:
+                        description: externalVips would ask for a virtual IP. Virtual
+                          IPs are not supported yet.
+                        items:
+                          type: string
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: atomic
+                        x-kubernetes-validations:
+                        - message: virtual IPs are not supported yet
+                          rule: size(self) == 0
+                    type: object
+                  useNodeLocalDNS:
+                    description: useNodeLocalDNS would add a DNS cache on each machine.
+                      It is not supported yet.
+                    type: boolean
+                    x-kubernetes-validations:
+                    - message: is not supported yet
+                      rule: '!self'
+                  useTenantDNS:
+                    description: useTenantDNS runs CoreDNS on the cluster's own machines.
+                      By default it runs on the host, beside the API server.
+                    type: boolean
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .externalPort
+                  message: needs apiServerServiceType hostNetwork
+                  rule: self.?externalPort.orValue(0) == 0 || self.?apiServerServiceType.orValue('hostNetwork')
+                    == 'hostNetwork'
+              kubeProxy:
+                description: kubeProxy tunes kube-proxy on the cluster's machines.
+                properties:
+                  extraArgs:
+                    description: extraArgs are flags such as --conntrack-max-per-core=0.
+                      One replaces the operator's flag of the same name.
+                    items:
+                      description: 'Arg is one command-line flag: --name or --name=value.'
+                      maxLength: 2048
+                      pattern: ^--[a-z0-9][a-z0-9-]*(=.*)?$
+                      type: string
+                      x-kubernetes-validations:
+                      - message: this flag is set by the operator and cannot be replaced
+                        rule: '!self.matches(''^--(etcd-(servers|servers-overrides|prefix|cafile|certfile|keyfile)|(client|root|requestheader-client)-ca-file|(tls|proxy-client|cluster-signing)-(cert|key|private-key)-file|service-account-(signing-|private-)?key-file|kubelet-(client-certificate|client-key|certificate-authority)|encryption-provider-config|egress-selector-config-file|secure-port|(bind|advertise)-address|service-cluster-ip-range|cluster-cidr|authorization-mode|(authentication-|authorization-)?kubeconfig|master|config|hostname-override)(=|$)'')'
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  mode:
+                    description: mode is how kube-proxy programs the kernel. The default
+                      is iptables.
+                    enum:
+                    - iptables
+                    - nftables
+                    type: string
+                type: object
+              kubeconfig:
+                description: |-
+                  kubeconfig is the admin kubeconfig in base64, for scripts written for Kosmos. It stays empty unless the operator
+                  runs with --fill-spec-kubeconfig. Prefer the Secret <name>-admin-config.
+                type: string
+              kubernetesVersion:
+                description: |-
+                  kubernetesVersion is the version of the control plane and of kube-proxy, such as v1.34.3.
+                  v1.31 to v1.34 are supported. A machine's kubelet may be up to three minor versions older, and not newer.
+                maxLength: 64
+                type: string
+                x-kubernetes-validations:
+                - message: must be a full version from v1.31 to v1.34, such as v1.34.3
+                  rule: self.matches('^v1[.]3[1-4][.](0|[1-9][0-9]*)(-[0-9A-Za-z][0-9A-Za-z.-]*)?$')
+              network:
+                description: network holds the cluster's address ranges and DNS domain,
+                  none of which can change later.
+                properties:
+                  dnsDomain:
+                    description: dnsDomain ends the DNS names of Services. The default
+                      is cluster.local.
+                    maxLength: 128
+                    pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?(\.[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$
+                    type: string
+                  podCIDRs:
+                    description: |-
+                      podCIDRs are the ranges of pod addresses, in the same IP families as serviceCIDRs. Each machine gets a /24
+                      of an IPv4 range and a /64 of an IPv6 range.
+                    items:
+                      description: CIDR is an address range.
+                      maxLength: 43
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a range with no host bits set, such as 10.96.0.0/16
+                        rule: isCIDR(self) && cidr(self) == cidr(self).masked()
+                    maxItems: 2
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: atomic
+                    x-kubernetes-validations:
+                    - message: a range must be /8 to /24 for IPv4, or /48 to /64 for
+                        IPv6
+                      rule: 'self.all(c, !isCIDR(c) || (cidr(c).ip().family() == 4
+                        ? cidr(c).prefixLength() >= 8 && cidr(c).prefixLength() <=
+                        24 : cidr(c).prefixLength() >= 48 && cidr(c).prefixLength()
+                        <= 64))'
+                    - message: two ranges must be of different IP families
+                      rule: size(self) < 2 || self[0].contains(':') != self[1].contains(':')
+                  podNetwork:
+                    description: |-
+                      podNetwork is routed (the default) or none. With routed, the node-agent sets up the stock bridge plugin and
+                      routes between the machines, which must share a subnet. With none, you install a CNI plugin in the cluster.
+                    enum:
+                    - routed
+                    - none
+                    type: string
+                  serviceCIDRs:
+                    description: |-
+                      serviceCIDRs are the ranges of cluster IPs, at most one for each IP family. The API server gets the first
+                      address of the first range, and DNS the tenth.
+                    items:
+                      description: CIDR is an address range.
+                      maxLength: 43
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a range with no host bits set, such as 10.96.0.0/16
+                        rule: isCIDR(self) && cidr(self) == cidr(self).masked()
+                    maxItems: 2
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: atomic
+                    x-kubernetes-validations:
+                    - message: a range must be /12 to /28 for IPv4, or /108 to /124
+                        for IPv6
+                      rule: 'self.all(c, !isCIDR(c) || (cidr(c).ip().family() == 4
+                        ? cidr(c).prefixLength() >= 12 && cidr(c).prefixLength() <=
+                        28 : cidr(c).prefixLength() >= 108 && cidr(c).prefixLength()
+                        <= 124))'
+                    - message: two ranges must be of different IP families
+                      rule: size(self) < 2 || self[0].contains(':') != self[1].contains(':')
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .podCIDRs
+                  message: must not overlap serviceCIDRs
+                  rule: '!has(self.serviceCIDRs) || !has(self.podCIDRs) || self.serviceCIDRs.all(s,
+                    self.podCIDRs.all(p, !isCIDR(s) || !isCIDR(p) || !(cidr(s).containsCIDR(p)
+                    || cidr(p).containsCIDR(s))))'
+              paused:
+                description: |-
+                  paused makes the operator leave the cluster, its objects and its machines alone, so that a person can repair
+                  them. A deletion waits too.
+                type: boolean
+              pluginOptions:
+                description: pluginOptions are variables for the templates of the
+                  enabled plugins.
+                items:
+                  description: PluginOption is a variable for plugin templates.
+                  properties:
+                    name:
+                      description: name is the variable's name.
+                      maxLength: 253
+                      type: string
+                    value:
+                      description: value is the variable's text.
+                      maxLength: 8192
+                      type: string
+                  required:
+                  - name
+                  - value
+                  type: object
+                maxItems: 128
+                type: array
+                x-kubernetes-list-type: atomic
+              pluginSet:
+                description: pluginSet chooses plugins. Plugins are not supported
+                  yet, so enabled must be empty.
+                properties:
+                  disabled:
+                    description: disabled lists plugins to leave out.
+                    items:
+                      description: Plugin names a plugin.
+                      properties:
+                        name:
+                          description: name is the plugin's name.
+                          maxLength: 253
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  enabled:
+                    description: enabled lists plugins to install.
+                    items:
+                      description: Plugin names a plugin.
+                      properties:
+                        name:
+                          description: name is the plugin's name.
+                          maxLength: 253
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                    x-kubernetes-validations:
+                    - message: plugins are not supported yet
+                      rule: size(self) == 0
+                type: object
+              promotePolicies:
+                description: |-
+                  promotePolicies say how many machines of which kinds the cluster borrows. Policies may overlap; a machine
+                  counts for one of them. If they cannot all be met, no further machine is claimed.
+                items:
+                  description: PromotePolicy asks for a number of machines.
+                  properties:
+                    labelSelector:
+                      description: labelSelector is matched against spec.labels of
+                        GlobalNodes. Without it every machine matches.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    nodeCount:
+                      description: nodeCount is how many machines are wanted.
+                      format: int32
+                      maximum: 5000
+                      minimum: 0
+                      type: integer
+                  required:
+                  - nodeCount
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: atomic
+              promoteResources:
+                description: promoteResources steers which of the matching machines
+                  are chosen.
+                properties:
+                  nodeInfos:
+                    description: |-
+                      nodeInfos name machines to prefer. One is taken if it is free and a policy matches it, and it counts for
+                      that policy. The machines that the cluster has are in status.nodes.
+                    items:
+                      description: NodeInfo names a machine.
+                      properties:
+                        nodeName:
+                          description: nodeName is the name of a GlobalNode.
+                          maxLength: 253
+                          type: string
+                      type: object
+                    maxItems: 5000
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  resources:
+                    additionalProperties:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      x-kubernetes-int-or-string: true
+                    description: |-
+                      resources is the least that the chosen machines must offer together, such as cpu: 16. It adds no machine
+                      beyond what the policies ask for.
+                    type: object
+                type: object
+              returnPolicy:
+                default: Reuse
+                description: |-
+                  returnPolicy says what becomes of a machine that the cluster gives back. Reuse returns it to the host and
+                  the pool. Hold keeps it out of every cluster until an admin runs `kosmosctl node release`: choose that
+                  when the tenant is not trusted with root on the machine.
+                enum:
+                - Reuse
+                - Hold
+                type: string
+              sleep:
+                description: sleep would stop the cluster and keep its data. It is
+                  not supported yet.
+                type: boolean
+                x-kubernetes-validations:
+                - message: is not supported yet
+                  rule: '!self'
+            type: object
+            x-kubernetes-validations:
+            - fieldPath: .kubeInKubeConfig.apiServerReplicas
+              message: conflicts with spec.controlPlane.apiServer.replicas; set one
+                of them
+              rule: '!self.?kubeInKubeConfig.apiServerReplicas.hasValue() || !self.?controlPlane.apiServer.replicas.hasValue()
+                || self.kubeInKubeConfig.apiServerReplicas == self.controlPlane.apiServer.replicas'
+            - fieldPath: .kubeInKubeConfig.clusterCIDR
+              message: conflicts with spec.network.podCIDRs; set one of them
+              rule: '!self.?kubeInKubeConfig.clusterCIDR.hasValue() || !self.?network.podCIDRs.hasValue()
+                || self.kubeInKubeConfig.clusterCIDR.split('','') == self.network.podCIDRs'
+          status:
+            description: status is what the operator has assigned and observed.
+            properties:
+              caCertHash:
+                description: caCertHash identifies the cluster's CA as kubeadm does.
+                  Once it is set, the operator makes no new CA.
+                type: string
+              conditions:
+                description: |-
+                  conditions are Ready, which sums up EtcdReady, ControlPlaneReady, MachinesReady and AddonsReady, and while the
+                  cluster is not Ready either Reconciling or Stalled.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              endpoint:
+                description: endpoint is the URL of the API server.
+                type: string
+              entryNodes:
+                description: |-
+                  entryNodes are the host nodes through which the API server is reached; the first gives the endpoint its
+                  address. In hostNetwork mode there is one for each API server, which runs there.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
+              firstReadyTime:
+                description: firstReadyTime is when the cluster first became Ready.
+                format: date-time
+                type: string
+              kubernetesVersion:
+                description: kubernetesVersion is the version that every API server
+                  ran when the control plane was last ready.
+                type: string
+              nodes:
+                description: nodes are the machines that the cluster holds.
+                items:
+                  description: AssignedNode is a machine that a cluster holds.
+                  properties:
+                    name:
+                      description: name is the name of the GlobalNode.
+                      type: string
+                    ready:
+                      description: ready tells that the machine is a Ready Node of
+                        the cluster.
+                      type: boolean
+                    returning:
+                      description: returning tells that the machine is on its way
+                        back.
+                      type: boolean
+                  required:
+                  - name
+                  - ready
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              observedGeneration:
+                description: observedGeneration is the metadata.generation that this
+                  status describes.
+                format: int64
+                type: integer
+              phase:
+                description: |-
+                  phase sums up the conditions for display: Preparing, Initialized (the kubeconfig works), AllNodeReady and
+                  Completed on the way up; Updating after a change or a fault; Pending when a person must act; Deleting and
+                  AllNodeDeleted on the way out. Programs should wait for the condition Ready.
+                type: string
+              pinned:
+                description: |-
+                  pinned holds the values that apply where the spec is silent. They are fixed when the cluster is first seen,
+                  so that a change to the operator's configuration changes no existing cluster.
+                properties:
+                  anpMode:
+                    description: anpMode is the default tunnel mode.
+                    enum:
+                    - tcp
+                    - uds
+                    type: string
+                  apiServerReplicas:
+                    description: apiServerReplicas is the default number of API servers.
+                    format: int32
+                    type: integer
+                  certificateValidity:
+                    description: certificateValidity is the default lifetime of certificates.
+                    type: string
+                  etcdReplicas:
+                    description: etcdReplicas is the number of etcd members.
+                    format: int32
+                    type: integer
+                  etcdSize:
+                    description: etcdSize is the size that each of etcd's volumes
+                      is created with.
+                    maxLength: 32
+                    type: string
+                  etcdStorageClass:
+                    description: etcdStorageClass is the class of etcd's volumes;
+                      empty means the host's default.
+                    maxLength: 253
+                    type: string
+                  forceDestroy:
+                    description: forceDestroy is the default for skipping drains.
+                    type: boolean
+                  images:
+                    description: images are the default repository and versions.
+                    properties:
+                      coreDNSVersion:
+                        description: coreDNSVersion is the tag of the CoreDNS image.
+                        maxLength: 128
+                        pattern: ^[A-Za-z0-9_][A-Za-z0-9_.-]*$
+                        type: string
+                      etcdVersion:
+                        description: etcdVersion is the tag of the etcd image.
+                        maxLength: 128
+                        pattern: ^[A-Za-z0-9_][A-Za-z0-9_.-]*$
+                        type: string
+                      konnectivityVersion:
+                        description: konnectivityVersion is the tag of the konnectivity
+                          server and agent images.
+                        maxLength: 128
+                        pattern: ^[A-Za-z0-9_][A-Za-z0-9_.-]*$
+                        type: string
+                      repository:
+                        description: |-
+                          repository holds the images under the paths that they have in registry.k8s.io. The operator's configuration
+                          must allow it.
+                        maxLength: 200
+                        pattern: ^[a-z0-9][a-z0-9.-]*(:[0-9]+)?(/[a-z0-9][a-z0-9._-]*)*$
+                        type: string
+                    type: object
+                  kubeProxy:
+                    description: kubeProxy holds kube-proxy's default mode, and flags
+                      that come before those of the spec.
+                    properties:
+                      extraArgs:
+                        description: extraArgs are flags such as --conntrack-max-per-core=0.
+                          One replaces the operator's flag of the same name.
+                        items:
+                          description: 'Arg is one command-line flag: --name or --name=value.'
+                          maxLength: 2048
+                          pattern: ^--[a-z0-9][a-z0-9-]*(=.*)?$
+                          type: string
+                          x-kubernetes-validations:
+                          - message: this flag is set by the operator and cannot be
+                              replaced
+                            rule: '!self.matches(''^--(etcd-(servers|servers-overrides|prefix|cafile|certfile|keyfile)|(client|root|requestheader-client)-ca-file|(tls|proxy-client|cluster-signing)-(cert|key|private-key)-file|service-account-(signing-|private-)?key-file|kubelet-(client-certificate|client-key|certificate-authority)|encryption-provider-config|egress-selector-config-file|secure-port|(bind|advertise)-address|service-cluster-ip-range|cluster-cidr|authorization-mode|(authentication-|authorization-)?kubeconfig|master|config|hostname-override)(=|$)'')'
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      mode:
+                        description: mode is how kube-proxy programs the kernel. The
+                          default is iptables.
+                        enum:
+                        - iptables
+                        - nftables
+                        type: string
+                    type: object
+                  kubernetesVersion:
+                    description: kubernetesVersion is the version that the cluster
+                      was created with.
+                    maxLength: 64
+                    minLength: 6
+                    type: string
+                  network:
+                    description: network is the network in use.
+                    properties:
+                      dnsDomain:
+                        description: dnsDomain ends the DNS names of Services. The
+                          default is cluster.local.
+                        maxLength: 128
+                        pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?(\.[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$
+                        type: string
+                      podCIDRs:
+                        description: |-
+                          podCIDRs are the ranges of pod addresses, in the same IP families as serviceCIDRs. Each machine gets a /24
+                          of an IPv4 range and a /64 of an IPv6 range.
+                        items:
+                          description: CIDR is an address range.
+                          maxLength: 43
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a range with no host bits set, such as
+                              10.96.0.0/16
+                            rule: isCIDR(self) && cidr(self) == cidr(self).masked()
+                        maxItems: 2
+                        minItems: 1
+                        type: array
+                        x-kubernetes-list-type: atomic
+                        x-kubernetes-validations:
+                        - message: a range must be /8 to /24 for IPv4, or /48 to /64
+                            for IPv6
+                          rule: 'self.all(c, !isCIDR(c) || (cidr(c).ip().family()
+                            == 4 ? cidr(c).prefixLength() >= 8 && cidr(c).prefixLength()
+                            <= 24 : cidr(c).prefixLength() >= 48 && cidr(c).prefixLength()
+                            <= 64))'
+                        - message: two ranges must be of different IP families
+                          rule: size(self) < 2 || self[0].contains(':') != self[1].contains(':')
+                      podNetwork:
+                        description: |-
+                          podNetwork is routed (the default) or none. With routed, the node-agent sets up the stock bridge plugin and
+                          routes between the machines, which must share a subnet. With none, you install a CNI plugin in the cluster.
+                        enum:
+                        - routed
+                        - none
+                        type: string
+                      serviceCIDRs:
+                        description: |-
+                          serviceCIDRs are the ranges of cluster IPs, at most one for each IP family. The API server gets the first
+                          address of the first range, and DNS the tenth.
+                        items:
+                          description: CIDR is an address range.
+                          maxLength: 43
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a range with no host bits set, such as
+                              10.96.0.0/16
+                            rule: isCIDR(self) && cidr(self) == cidr(self).masked()
+                        maxItems: 2
+                        minItems: 1
+                        type: array
+                        x-kubernetes-list-type: atomic
+                        x-kubernetes-validations:
+                        - message: a range must be /12 to /28 for IPv4, or /108 to
+                            /124 for IPv6
+                          rule: 'self.all(c, !isCIDR(c) || (cidr(c).ip().family()
+                            == 4 ? cidr(c).prefixLength() >= 12 && cidr(c).prefixLength()
+                            <= 28 : cidr(c).prefixLength() >= 108 && cidr(c).prefixLength()
+                            <= 124))'
+                        - message: two ranges must be of different IP families
+                          rule: size(self) < 2 || self[0].contains(':') != self[1].contains(':')
+                    type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .podCIDRs
+                      message: must not overlap serviceCIDRs
+                      rule: '!has(self.serviceCIDRs) || !has(self.podCIDRs) || self.serviceCIDRs.all(s,
+                        self.podCIDRs.all(p, !isCIDR(s) || !isCIDR(p) || !(cidr(s).containsCIDR(p)
+                        || cidr(p).containsCIDR(s))))'
+                  nodeLabel:
+                    description: |-
+                      nodeLabel is the label of the host nodes that may run the control plane. When it is empty, any node that
+                      cannot be lent may.
+                    type: string
+                required:
+                - anpMode
+                - apiServerReplicas
+                - certificateValidity
+                - etcdReplicas
+                - etcdSize
+                - images
+                - kubeProxy
+                - kubernetesVersion
+                - network
+                type: object
+              port:
+                description: |-
+                  port is where early versions of Kosmos recorded the API server's port. It is never written, and no other
+                  cluster is given a port found here.
+                format: int32
+                type: integer
+              portMap:
+                additionalProperties:
+                  format: int32
+                  type: integer
+                description: |-
+                  portMap holds the cluster's five ports on the host: apiserver-port and
+                  apiserver-network-proxy-{agent,server,health,admin}-port.
+                type: object
+              readyNodes:
+                description: 'readyNodes is for display: the machines that are ready,
+                  a slash, and the machines wanted.'
+                type: string
+              reason:
+                description: reason says what the cluster is waiting for.
+                type: string
+              updateTime:
+                description: updateTime is when this status last changed.
+                format: date-time
+                type: string
+              vipMap:
+                additionalProperties:
+                  type: string
+                description: vipMap holds the cluster's virtual IP, if it has one,
+                  under the key vip-key.
+                type: object
+            type: object
+        type: object
+        x-kubernetes-validations:
+        - message: metadata.name must start with a letter and have at most 40 lower-case
+            letters, digits and hyphens, since Services are named after it
+          rule: self.metadata.name.matches('^[a-z]([-a-z0-9]{0,38}[a-z0-9])?$')
+        - fieldPath: .spec.kubernetesVersion
+          message: only the patch version can change; moving to another minor version
+            is not supported yet
+          rule: '!self.?status.pinned.hasValue() || !has(self.spec.kubernetesVersion)
+            || self.spec.kubernetesVersion.substring(0, 6) == self.status.pinned.kubernetesVersion.substring(0,
+            6)'
+        - fieldPath: .spec.network.serviceCIDRs
+          message: is immutable; status.pinned has the ranges in use
+          rule: '!self.?status.pinned.hasValue() || !self.spec.?network.serviceCIDRs.hasValue()
+            || self.spec.network.serviceCIDRs == self.status.pinned.network.serviceCIDRs'
+        - fieldPath: .spec.network.podCIDRs
+          message: is immutable; status.pinned has the ranges in use
+          rule: '!self.?status.pinned.hasValue() || !self.spec.?network.podCIDRs.hasValue()
+            || self.spec.network.podCIDRs == self.status.pinned.network.podCIDRs'
+        - fieldPath: .spec.kubeInKubeConfig.clusterCIDR
+          message: is immutable; status.pinned has the ranges in use
+          rule: '!self.?status.pinned.hasValue() || !self.spec.?kubeInKubeConfig.clusterCIDR.hasValue()
+            || self.spec.kubeInKubeConfig.clusterCIDR.split('','') == self.status.pinned.network.podCIDRs'
+        - fieldPath: .spec.network.dnsDomain
+          message: is immutable; status.pinned has the domain in use
+          rule: '!self.?status.pinned.hasValue() || !self.spec.?network.dnsDomain.hasValue()
+            || self.spec.network.dnsDomain == self.status.pinned.network.dnsDomain'
+        - fieldPath: .spec.network.podNetwork
+          message: is immutable; status.pinned has the network in use
+          rule: '!self.?status.pinned.hasValue() || !self.spec.?network.podNetwork.hasValue()
+            || self.spec.network.podNetwork == self.status.pinned.network.podNetwork'
+        - fieldPath: .spec.datastore.replicas
+          message: resizing etcd is not supported yet; status.pinned has the size
+            in use
+          rule: '!self.?status.pinned.hasValue() || !self.spec.?datastore.replicas.hasValue()
+            || self.spec.datastore.replicas == self.status.pinned.etcdReplicas'
+        - fieldPath: .spec.kubeInKubeConfig.etcdStorageClass
+          message: is immutable; status.pinned has the class in use
+          rule: '!self.?status.pinned.hasValue() || !self.spec.?kubeInKubeConfig.etcdStorageClass.hasValue()
+            || self.spec.kubeInKubeConfig.etcdStorageClass == self.status.pinned.?etcdStorageClass.orValue('''')'
+        - fieldPath: .spec.kubeInKubeConfig.etcdUnitSize
+          message: is immutable; to grow a volume, edit its PersistentVolumeClaim
+          rule: '!self.?status.pinned.hasValue() || !self.spec.?kubeInKubeConfig.etcdUnitSize.hasValue()
+            || self.spec.kubeInKubeConfig.etcdUnitSize == self.status.pinned.etcdSize'
+    served: true
+    storage: true
+    subresources:
+      status: {}

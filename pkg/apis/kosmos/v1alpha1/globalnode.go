@@ -1,0 +1,195 @@
+package v1alpha1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// GlobalNode is a machine in the pool. The operator makes one for each Node of the host, in the state reserved,
+// and keeps it while the machine is lent. Set spec.state to free to let VirtualClusters borrow the machine.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster,categories=kosmos-io
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name="Node_IP",type=string,JSONPath=`.spec.nodeIP`
+// +kubebuilder:printcolumn:name="State",type=string,JSONPath=`.spec.state`
+// +kubebuilder:printcolumn:name="Virtual_Cluster",type=string,JSONPath=`.status.virtualCluster`
+// +kubebuilder:printcolumn:name="Status",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Agent",type=string,JSONPath=`.status.conditions[?(@.type=="AgentReady")].reason`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Kubelet",type=string,JSONPath=`.status.kubeletVersion`,priority=1
+// +kubebuilder:printcolumn:name="Lendable",type=string,JSONPath=`.status.conditions[?(@.type=="Lendable")].message`,priority=1
+type GlobalNode struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// spec says what the machine is and who may use it.
+	// +kubebuilder:default={}
+	// +optional
+	Spec GlobalNodeSpec `json:"spec"`
+	// status is what the operator has observed.
+	// +optional
+	Status GlobalNodeStatus `json:"status,omitzero"`
+}
+
+// GlobalNodeList is a list of GlobalNodes.
+//
+// +kubebuilder:object:root=true
+type GlobalNodeList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []GlobalNode `json:"items"`
+}
+
+// GlobalNodeSpec says what a machine is and who may use it.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.claimRef) || self.state == 'occupied'",fieldPath=".state",message="must stay occupied while a VirtualCluster holds the machine; lower that cluster's nodeCount to get it back"
+// +kubebuilder:validation:XValidation:rule="has(self.claimRef) || self.state != 'occupied'",fieldPath=".state",message="becomes occupied only through a claim; set free or reserved"
+// +kubebuilder:validation:XValidation:rule="has(self.claimRef) || !self.?returning.orValue(false)",fieldPath=".returning",message="needs a claimRef"
+// +kubebuilder:validation:XValidation:rule="!has(oldSelf.claimRef) || has(self.claimRef) || oldSelf.?returning.orValue(false)",fieldPath=".claimRef",message="is removed by the operator once the machine is back; lower the VirtualCluster's nodeCount"
+// +kubebuilder:validation:XValidation:rule="!has(oldSelf.claimRef) || !has(self.claimRef) || self.claimRef == oldSelf.claimRef",fieldPath=".claimRef",message="cannot pass from one VirtualCluster to another"
+type GlobalNodeSpec struct {
+	// state is reserved (the machine stays in the host), free (it works for the host until a VirtualCluster borrows
+	// it) or occupied (a VirtualCluster holds it).
+	// +kubebuilder:default=free
+	// +optional
+	State NodeState `json:"state,omitempty"`
+
+	// nodeIP is where the machine's node-agent is reached. It follows the Node's address.
+	// +kubebuilder:validation:MaxLength=45
+	// +kubebuilder:validation:XValidation:rule="self == '' || isIP(self)",message="must be an IP address"
+	// +optional
+	NodeIP string `json:"nodeIP,omitempty"`
+
+	// labels are what promote policies select by. They follow the host's Node, are put on the Node in a
+	// VirtualCluster, and come back with the machine.
+	// +optional
+	Labels map[string]string `json:"labels,omitempty"`
+
+	// nodeName is the name of the machine's Node. It defaults to the name of this object.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="is immutable"
+	// +optional
+	NodeName string `json:"nodeName,omitempty"`
+
+	// homeCluster is the cluster that the machine returns to. Empty means this host, the only one supported yet.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:XValidation:rule="self == ''",message="machines of other clusters are not supported yet"
+	// +optional
+	HomeCluster string `json:"homeCluster,omitempty"`
+
+	// claimRef names the VirtualCluster that holds the machine. Nothing else lets the operator move it.
+	// +optional
+	ClaimRef *ClaimRef `json:"claimRef,omitempty"`
+
+	// returning tells that the claim is ending. The operator removes claimRef once the machine is back.
+	// +optional
+	Returning bool `json:"returning,omitempty"`
+
+	// hold keeps the machine out of every cluster once it has left its VirtualCluster. A cluster whose returnPolicy
+	// is Hold sets it; `kosmosctl node release` clears it.
+	// +optional
+	Hold bool `json:"hold,omitempty"`
+
+	// enrolment lets a new node-agent enrol once. `kosmosctl join token` sets it, and the operator removes it.
+	// +optional
+	Enrolment *Enrolment `json:"enrolment,omitempty"`
+}
+
+// ClaimRef names a VirtualCluster.
+type ClaimRef struct {
+	// namespace is the VirtualCluster's namespace.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=63
+	Namespace string `json:"namespace"`
+
+	// name is the VirtualCluster's name.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=63
+	Name string `json:"name"`
+
+	// uid tells the VirtualCluster from a later one of the same name.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=64
+	UID types.UID `json:"uid"`
+}
+
+// Enrolment is the public half of a join token.
+type Enrolment struct {
+	// voucher is a DER certificate that recognises the token's holder and expires with the token. It is not secret.
+	// +kubebuilder:validation:MaxLength=4096
+	Voucher []byte `json:"voucher"`
+}
+
+// NodeState says who may use a machine.
+// +kubebuilder:validation:Enum=reserved;free;occupied
+type NodeState string
+
+// The states of a machine.
+const (
+	NodeReserved NodeState = "reserved"
+	NodeFree     NodeState = "free"
+	NodeOccupied NodeState = "occupied"
+)
+
+// GlobalNodeStatus is what the operator has observed of a machine.
+type GlobalNodeStatus struct {
+	// observedGeneration is the metadata.generation that this status describes.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// virtualCluster is the name of the VirtualCluster that holds the machine; spec.claimRef has its namespace.
+	// +optional
+	VirtualCluster string `json:"virtualCluster,omitempty"`
+
+	// conditions are Ready (the machine is a Ready Node where it belongs; the reason follows a move step by step),
+	// AgentReady, Lendable, and Quarantined while a clean-up cannot be finished.
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// kubeletVersion is the version of the machine's kubelet.
+	// +optional
+	KubeletVersion string `json:"kubeletVersion,omitempty"`
+
+	// agentVersion is the version of the machine's node-agent.
+	// +optional
+	AgentVersion string `json:"agentVersion,omitempty"`
+
+	// allocatable is what the machine offered pods when it was last in the host.
+	// +optional
+	Allocatable corev1.ResourceList `json:"allocatable,omitempty"`
+
+	// departure is present from when the machine starts to leave the host until it is back.
+	// +optional
+	Departure *Departure `json:"departure,omitempty"`
+}
+
+// Departure records what a machine's Node was like in the host, so that it comes back the same.
+type Departure struct {
+	// epoch is the number of orders that the node-agent had carried out by then.
+	Epoch int64 `json:"epoch"`
+
+	// taints are those of the Node's taints that Kubernetes does not manage.
+	// +listType=atomic
+	// +optional
+	Taints []corev1.Taint `json:"taints,omitempty"`
+
+	// providerID is the Node's spec.providerID.
+	// +optional
+	ProviderID string `json:"providerID,omitempty"`
+
+	// unschedulable tells that the Node was cordoned already.
+	// +optional
+	Unschedulable bool `json:"unschedulable,omitempty"`
+}
+
+// NodeName returns the name of the machine's Node.
+func (n *GlobalNode) NodeName() string {
+	if n.Spec.NodeName != "" {
+		return n.Spec.NodeName
+	}
+	return n.Name
+}

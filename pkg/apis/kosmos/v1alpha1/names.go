@@ -1,0 +1,57 @@
+package v1alpha1
+
+// Labels, annotations and finalizers.
+const (
+	// LabelManagedBy has the value ManagedBy on all that the operator makes, in the host and in tenants.
+	LabelManagedBy = "app.kubernetes.io/managed-by"
+	// ManagedBy is the value of LabelManagedBy.
+	ManagedBy = "virtual-cluster-controller"
+	// LabelVirtualCluster holds the name of the VirtualCluster that a host object belongs to.
+	LabelVirtualCluster = "kosmos.io/virtual-cluster"
+	// LabelComponent holds the part of the control plane that a host object belongs to.
+	LabelComponent = "virtualCluster-app"
+	// LabelNodeState repeats a GlobalNode's state on its Node.
+	LabelNodeState = "kosmos-io/state"
+	// Finalizer holds a VirtualCluster until its machines are returned and its objects are gone.
+	Finalizer = "kosmos.io/virtualcluster-controller"
+)
+
+// KubeconfigKey is the key of the kubeconfig in the Secret that AdminConfigSecret names.
+const KubeconfigKey = "kubeconfig"
+
+// AdminConfigSecret names the Secret that holds the admin kubeconfig of a VirtualCluster.
+func AdminConfigSecret(virtualCluster string) string {
+	return virtualCluster + "-admin-config"
+}
+
+// Conditions of both kinds.
+const (
+	// ConditionReady sums up the others.
+	ConditionReady = "Ready"
+)
+
+// Conditions of a VirtualCluster.
+const (
+	// ConditionReconciling is present while the operator is working towards the spec.
+	ConditionReconciling = "Reconciling"
+	// ConditionStalled is present while nothing will change until a person acts.
+	ConditionStalled = "Stalled"
+	// ConditionEtcdReady tells whether every etcd member answers and has a leader.
+	ConditionEtcdReady = "EtcdReady"
+	// ConditionControlPlaneReady tells whether the API server answers and the other components run the spec.
+	ConditionControlPlaneReady = "ControlPlaneReady"
+	// ConditionMachinesReady tells whether the tenant has exactly the machines it asks for, each with a Ready Node.
+	ConditionMachinesReady = "MachinesReady"
+	// ConditionAddonsReady tells whether kube-proxy, the konnectivity agent and DNS run where they should.
+	ConditionAddonsReady = "AddonsReady"
+)
+
+// Conditions of a GlobalNode.
+const (
+	// ConditionAgentReady tells whether the machine's node-agent is enrolled and answers.
+	ConditionAgentReady = "AgentReady"
+	// ConditionLendable tells whether a tenant could claim the machine now, and if not, why.
+	ConditionLendable = "Lendable"
+	// ConditionQuarantined is present while something of the machine's last cluster cannot be removed.
+	ConditionQuarantined = "Quarantined"
+)

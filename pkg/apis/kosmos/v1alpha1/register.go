@@ -1,0 +1,21 @@
+// Package v1alpha1 holds the kosmos.io/v1alpha1 API.
+//
+// +kubebuilder:object:generate=true
+// +groupName=kosmos.io
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// GroupVersion is the group and version of this API.
+var GroupVersion = schema.GroupVersion{Group: "kosmos.io", Version: "v1alpha1"}
+
+// AddToScheme registers the kinds of this API.
+func AddToScheme(scheme *runtime.Scheme) error {
+	scheme.AddKnownTypes(GroupVersion, &VirtualCluster{}, &VirtualClusterList{}, &GlobalNode{}, &GlobalNodeList{})
+	metav1.AddToGroupVersion(scheme, GroupVersion)
+	return nil
+}

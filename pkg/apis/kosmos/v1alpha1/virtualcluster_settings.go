@@ -1,0 +1,304 @@
+package v1alpha1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// CIDR is an address range.
+// +kubebuilder:validation:MaxLength=43
+// +kubebuilder:validation:XValidation:rule="isCIDR(self) && cidr(self) == cidr(self).masked()",message="must be a range with no host bits set, such as 10.96.0.0/16"
+type CIDR string
+
+// Network holds a cluster's address ranges and DNS domain.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.serviceCIDRs) || !has(self.podCIDRs) || self.serviceCIDRs.all(s, self.podCIDRs.all(p, !isCIDR(s) || !isCIDR(p) || !(cidr(s).containsCIDR(p) || cidr(p).containsCIDR(s))))",fieldPath=".podCIDRs",message="must not overlap serviceCIDRs"
+type Network struct {
+	// serviceCIDRs are the ranges of cluster IPs, at most one for each IP family. The API server gets the first
+	// address of the first range, and DNS the tenth.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=2
+	// +kubebuilder:validation:XValidation:rule="self.all(c, !isCIDR(c) || (cidr(c).ip().family() == 4 ? cidr(c).prefixLength() >= 12 && cidr(c).prefixLength() <= 28 : cidr(c).prefixLength() >= 108 && cidr(c).prefixLength() <= 124))",message="a range must be /12 to /28 for IPv4, or /108 to /124 for IPv6"
+	// +kubebuilder:validation:XValidation:rule="size(self) < 2 || self[0].contains(':') != self[1].contains(':')",message="two ranges must be of different IP families"
+	// +listType=atomic
+	// +optional
+	ServiceCIDRs []CIDR `json:"serviceCIDRs,omitempty"`
+
+	// podCIDRs are the ranges of pod addresses, in the same IP families as serviceCIDRs. Each machine gets a /24
+	// of an IPv4 range and a /64 of an IPv6 range.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=2
+	// +kubebuilder:validation:XValidation:rule="self.all(c, !isCIDR(c) || (cidr(c).ip().family() == 4 ? cidr(c).prefixLength() >= 8 && cidr(c).prefixLength() <= 24 : cidr(c).prefixLength() >= 48 && cidr(c).prefixLength() <= 64))",message="a range must be /8 to /24 for IPv4, or /48 to /64 for IPv6"
+	// +kubebuilder:validation:XValidation:rule="size(self) < 2 || self[0].contains(':') != self[1].contains(':')",message="two ranges must be of different IP families"
+	// +listType=atomic
+	// +optional
+	PodCIDRs []CIDR `json:"podCIDRs,omitempty"`
+
+	// dnsDomain ends the DNS names of Services. The default is cluster.local.
+	// +kubebuilder:validation:MaxLength=128
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?(\.[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$`
+	// +optional
+	DNSDomain string `json:"dnsDomain,omitempty"`
+
+	// podNetwork is routed (the default) or none. With routed, the node-agent sets up the stock bridge plugin and
+	// routes between the machines, which must share a subnet. With none, you install a CNI plugin in the cluster.
+	// +optional
+	PodNetwork PodNetwork `json:"podNetwork,omitempty"`
+}
+
+// PodNetwork says who provides the pod network.
+// +kubebuilder:validation:Enum=routed;none
+type PodNetwork string
+
+// The pod networks.
+const (
+	PodNetworkRouted PodNetwork = "routed"
+	PodNetworkNone   PodNetwork = "none"
+)
+
+// ControlPlane tunes the Kubernetes components that run on the host.
+type ControlPlane struct {
+	// apiServer tunes kube-apiserver.
+	// +optional
+	APIServer Component `json:"apiServer,omitzero"`
+
+	// controllerManager tunes kube-controller-manager.
+	// +optional
+	ControllerManager Component `json:"controllerManager,omitzero"`
+
+	// scheduler tunes kube-scheduler.
+	// +optional
+	Scheduler Component `json:"scheduler,omitzero"`
+
+	// patches would change the control plane's workloads. They are not supported yet.
+	// +kubebuilder:validation:MaxItems=32
+	// +kubebuilder:validation:XValidation:rule="size(self) == 0",message="are not supported yet; use extraArgs and resources"
+	// +listType=atomic
+	// +optional
+	Patches []Patch `json:"patches,omitempty"`
+}
+
+// Component tunes one program of the control plane.
+type Component struct {
+	// replicas is the number of pods. The controller manager and the scheduler default to one, or to two when there
+	// are several API servers.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=9
+	// +optional
+	Replicas *int32 `json:"replicas,omitempty"`
+
+	// extraArgs are flags such as --event-ttl=2h. One replaces the operator's flag of the same name. Flags that wire
+	// the cluster together (etcd, keys, ports, ranges, authorization) are refused.
+	// +kubebuilder:validation:MaxItems=64
+	// +listType=atomic
+	// +optional
+	ExtraArgs []Arg `json:"extraArgs,omitempty"`
+
+	// resources replace the container's default requests.
+	// +optional
+	Resources Resources `json:"resources,omitzero"`
+}
+
+// Resources are a container's requests and limits.
+type Resources struct {
+	// requests are what the host's scheduler sets aside.
+	// +optional
+	Requests corev1.ResourceList `json:"requests,omitempty"`
+
+	// limits are the most that the container may use.
+	// +optional
+	Limits corev1.ResourceList `json:"limits,omitempty"`
+}
+
+// Arg is one command-line flag: --name or --name=value.
+// +kubebuilder:validation:MaxLength=2048
+// +kubebuilder:validation:Pattern=`^--[a-z0-9][a-z0-9-]*(=.*)?$`
+// +kubebuilder:validation:XValidation:rule="!self.matches('^--(etcd-(servers|servers-overrides|prefix|cafile|certfile|keyfile)|(client|root|requestheader-client)-ca-file|(tls|proxy-client|cluster-signing)-(cert|key|private-key)-file|service-account-(signing-|private-)?key-file|kubelet-(client-certificate|client-key|certificate-authority)|encryption-provider-config|egress-selector-config-file|secure-port|(bind|advertise)-address|service-cluster-ip-range|cluster-cidr|authorization-mode|(authentication-|authorization-)?kubeconfig|master|config|hostname-override)(=|$)')",message="this flag is set by the operator and cannot be replaced"
+type Arg string
+
+// Patch changes a workload of the control plane.
+type Patch struct {
+	// target names the component.
+	// +kubebuilder:validation:MaxLength=63
+	// +required
+	Target string `json:"target"`
+
+	// type is the kind of patch.
+	// +kubebuilder:validation:Enum=strategic;merge;json
+	// +optional
+	Type string `json:"type,omitempty"`
+
+	// patch is the patch, as YAML or JSON.
+	// +kubebuilder:validation:MaxLength=16384
+	// +required
+	Patch string `json:"patch"`
+}
+
+// Datastore describes a cluster's etcd.
+type Datastore struct {
+	// replicas is the number of etcd members: 1, 3 or 5. Each has a volume of its own. It cannot change later.
+	// +kubebuilder:validation:Enum=1;3;5
+	// +optional
+	Replicas int32 `json:"replicas,omitempty"`
+
+	// resources replace the default requests of each member.
+	// +optional
+	Resources Resources `json:"resources,omitzero"`
+}
+
+// KubeProxy tunes kube-proxy.
+type KubeProxy struct {
+	// mode is how kube-proxy programs the kernel. The default is iptables.
+	// +kubebuilder:validation:Enum=iptables;nftables
+	// +optional
+	Mode string `json:"mode,omitempty"`
+
+	// extraArgs are flags such as --conntrack-max-per-core=0. One replaces the operator's flag of the same name.
+	// +kubebuilder:validation:MaxItems=64
+	// +listType=atomic
+	// +optional
+	ExtraArgs []Arg `json:"extraArgs,omitempty"`
+}
+
+// Certificates sets the lifetime of certificates.
+type Certificates struct {
+	// validity is how long a new certificate lasts, such as 8760h (the default). The control plane's certificates
+	// are replaced after two thirds of it.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,7}[hms]){1,3}$') && duration(self) >= duration('10m') && duration(self) <= duration('43800h')",message="must be a duration from 10m to 43800h (five years), such as 8760h"
+	// +optional
+	Validity *metav1.Duration `json:"validity,omitempty"`
+}
+
+// Images says where images come from.
+type Images struct {
+	// repository holds the images under the paths that they have in registry.k8s.io. The operator's configuration
+	// must allow it.
+	// +kubebuilder:validation:MaxLength=200
+	// +kubebuilder:validation:Pattern=`^[a-z0-9][a-z0-9.-]*(:[0-9]+)?(/[a-z0-9][a-z0-9._-]*)*$`
+	// +optional
+	Repository string `json:"repository,omitempty"`
+
+	// etcdVersion is the tag of the etcd image.
+	// +optional
+	EtcdVersion ImageTag `json:"etcdVersion,omitempty"`
+
+	// coreDNSVersion is the tag of the CoreDNS image.
+	// +optional
+	CoreDNSVersion ImageTag `json:"coreDNSVersion,omitempty"`
+
+	// konnectivityVersion is the tag of the konnectivity server and agent images.
+	// +optional
+	KonnectivityVersion ImageTag `json:"konnectivityVersion,omitempty"`
+}
+
+// ImageTag is the tag of a container image.
+// +kubebuilder:validation:MaxLength=128
+// +kubebuilder:validation:Pattern=`^[A-Za-z0-9_][A-Za-z0-9_.-]*$`
+type ImageTag string
+
+// KubeInKubeConfig holds settings under the names that Kosmos gave them.
+//
+// +kubebuilder:validation:XValidation:rule="self.?externalPort.orValue(0) == 0 || self.?apiServerServiceType.orValue('hostNetwork') == 'hostNetwork'",fieldPath=".externalPort",message="needs apiServerServiceType hostNetwork"
+type KubeInKubeConfig struct {
+	// apiServerServiceType is how the API server is reached: on a port of the host node that runs it (hostNetwork,
+	// the default), or through a NodePort Service (nodePort).
+	// +kubebuilder:default=hostNetwork
+	// +optional
+	APIServerServiceType Exposure `json:"apiServerServiceType,omitempty"`
+
+	// externalPort fixes the API server's port in hostNetwork mode. It need not be in the port pool.
+	// +kubebuilder:validation:XValidation:rule="self == 0 || (self >= 1024 && self <= 65535)",message="must be from 1024 to 65535, since the API server does not run as root"
+	// +optional
+	ExternalPort int32 `json:"externalPort,omitempty"`
+
+	// apiServerReplicas means the same as spec.controlPlane.apiServer.replicas.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=9
+	// +optional
+	APIServerReplicas *int32 `json:"apiServerReplicas,omitempty"`
+
+	// anpMode is how the API server talks to the konnectivity server beside it: HTTP CONNECT with mutual TLS (tcp,
+	// the default), or gRPC on a socket (uds).
+	// +optional
+	ANPMode TunnelMode `json:"anpMode,omitempty"`
+
+	// clusterCIDR means the same as spec.network.podCIDRs, with a comma between two ranges.
+	// +kubebuilder:validation:MaxLength=87
+	// +kubebuilder:validation:XValidation:rule="self.matches('^[^,]+(,[^,]+)?$') && [self.split(',')[0], self.split(',')[size(self.split(',')) - 1]].all(c, isCIDR(c))",message="must be one or two ranges with a comma between them, such as 10.236.0.0/16"
+	// +optional
+	ClusterCIDR string `json:"clusterCIDR,omitempty"`
+
+	// etcdStorageClass is the class of etcd's volumes. The default is the host's default class.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
+	// +optional
+	EtcdStorageClass string `json:"etcdStorageClass,omitempty"`
+
+	// etcdUnitSize is the size of each of etcd's volumes, such as 5Gi. The default is the operator's unit size for
+	// each machine that the cluster asks for when it is created, and at least one unit.
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="isQuantity(self) && !quantity(self).isLessThan(quantity('256Mi'))",message="must be a size of at least 256Mi, such as 5Gi"
+	// +optional
+	EtcdUnitSize string `json:"etcdUnitSize,omitempty"`
+
+	// useTenantDNS runs CoreDNS on the cluster's own machines. By default it runs on the host, beside the API server.
+	// +optional
+	UseTenantDNS bool `json:"useTenantDNS,omitempty"`
+
+	// useNodeLocalDNS would add a DNS cache on each machine. It is not supported yet.
+	// +kubebuilder:validation:XValidation:rule="!self",message="is not supported yet"
+	// +optional
+	UseNodeLocalDNS bool `json:"useNodeLocalDNS,omitempty"`
+
+	// forceDestroy moves machines into and out of this cluster without draining them. Their pods are stopped
+	// whatever their disruption budgets say.
+	// +optional
+	ForceDestroy *bool `json:"forceDestroy,omitempty"`
+
+	// admissionPlugins told Kosmos whether to turn off an admission plugin named License. Stock Kubernetes has no such
+	// plugin, so both values give the same API server.
+	// +optional
+	AdmissionPlugins bool `json:"admissionPlugins,omitempty"`
+
+	// tenantEntrypoint holds further addresses of the API server.
+	// +optional
+	TenantEntrypoint TenantEntrypoint `json:"tenantEntrypoint,omitzero"`
+}
+
+// TenantEntrypoint holds further addresses of an API server.
+type TenantEntrypoint struct {
+	// externalIps means the same as spec.externalIps; both lists count.
+	// +kubebuilder:validation:MaxItems=64
+	// +listType=atomic
+	// +optional
+	ExternalIPs []ServerName `json:"externalIps,omitempty"`
+
+	// externalVips would ask for a virtual IP. Virtual IPs are not supported yet.
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:XValidation:rule="size(self) == 0",message="virtual IPs are not supported yet"
+	// +listType=atomic
+	// +optional
+	ExternalVIPs []string `json:"externalVips,omitempty"`
+}
+
+// Exposure is how an API server is reached.
+// +kubebuilder:validation:Enum=hostNetwork;nodePort
+type Exposure string
+
+// The exposures.
+const (
+	ExposureHostNetwork Exposure = "hostNetwork"
+	ExposureNodePort    Exposure = "nodePort"
+)
+
+// TunnelMode is how an API server talks to its konnectivity server.
+// +kubebuilder:validation:Enum=tcp;uds
+type TunnelMode string
+
+// The tunnel modes.
+const (
+	TunnelTCP TunnelMode = "tcp"
+	TunnelUDS TunnelMode = "uds"
+)

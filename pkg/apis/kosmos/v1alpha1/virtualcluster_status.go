@@ -1,0 +1,168 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// VirtualClusterStatus is what the operator has assigned and observed.
+type VirtualClusterStatus struct {
+	// observedGeneration is the metadata.generation that this status describes.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// phase sums up the conditions for display: Preparing, Initialized (the kubeconfig works), AllNodeReady and
+	// Completed on the way up; Updating after a change or a fault; Pending when a person must act; Deleting and
+	// AllNodeDeleted on the way out. Programs should wait for the condition Ready.
+	// +optional
+	Phase Phase `json:"phase,omitempty"`
+
+	// reason says what the cluster is waiting for.
+	// +optional
+	Reason string `json:"reason,omitempty"`
+
+	// updateTime is when this status last changed.
+	// +optional
+	UpdateTime *metav1.Time `json:"updateTime,omitempty"`
+
+	// firstReadyTime is when the cluster first became Ready.
+	// +optional
+	FirstReadyTime *metav1.Time `json:"firstReadyTime,omitempty"`
+
+	// conditions are Ready, which sums up EtcdReady, ControlPlaneReady, MachinesReady and AddonsReady, and while the
+	// cluster is not Ready either Reconciling or Stalled.
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// endpoint is the URL of the API server.
+	// +optional
+	Endpoint string `json:"endpoint,omitempty"`
+
+	// kubernetesVersion is the version that every API server ran when the control plane was last ready.
+	// +optional
+	KubernetesVersion string `json:"kubernetesVersion,omitempty"`
+
+	// nodes are the machines that the cluster holds.
+	// +listType=map
+	// +listMapKey=name
+	// +optional
+	Nodes []AssignedNode `json:"nodes,omitempty"`
+
+	// readyNodes is for display: the machines that are ready, a slash, and the machines wanted.
+	// +optional
+	ReadyNodes string `json:"readyNodes,omitempty"`
+
+	// entryNodes are the host nodes through which the API server is reached; the first gives the endpoint its
+	// address. In hostNetwork mode there is one for each API server, which runs there.
+	// +listType=atomic
+	// +optional
+	EntryNodes []string `json:"entryNodes,omitempty"`
+
+	// portMap holds the cluster's five ports on the host: apiserver-port and
+	// apiserver-network-proxy-{agent,server,health,admin}-port.
+	// +optional
+	PortMap map[string]int32 `json:"portMap,omitempty"`
+
+	// port is where early versions of Kosmos recorded the API server's port. It is never written, and no other
+	// cluster is given a port found here.
+	// +optional
+	Port int32 `json:"port,omitempty"`
+
+	// vipMap holds the cluster's virtual IP, if it has one, under the key vip-key.
+	// +optional
+	VIPMap map[string]string `json:"vipMap,omitempty"`
+
+	// caCertHash identifies the cluster's CA as kubeadm does. Once it is set, the operator makes no new CA.
+	// +optional
+	CACertHash string `json:"caCertHash,omitempty"`
+
+	// pinned holds the values that apply where the spec is silent. They are fixed when the cluster is first seen,
+	// so that a change to the operator's configuration changes no existing cluster.
+	// +optional
+	Pinned *Pinned `json:"pinned,omitempty"`
+}
+
+// Pinned holds a cluster's defaults, and the values in use of the settings that cannot change.
+type Pinned struct {
+	// kubernetesVersion is the version that the cluster was created with.
+	// +kubebuilder:validation:MinLength=6
+	// +kubebuilder:validation:MaxLength=64
+	KubernetesVersion string `json:"kubernetesVersion"`
+
+	// images are the default repository and versions.
+	Images Images `json:"images"`
+
+	// network is the network in use.
+	Network Network `json:"network"`
+
+	// apiServerReplicas is the default number of API servers.
+	APIServerReplicas int32 `json:"apiServerReplicas"`
+
+	// anpMode is the default tunnel mode.
+	ANPMode TunnelMode `json:"anpMode"`
+
+	// etcdReplicas is the number of etcd members.
+	EtcdReplicas int32 `json:"etcdReplicas"`
+
+	// etcdStorageClass is the class of etcd's volumes; empty means the host's default.
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	EtcdStorageClass string `json:"etcdStorageClass,omitempty"`
+
+	// etcdSize is the size that each of etcd's volumes is created with.
+	// +kubebuilder:validation:MaxLength=32
+	EtcdSize string `json:"etcdSize"`
+
+	// kubeProxy holds kube-proxy's default mode, and flags that come before those of the spec.
+	KubeProxy KubeProxy `json:"kubeProxy"`
+
+	// certificateValidity is the default lifetime of certificates.
+	CertificateValidity metav1.Duration `json:"certificateValidity"`
+
+	// forceDestroy is the default for skipping drains.
+	// +optional
+	ForceDestroy bool `json:"forceDestroy,omitempty"`
+
+	// nodeLabel is the label of the host nodes that may run the control plane. When it is empty, any node that
+	// cannot be lent may.
+	// +optional
+	NodeLabel string `json:"nodeLabel,omitempty"`
+}
+
+// AssignedNode is a machine that a cluster holds.
+type AssignedNode struct {
+	// name is the name of the GlobalNode.
+	Name string `json:"name"`
+
+	// ready tells that the machine is a Ready Node of the cluster.
+	Ready bool `json:"ready"`
+
+	// returning tells that the machine is on its way back.
+	// +optional
+	Returning bool `json:"returning,omitempty"`
+}
+
+// Phase sums up a cluster's conditions for display.
+type Phase string
+
+// The phases.
+const (
+	PhasePreparing      Phase = "Preparing"
+	PhaseInitialized    Phase = "Initialized"
+	PhaseAllNodeReady   Phase = "AllNodeReady"
+	PhaseCompleted      Phase = "Completed"
+	PhaseUpdating       Phase = "Updating"
+	PhasePending        Phase = "Pending"
+	PhaseDeleting       Phase = "Deleting"
+	PhaseAllNodeDeleted Phase = "AllNodeDeleted"
+)
+
+// The keys of status.portMap.
+const (
+	PortAPIServer    = "apiserver-port"
+	PortTunnelAgent  = "apiserver-network-proxy-agent-port"
+	PortTunnelServer = "apiserver-network-proxy-server-port"
+	PortTunnelHealth = "apiserver-network-proxy-health-port"
+	PortTunnelAdmin  = "apiserver-network-proxy-admin-port"
+)
