@@ -1,0 +1,67 @@
+// Package yamlfile reads the YAML that people write, however their editor saved it.
+package yamlfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	goyaml "go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	"sigs.k8s.io/yaml"
+)
+
+// MaxBytes is the largest file that ToJSON reads.
+const MaxBytes = 1 << 20
+
+// ToJSON returns the one mapping in file as JSON, or {} if the file holds nothing. Byte order marks, UTF-16,
+// CRLF and empty documents make no difference. A second document and a repeated key are errors.
+func ToJSON(file []byte) ([]byte, error) {
+	if len(file) > MaxBytes {
+		return nil, fmt.Errorf("it is larger than the limit of %d KiB", MaxBytes>>10)
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), file)
+	if err != nil {
+		return nil, fmt.Errorf("decode the text: %w", err)
+	}
+	mapping, err := onlyMapping(text)
+	if err != nil {
+		return nil, err
+	}
+	if mapping == nil {
+		return []byte("{}"), nil
+	}
+	// Decoding finds repeated keys while the lines are still those of the user's file.
+	var plain map[string]any
+	if err := mapping.Decode(&plain); err != nil {
+		return nil, err
+	}
+	clean, err := goyaml.Marshal(mapping)
+	if err != nil {
+		return nil, err
+	}
+	return yaml.YAMLToJSON(clean)
+}
+
+func onlyMapping(text []byte) (*goyaml.Node, error) {
+	var mapping *goyaml.Node
+	for decoder := goyaml.NewDecoder(bytes.NewReader(text)); ; {
+		var document goyaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return mapping, nil
+		} else if err != nil {
+			return nil, err
+		}
+		switch content := document.Content[0]; {
+		case content.ShortTag() == "!!null":
+		case mapping != nil:
+			return nil, fmt.Errorf("line %d: a second document starts here, and only one is read", content.Line)
+		case content.Kind != goyaml.MappingNode:
+			return nil, fmt.Errorf("line %d: expected keys and values", content.Line)
+		default:
+			mapping = content
+		}
+	}
+}

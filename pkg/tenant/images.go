@@ -1,0 +1,33 @@
+package tenant
+
+import (
+	"cmp"
+
+	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
+)
+
+// Images are the full references of a tenant's images.
+type Images struct {
+	Repository string
+
+	APIServer, ControllerManager, Scheduler, KubeProxy string
+	Etcd, CoreDNS, TunnelServer, TunnelAgent           string
+}
+
+func newImages(kubernetesVersion string, spec, pinned v1alpha1.Images) Images {
+	repository := cmp.Or(spec.Repository, pinned.Repository)
+	image := func(path string, tag v1alpha1.ImageTag) string { return repository + "/" + path + ":" + string(tag) }
+	kubernetes := v1alpha1.ImageTag(kubernetesVersion)
+	konnectivity := cmp.Or(spec.KonnectivityVersion, pinned.KonnectivityVersion)
+	return Images{
+		Repository:        repository,
+		APIServer:         image("kube-apiserver", kubernetes),
+		ControllerManager: image("kube-controller-manager", kubernetes),
+		Scheduler:         image("kube-scheduler", kubernetes),
+		KubeProxy:         image("kube-proxy", kubernetes),
+		Etcd:              image("etcd", cmp.Or(spec.EtcdVersion, pinned.EtcdVersion)),
+		CoreDNS:           image("coredns/coredns", cmp.Or(spec.CoreDNSVersion, pinned.CoreDNSVersion)),
+		TunnelServer:      image("kas-network-proxy/proxy-server", konnectivity),
+		TunnelAgent:       image("kas-network-proxy/proxy-agent", konnectivity),
+	}
+}

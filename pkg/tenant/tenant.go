@@ -1,0 +1,176 @@
+// Package tenant turns a VirtualCluster and its pinned defaults into one complete, valid value, and derives
+// every name from it. It does no I/O.
+package tenant
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/utils/ptr"
+
+	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
+)
+
+// Tenant is a VirtualCluster with nothing left to default.
+type Tenant struct {
+	Names
+	UID types.UID
+
+	// Version is the Kubernetes version, as the images are tagged.
+	Version string
+	Images  Images
+	Network Network
+
+	APIServer, ControllerManager, Scheduler Component
+	Etcd                                    Etcd
+	KubeProxy                               v1alpha1.KubeProxy
+
+	Exposure v1alpha1.Exposure
+	// FixedPort is the API server's port if the user chose it, and otherwise 0.
+	FixedPort int32
+	// ExtraNames are the user's addresses and DNS names for the API server's certificate.
+	ExtraNames []string
+	Tunnel     v1alpha1.TunnelMode
+	DNSOnHost  bool
+
+	CertificateValidity time.Duration
+	ImagePullSecrets    []corev1.LocalObjectReference
+	// NodeLabel marks the host nodes that may run the control plane. If it is empty, any that cannot be lent may.
+	NodeLabel string
+
+	Machines Machines
+}
+
+// Component is one program of the control plane.
+type Component struct {
+	Replicas  int32
+	ExtraArgs []v1alpha1.Arg
+	Resources v1alpha1.Resources
+}
+
+// Etcd is a tenant's own etcd cluster.
+type Etcd struct {
+	Members int32
+	// StorageClass is empty for the host's default class.
+	StorageClass string
+	Size         resource.Quantity
+	Resources    v1alpha1.Resources
+}
+
+// Machines is what a tenant asks of the pool.
+type Machines struct {
+	Policies []Policy
+	// Preferred are the names of GlobalNodes to take first.
+	Preferred []string
+	// Floor is the least that the machines must offer together.
+	Floor corev1.ResourceList
+	// SkipDrain stops pods without evicting them.
+	SkipDrain bool
+	// Hold keeps a returned machine out of every cluster.
+	Hold bool
+}
+
+// Policy asks for Count machines that Selector matches.
+type Policy struct {
+	Selector labels.Selector
+	Count    int
+}
+
+// New resolves cluster against status.pinned. Its error names the fields that the CRD's rules could not check.
+func New(cluster *v1alpha1.VirtualCluster) (*Tenant, error) {
+	spec, pinned := cluster.Spec, cluster.Status.Pinned
+	if pinned == nil {
+		return nil, errors.New("status.pinned is not set")
+	}
+	kube, planes := spec.KubeInKubeConfig, spec.ControlPlane
+	apiServers := ptr.Deref(planes.APIServer.Replicas, ptr.Deref(kube.APIServerReplicas, pinned.APIServerReplicas))
+	t := &Tenant{
+		Names:             NamesOf(cluster),
+		UID:               cluster.UID,
+		Version:           cmp.Or(spec.KubernetesVersion, pinned.KubernetesVersion),
+		APIServer:         newComponent(planes.APIServer, apiServers),
+		ControllerManager: newComponent(planes.ControllerManager, min(apiServers, 2)),
+		Scheduler:         newComponent(planes.Scheduler, min(apiServers, 2)),
+		Etcd:              Etcd{Members: pinned.EtcdReplicas, StorageClass: pinned.EtcdStorageClass, Resources: spec.Datastore.Resources},
+		KubeProxy: v1alpha1.KubeProxy{
+			Mode:      cmp.Or(spec.KubeProxy.Mode, pinned.KubeProxy.Mode),
+			ExtraArgs: slices.Concat(pinned.KubeProxy.ExtraArgs, spec.KubeProxy.ExtraArgs),
+		},
+		Exposure:            cmp.Or(kube.APIServerServiceType, v1alpha1.ExposureHostNetwork),
+		FixedPort:           kube.ExternalPort,
+		ExtraNames:          extraNames(spec),
+		Tunnel:              cmp.Or(kube.ANPMode, pinned.ANPMode),
+		DNSOnHost:           !kube.UseTenantDNS,
+		CertificateValidity: ptr.Deref(spec.Certificates.Validity, pinned.CertificateValidity).Duration,
+		ImagePullSecrets:    spec.ImagePullSecrets,
+		NodeLabel:           pinned.NodeLabel,
+	}
+	t.Images = newImages(t.Version, spec.Images, pinned.Images)
+
+	var networkProblems, machineProblems field.ErrorList
+	t.Network, networkProblems = newNetwork(pinned.Network)
+	t.Machines, machineProblems = newMachines(spec, pinned)
+	problems := slices.Concat(networkProblems, machineProblems)
+	var err error
+	if t.Etcd.Size, err = resource.ParseQuantity(pinned.EtcdSize); err != nil {
+		problems = append(problems, field.Invalid(field.NewPath("spec", "kubeInKubeConfig", "etcdUnitSize"), pinned.EtcdSize, err.Error()))
+	}
+	if len(problems) > 0 {
+		return nil, problems.ToAggregate()
+	}
+	return t, nil
+}
+
+func newComponent(spec v1alpha1.Component, defaultReplicas int32) Component {
+	return Component{Replicas: ptr.Deref(spec.Replicas, defaultReplicas), ExtraArgs: spec.ExtraArgs, Resources: spec.Resources}
+}
+
+func extraNames(spec v1alpha1.VirtualClusterSpec) []string {
+	var names []string
+	for _, name := range slices.Concat([]v1alpha1.ServerName{spec.ExternalIP}, spec.ExternalIPs, spec.KubeInKubeConfig.TenantEntrypoint.ExternalIPs) {
+		if name != "" {
+			names = append(names, strings.ToLower(string(name)))
+		}
+	}
+	return names
+}
+
+func newMachines(spec v1alpha1.VirtualClusterSpec, pinned *v1alpha1.Pinned) (Machines, field.ErrorList) {
+	machines := Machines{
+		Floor:     spec.PromoteResources.Resources,
+		SkipDrain: ptr.Deref(spec.KubeInKubeConfig.ForceDestroy, pinned.ForceDestroy),
+		Hold:      spec.ReturnPolicy == v1alpha1.ReturnHold,
+	}
+	for _, info := range spec.PromoteResources.NodeInfos {
+		machines.Preferred = append(machines.Preferred, info.NodeName)
+	}
+	var problems field.ErrorList
+	for i, policy := range spec.PromotePolicies {
+		selector, err := metav1.LabelSelectorAsSelector(cmp.Or(policy.LabelSelector, &metav1.LabelSelector{}))
+		if err != nil {
+			path := field.NewPath("spec", "promotePolicies").Index(i).Child("labelSelector")
+			problems = append(problems, field.Invalid(path, field.OmitValueType{}, err.Error()))
+		}
+		machines.Policies = append(machines.Policies, Policy{Selector: selector, Count: int(policy.NodeCount)})
+	}
+	return machines, problems
+}
+
+// AcceptsKubelet tells whether Kubernetes supports a kubelet of this version with the tenant's API server.
+func (t *Tenant) AcceptsKubelet(kubeletVersion string) bool {
+	const maxMinorsBehind = 3
+	kubelet, kubeletErr := version.ParseGeneric(kubeletVersion)
+	server, serverErr := version.ParseGeneric(t.Version)
+	return kubeletErr == nil && serverErr == nil && kubelet.Major() == server.Major() &&
+		kubelet.Minor() <= server.Minor() && kubelet.Minor()+maxMinorsBehind >= server.Minor()
+}
