@@ -80,3 +80,11 @@ func (n Names) PartLabels(part Part) map[string]string {
 	labels[v1alpha1.LabelComponent] = string(part)
 	return labels
 }
+
+// Names inside a tenant that its control plane and its add-ons agree on.
+const (
+	// TunnelAgent names the DaemonSet and the ServiceAccount of the konnectivity agents, in kube-system.
+	TunnelAgent = "konnectivity-agent"
+	// TunnelAudience is the audience of the agents' tokens.
+	TunnelAudience = "system:konnectivity-server"
+)

@@ -181,6 +181,25 @@ spec:
           status:
             description: status is what the operator has observed.
             properties:
+              addresses:
+                description: addresses are those that the machine's Node had when
+                  it was last in the host.
+                items:
+                  description: NodeAddress contains information for the node's address.
+                  properties:
+                    address:
+                      description: The node address.
+                      type: string
+                    type:
+                      description: Node address type, one of Hostname, ExternalIP
+                        or InternalIP.
+                      type: string
+                  required:
+                  - address
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               agentVersion:
                 description: agentVersion is the version of the machine's node-agent.
                 type: string
@@ -309,6 +328,10 @@ spec:
                 type: object
               kubeletVersion:
                 description: kubeletVersion is the version of the machine's kubelet.
+                type: string
+              location:
+                description: 'location is the cluster that the machine is in: Home,
+                  Tenant, or Nowhere while it is between two or on hold.'
                 type: string
               observedGeneration:
                 description: observedGeneration is the metadata.generation that this

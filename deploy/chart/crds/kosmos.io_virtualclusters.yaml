@@ -895,6 +895,12 @@ spec:
                   type: string
                 type: array
                 x-kubernetes-list-type: atomic
+              exposure:
+                description: exposure is the mode that portMap was assigned for.
+                enum:
+                - hostNetwork
+                - nodePort
+                type: string
               firstReadyTime:
                 description: firstReadyTime is when the cluster first became Ready.
                 format: date-time

@@ -158,6 +158,15 @@ type GlobalNodeStatus struct {
 	// +optional
 	AgentVersion string `json:"agentVersion,omitempty"`
 
+	// location is the cluster that the machine is in: Home, Tenant, or Nowhere while it is between two or on hold.
+	// +optional
+	Location Location `json:"location,omitempty"`
+
+	// addresses are those that the machine's Node had when it was last in the host.
+	// +listType=atomic
+	// +optional
+	Addresses []corev1.NodeAddress `json:"addresses,omitempty"`
+
 	// allocatable is what the machine offered pods when it was last in the host.
 	// +optional
 	Allocatable corev1.ResourceList `json:"allocatable,omitempty"`
@@ -166,6 +175,16 @@ type GlobalNodeStatus struct {
 	// +optional
 	Departure *Departure `json:"departure,omitempty"`
 }
+
+// Location is the cluster that a machine is in.
+type Location string
+
+// The locations.
+const (
+	LocationHome    Location = "Home"
+	LocationTenant  Location = "Tenant"
+	LocationNowhere Location = "Nowhere"
+)
 
 // Departure records what a machine's Node was like in the host, so that it comes back the same.
 type Departure struct {
@@ -192,4 +211,9 @@ func (n *GlobalNode) NodeName() string {
 		return n.Spec.NodeName
 	}
 	return n.Name
+}
+
+// ClaimedBy tells whether cluster holds the machine.
+func (n *GlobalNode) ClaimedBy(cluster *VirtualCluster) bool {
+	return n.Spec.ClaimRef != nil && n.Spec.ClaimRef.UID == cluster.UID
 }

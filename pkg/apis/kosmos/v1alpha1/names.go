@@ -12,7 +12,12 @@ const (
 	LabelComponent = "virtualCluster-app"
 	// LabelNodeState repeats a GlobalNode's state on its Node.
 	LabelNodeState = "kosmos-io/state"
-	// Finalizer holds a VirtualCluster until its machines are returned and its objects are gone.
+	// AnnotationGlobalNode marks the Nodes of a tenant that are lent machines, and holds the GlobalNode's name.
+	AnnotationGlobalNode = "kosmos.io/global-node"
+	// AnnotationFormat holds the version of the layout of a Secret that the operator stores keys in.
+	AnnotationFormat = "kosmos.io/format"
+	// Finalizer holds a VirtualCluster until its machines are returned and its objects are gone. For as long,
+	// it holds the Secret with its CAs and the GlobalNodes that it has claimed.
 	Finalizer = "kosmos.io/virtualcluster-controller"
 )
 

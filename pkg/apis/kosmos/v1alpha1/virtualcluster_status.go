@@ -59,6 +59,10 @@ type VirtualClusterStatus struct {
 	// +optional
 	EntryNodes []string `json:"entryNodes,omitempty"`
 
+	// exposure is the mode that portMap was assigned for.
+	// +optional
+	Exposure Exposure `json:"exposure,omitempty"`
+
 	// portMap holds the cluster's five ports on the host: apiserver-port and
 	// apiserver-network-proxy-{agent,server,health,admin}-port.
 	// +optional

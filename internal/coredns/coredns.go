@@ -1,0 +1,77 @@
+// Package coredns describes a tenant's CoreDNS, whether it runs on the host or on the tenant's machines.
+package coredns
+
+import (
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	coreac "k8s.io/client-go/applyconfigurations/core/v1"
+
+	"github.com/kubenest-io/kubenest/internal/podspec"
+	"github.com/kubenest-io/kubenest/pkg/tenant"
+)
+
+// The names of the two ports.
+const (
+	PortUDP = "dns"
+	PortTCP = "dns-tcp"
+)
+
+const (
+	// dnsPort needs no privilege.
+	dnsPort     = 1053
+	healthPort  = 8080
+	readyPort   = 8181
+	metricsPort = 9153
+	configDir   = "/etc/coredns"
+)
+
+// Config returns the data of CoreDNS's ConfigMap. With no kubeconfig, CoreDNS uses its service account.
+func Config(t *tenant.Tenant, kubeconfig string) map[string]string {
+	if kubeconfig != "" {
+		kubeconfig = "\n        kubeconfig " + kubeconfig
+	}
+	// The cluster's own names are in memory already, and a cached denial would hide a new Service.
+	return map[string]string{"Corefile": fmt.Sprintf(`.:%[1]d {
+    errors
+    health :%[2]d {
+        lameduck 5s
+    }
+    ready :%[3]d
+    prometheus :%[4]d
+    kubernetes %[5]s in-addr.arpa ip6.arpa {%[6]s
+        pods insecure
+        fallthrough in-addr.arpa ip6.arpa
+        ttl 30
+    }
+    forward . /etc/resolv.conf {
+        max_concurrent 1000
+    }
+    cache 30 {
+        disable success %[5]s
+        disable denial %[5]s
+    }
+    loadbalance
+}
+`, dnsPort, healthPort, readyPort, metricsPort, t.Network.DNSDomain, kubeconfig)}
+}
+
+// Into adds CoreDNS, reading configMap, to pod. Names outside the tenant go to the node's resolver, so that
+// the host's own Services do not resolve.
+func Into(pod *coreac.PodSpecApplyConfiguration, t *tenant.Tenant, configMap string, mounts ...*coreac.VolumeMountApplyConfiguration) *coreac.PodSpecApplyConfiguration {
+	container := podspec.Container("coredns", t.Images.CoreDNS, "/coredns", podspec.BindService).
+		WithArgs("-conf", configDir+"/Corefile").
+		WithPorts(podspec.Port(PortUDP, dnsPort).WithProtocol(corev1.ProtocolUDP), podspec.Port(PortTCP, dnsPort), podspec.Port("metrics", metricsPort)).
+		WithResources(podspec.Requests("10m", "32Mi")).
+		WithVolumeMounts(podspec.Mount("config", configDir)).WithVolumeMounts(mounts...)
+	podspec.Probed(container, podspec.Get(corev1.URISchemeHTTP, readyPort, "/ready"), podspec.Get(corev1.URISchemeHTTP, healthPort, "/health"))
+	return pod.WithDNSPolicy(corev1.DNSDefault).WithContainers(container).WithVolumes(podspec.ConfigMapVolume("config", configMap))
+}
+
+// ServicePorts returns the ports of a Service in front of CoreDNS.
+func ServicePorts() []*coreac.ServicePortApplyConfiguration {
+	return []*coreac.ServicePortApplyConfiguration{
+		podspec.ServicePort(PortUDP, 53).WithProtocol(corev1.ProtocolUDP),
+		podspec.ServicePort(PortTCP, 53),
+	}
+}

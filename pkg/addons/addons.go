@@ -1,0 +1,43 @@
+// Package addons builds the objects inside a tenant that make it a working cluster: kube-proxy, the konnectivity
+// agents, DNS, and the rights of the control plane. It does no I/O, and equal input gives equal objects.
+package addons
+
+import (
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	appsac "k8s.io/client-go/applyconfigurations/apps/v1"
+	coreac "k8s.io/client-go/applyconfigurations/core/v1"
+
+	"github.com/kubenest-io/kubenest/internal/podspec"
+	"github.com/kubenest-io/kubenest/pkg/tenant"
+)
+
+const namespace = metav1.NamespaceSystem
+
+// Objects returns the add-ons, each after what it depends on.
+func Objects(t *tenant.Tenant, access tenant.Access) ([]runtime.ApplyConfiguration, error) {
+	proxy, err := kubeProxy(t, access)
+	if err != nil {
+		return nil, err
+	}
+	return slices.Concat(rights(), apiServerEndpoints(t, access), dns(t, access), proxy, tunnel(t, access)), nil
+}
+
+func appLabels(app string) map[string]string { return map[string]string{"k8s-app": app} }
+
+// onEveryMachine runs pod in each machine's own network, so that it works before the pod network does.
+func onEveryMachine(name string, pod *coreac.PodSpecApplyConfiguration) *appsac.DaemonSetApplyConfiguration {
+	pod.WithHostNetwork(true).WithServiceAccountName(name).WithPriorityClassName("system-node-critical").
+		WithNodeSelector(map[string]string{corev1.LabelOSStable: "linux"}).
+		WithTolerations(coreac.Toleration().WithOperator(corev1.TolerationOpExists))
+	return appsac.DaemonSet(name, namespace).WithLabels(appLabels(name)).WithSpec(appsac.DaemonSetSpec().
+		WithSelector(podspec.Selector(appLabels(name))).WithRevisionHistoryLimit(2).
+		WithUpdateStrategy(appsac.DaemonSetUpdateStrategy().WithType(appsv1.RollingUpdateDaemonSetStrategyType).
+			WithRollingUpdate(appsac.RollingUpdateDaemonSet().WithMaxUnavailable(intstr.FromString("25%")))).
+		WithTemplate(coreac.PodTemplateSpec().WithLabels(appLabels(name)).WithSpec(pod)))
+}

@@ -1,0 +1,51 @@
+package addons
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	appsac "k8s.io/client-go/applyconfigurations/apps/v1"
+	coreac "k8s.io/client-go/applyconfigurations/core/v1"
+	rbacac "k8s.io/client-go/applyconfigurations/rbac/v1"
+
+	"github.com/kubenest-io/kubenest/internal/checksum"
+	"github.com/kubenest-io/kubenest/internal/coredns"
+	"github.com/kubenest-io/kubenest/internal/podspec"
+	"github.com/kubenest-io/kubenest/pkg/pki"
+	"github.com/kubenest-io/kubenest/pkg/tenant"
+)
+
+const (
+	dnsService = "kube-dns"
+	dnsName    = "coredns"
+	dnsRole    = "system:coredns"
+)
+
+func dns(t *tenant.Tenant, access tenant.Access) []runtime.ApplyConfiguration {
+	role := rbacac.ClusterRole(dnsRole).WithRules(
+		rbacac.PolicyRule().WithAPIGroups(corev1.GroupName).WithResources("endpoints", "services", "pods", "namespaces").WithVerbs("list", "watch"),
+		rbacac.PolicyRule().WithAPIGroups(discoveryv1.GroupName).WithResources("endpointslices").WithVerbs("list", "watch"))
+	labels := appLabels(dnsService)
+	service := coreac.Service(dnsService, namespace).WithLabels(labels).
+		WithSpec(coreac.ServiceSpec().WithClusterIP(t.Network.DNSIP().String()).WithPorts(coredns.ServicePorts()...))
+	if t.DNSOnHost {
+		return []runtime.ApplyConfiguration{
+			role, grant(dnsRole, dnsRole, named(rbacv1.UserKind, pki.DNSUser)), service,
+			toHost(namespace, dnsService, access,
+				endpointPort(coredns.PortUDP, corev1.ProtocolUDP, access.DNS.UDP), endpointPort(coredns.PortTCP, corev1.ProtocolTCP, access.DNS.TCP)),
+		}
+	}
+
+	service.Spec.WithSelector(labels)
+	config := coredns.Config(t, "")
+	pod := coredns.Into(podspec.Restricted(), t, dnsName).WithServiceAccountName(dnsName).WithPriorityClassName("system-cluster-critical").
+		WithAffinity(coreac.Affinity().WithPodAntiAffinity(podspec.Apart(labels)))
+	return []runtime.ApplyConfiguration{
+		coreac.ServiceAccount(dnsName, namespace), role, grant(dnsRole, dnsRole, serviceAccount(dnsName)), service,
+		coreac.ConfigMap(dnsName, namespace).WithData(config),
+		appsac.Deployment(dnsName, namespace).WithLabels(labels).WithSpec(appsac.DeploymentSpec().
+			WithReplicas(2).WithRevisionHistoryLimit(2).WithSelector(podspec.Selector(labels)).
+			WithTemplate(podspec.Template(labels, checksum.OfFiles(config), pod))),
+	}
+}

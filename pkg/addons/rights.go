@@ -1,0 +1,31 @@
+package addons
+
+import (
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	rbacac "k8s.io/client-go/applyconfigurations/rbac/v1"
+
+	"github.com/kubenest-io/kubenest/pkg/pki"
+)
+
+// rights are what the API server and the kubelets need from each other.
+func rights() []runtime.ApplyConfiguration {
+	return []runtime.ApplyConfiguration{
+		grant("kubenest:kubelet-api", "system:kubelet-api-admin", named(rbacv1.UserKind, pki.KubeletClientUser)),
+		grant("kubenest:kubelet-certificate-rotation", "system:certificates.k8s.io:certificatesigningrequests:selfnodeclient",
+			named(rbacv1.GroupKind, "system:nodes")),
+	}
+}
+
+func grant(name, role string, subject *rbacac.SubjectApplyConfiguration) *rbacac.ClusterRoleBindingApplyConfiguration {
+	return rbacac.ClusterRoleBinding(name).WithSubjects(subject).
+		WithRoleRef(rbacac.RoleRef().WithAPIGroup(rbacv1.GroupName).WithKind("ClusterRole").WithName(role))
+}
+
+func named(kind, name string) *rbacac.SubjectApplyConfiguration {
+	return rbacac.Subject().WithAPIGroup(rbacv1.GroupName).WithKind(kind).WithName(name)
+}
+
+func serviceAccount(name string) *rbacac.SubjectApplyConfiguration {
+	return rbacac.Subject().WithKind(rbacv1.ServiceAccountKind).WithNamespace(namespace).WithName(name)
+}

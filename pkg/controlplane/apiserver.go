@@ -1,0 +1,122 @@
+package controlplane
+
+import (
+	"fmt"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	appsac "k8s.io/client-go/applyconfigurations/apps/v1"
+	coreac "k8s.io/client-go/applyconfigurations/core/v1"
+
+	"github.com/kubenest-io/kubenest/internal/checksum"
+	"github.com/kubenest-io/kubenest/internal/podspec"
+	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
+	"github.com/kubenest-io/kubenest/pkg/pki"
+	"github.com/kubenest-io/kubenest/pkg/tenant"
+)
+
+// APIServerObjects returns the Deployment of the API server and its konnectivity server, and the ConfigMap that joins them.
+func (p Plane) APIServerObjects() (*coreac.ConfigMapApplyConfiguration, *appsac.DeploymentApplyConfiguration, error) {
+	keys, tunnelKeys := p.keyring("pki"), p.keyring("tunnel-pki")
+	egress, err := p.egressConfig(keys)
+	if err != nil {
+		return nil, nil, err
+	}
+	port := p.listenPorts().APIServer
+	apiServer := podspec.Container("kube-apiserver", p.Images.APIServer, "kube-apiserver", podspec.BindService).
+		WithArgs(p.apiServerFlags(keys).Args(p.APIServer.ExtraArgs...)...).
+		WithEnv(podspec.FieldEnv("POD_IP", "status.podIP")).
+		WithPorts(podspec.Port(portClient, port)).
+		WithResources(podspec.Resources(p.APIServer.Resources, "50m", "256Mi")).
+		WithVolumeMounts(keys.mount(), podspec.Mount("egress", egressDir), socketMount())
+	// Restarting an API server does not cure etcd.
+	podspec.Probed(apiServer, https(port, "/readyz"), https(port, "/livez?exclude=etcd"))
+
+	pod := p.pod(tenant.PartAPIServer).WithContainers(apiServer, p.tunnelServer(tunnelKeys))
+	pod.WithVolumes(keys.asVolume(), tunnelKeys.asVolume(), podspec.ConfigMapVolume("egress", p.TunnelConfigMap()), socketVolume())
+	if p.onHostNetwork() {
+		p.pinToEntries(pod.WithHostNetwork(true).WithDNSPolicy(corev1.DNSClusterFirstWithHostNet))
+	}
+	inputs := checksum.Of([]byte(keys.checksum()), []byte(tunnelKeys.checksum()), egress)
+	deployment := p.deployment(tenant.PartAPIServer, p.APIServer.Replicas, inputs, pod)
+	deployment.Spec.WithStrategy(p.apiServerStrategy())
+	return coreac.ConfigMap(p.TunnelConfigMap(), p.Namespace).WithData(map[string]string{egressFile: string(egress)}), deployment, nil
+}
+
+func (p Plane) onHostNetwork() bool { return p.Exposure == v1alpha1.ExposureHostNetwork }
+
+func (p Plane) listenPorts() tenant.Ports {
+	if p.onHostNetwork() {
+		return p.Access.Ports
+	}
+	return podPorts
+}
+
+// apiServerStrategy starts a new pod before it stops an old one, unless the old one holds the node's ports.
+func (p Plane) apiServerStrategy() *appsac.DeploymentStrategyApplyConfiguration {
+	surge, unavailable := intstr.FromInt32(1), intstr.FromInt32(0)
+	if p.onHostNetwork() {
+		surge, unavailable = unavailable, surge
+	}
+	return appsac.DeploymentStrategy().WithType(appsv1.RollingUpdateDeploymentStrategyType).
+		WithRollingUpdate(appsac.RollingUpdateDeployment().WithMaxSurge(surge).WithMaxUnavailable(unavailable))
+}
+
+func (p Plane) apiServerFlags(keys *keyring) podspec.Flags {
+	issuer := "https://kubernetes.default.svc." + p.Network.DNSDomain
+	flags := podspec.Flags{
+		"advertise-address":        "$(POD_IP)",
+		"secure-port":              number(p.listenPorts().APIServer),
+		"service-cluster-ip-range": tenant.JoinRanges(p.Network.Services),
+		"allow-privileged":         "true",
+		"profiling":                "false",
+		// Otherwise open watches hold a stopping server, and its ports, for a minute.
+		"shutdown-send-retry-after": "true",
+
+		"tls-cert-file":        keys.control(pki.APIServer.Cert()),
+		"tls-private-key-file": keys.control(pki.APIServer.Key()),
+		"tls-min-version":      "VersionTLS12",
+		"tls-cipher-suites":    cipherSuites,
+
+		"client-ca-file":              keys.control(pki.ClusterCA.Cert()),
+		"authorization-mode":          "Node,RBAC",
+		"enable-admission-plugins":    "NodeRestriction",
+		"enable-bootstrap-token-auth": "true",
+
+		"service-account-issuer":           issuer,
+		"service-account-jwks-uri":         issuer + "/openid/v1/jwks",
+		"service-account-key-file":         keys.root(pki.TokenKeyFile),
+		"service-account-signing-key-file": keys.root(pki.TokenKeyFile),
+
+		"etcd-servers":               fmt.Sprintf("https://%s:%d", p.Host(p.EtcdClientService()), EtcdClientPort),
+		"etcd-cafile":                keys.control(pki.EtcdCA.Cert()),
+		"etcd-certfile":              keys.control(pki.EtcdClient.Cert()),
+		"etcd-keyfile":               keys.control(pki.EtcdClient.Key()),
+		"encryption-provider-config": keys.control(pki.EncryptionConfigFile),
+
+		"egress-selector-config-file":     egressDir + "/" + egressFile,
+		"kubelet-certificate-authority":   keys.control(pki.ClusterCA.Cert()),
+		"kubelet-client-certificate":      keys.control(pki.KubeletClient.Cert()),
+		"kubelet-client-key":              keys.control(pki.KubeletClient.Key()),
+		"kubelet-preferred-address-types": "InternalIP,ExternalIP,Hostname",
+
+		"enable-aggregator-routing":          "true",
+		"proxy-client-cert-file":             keys.control(pki.FrontProxyClient.Cert()),
+		"proxy-client-key-file":              keys.control(pki.FrontProxyClient.Key()),
+		"requestheader-client-ca-file":       keys.control(pki.FrontProxyCA.Cert()),
+		"requestheader-allowed-names":        pki.FrontProxyUser,
+		"requestheader-username-headers":     "X-Remote-User",
+		"requestheader-group-headers":        "X-Remote-Group",
+		"requestheader-extra-headers-prefix": "X-Remote-Extra-",
+	}
+	if !p.onHostNetwork() {
+		// The tenant's pods cannot reach this pod's address. The add-ons publish the node port instead.
+		flags["endpoint-reconciler-type"] = "none"
+	}
+	if !p.onHostNetwork() || p.APIServer.Replicas > 1 {
+		// Time for kube-proxy to steer new connections to another server.
+		flags["shutdown-delay-duration"] = "3s"
+	}
+	return flags
+}

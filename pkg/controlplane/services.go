@@ -1,0 +1,84 @@
+package controlplane
+
+import (
+	"fmt"
+	"net/netip"
+
+	corev1 "k8s.io/api/core/v1"
+	coreac "k8s.io/client-go/applyconfigurations/core/v1"
+
+	"github.com/kubenest-io/kubenest/internal/coredns"
+	"github.com/kubenest-io/kubenest/internal/podspec"
+	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
+	"github.com/kubenest-io/kubenest/pkg/tenant"
+)
+
+// The names of ports, in Services and containers alike.
+const (
+	portClient       = "client"
+	portPeer         = "peer"
+	portTunnelAgent  = "agentport"
+	portTunnelServer = "serverport"
+	portTunnelHealth = "healthport"
+	portTunnelAdmin  = "adminport"
+)
+
+// podPorts are where an API server pod listens when it has a network of its own.
+var podPorts = tenant.Ports{APIServer: 6443, TunnelServer: 8131, TunnelAgent: 8132, TunnelAdmin: 8133, TunnelHealth: 8134}
+
+// Services returns the tenant's Services. They come before all else, because certificates and kubeconfigs hold
+// the addresses and ports that the host gives them.
+func Services(t *tenant.Tenant) []*coreac.ServiceApplyConfiguration {
+	service := func(name string, part tenant.Part, kind corev1.ServiceType, ports ...*coreac.ServicePortApplyConfiguration) *coreac.ServiceApplyConfiguration {
+		return coreac.Service(name, t.Namespace).WithLabels(t.PartLabels(part)).
+			WithSpec(coreac.ServiceSpec().WithType(kind).WithSelector(t.PartLabels(part)).WithPorts(ports...))
+	}
+	members := service(t.Workload(tenant.PartEtcd), tenant.PartEtcd, corev1.ServiceTypeClusterIP,
+		podspec.ServicePort(portClient, EtcdClientPort), podspec.ServicePort(portPeer, etcdPeerPort))
+	// Members must find each other before any of them is ready.
+	members.Spec.WithClusterIP(corev1.ClusterIPNone).WithPublishNotReadyAddresses(true)
+	etcd := service(t.EtcdClientService(), tenant.PartEtcd, corev1.ServiceTypeClusterIP, podspec.ServicePort(portClient, EtcdClientPort))
+	if t.Etcd.Members == 1 {
+		// There is no better member to steer clients to, so waiting for a probe would only cost time.
+		etcd.Spec.WithPublishNotReadyAddresses(true)
+	}
+	apiServer := service(t.Workload(tenant.PartAPIServer), tenant.PartAPIServer, corev1.ServiceTypeClusterIP, podspec.ServicePort(portClient, tenant.ServicePort))
+
+	services := []*coreac.ServiceApplyConfiguration{members, etcd, apiServer}
+	if t.Exposure == v1alpha1.ExposureNodePort {
+		apiServer.Spec.WithType(corev1.ServiceTypeNodePort)
+		services = append(services, service(t.TunnelService(), tenant.PartAPIServer, corev1.ServiceTypeNodePort,
+			podspec.ServicePort(portTunnelServer, podPorts.TunnelServer), podspec.ServicePort(portTunnelAgent, podPorts.TunnelAgent),
+			podspec.ServicePort(portTunnelHealth, podPorts.TunnelHealth), podspec.ServicePort(portTunnelAdmin, podPorts.TunnelAdmin)))
+	}
+	if t.DNSOnHost {
+		services = append(services, service(t.Workload(tenant.PartDNS), tenant.PartDNS, corev1.ServiceTypeNodePort, coredns.ServicePorts()...))
+	}
+	return services
+}
+
+// AccessFrom reads what the host assigned to the applied Services. It leaves the entries empty, and in
+// hostNetwork mode the ports too.
+func AccessFrom(t *tenant.Tenant, applied []*corev1.Service) (tenant.Access, error) {
+	var access tenant.Access
+	for _, service := range applied {
+		nodePorts := map[string]int32{}
+		for _, port := range service.Spec.Ports {
+			nodePorts[port.Name] = port.NodePort
+		}
+		switch service.Name {
+		case t.Workload(tenant.PartAPIServer):
+			var err error
+			if access.ServiceIP, err = netip.ParseAddr(service.Spec.ClusterIP); err != nil {
+				return access, fmt.Errorf("the cluster IP of Service %s: %w", service.Name, err)
+			}
+			access.Ports.APIServer = nodePorts[portClient]
+		case t.TunnelService():
+			access.Ports.TunnelAgent, access.Ports.TunnelServer = nodePorts[portTunnelAgent], nodePorts[portTunnelServer]
+			access.Ports.TunnelHealth, access.Ports.TunnelAdmin = nodePorts[portTunnelHealth], nodePorts[portTunnelAdmin]
+		case t.Workload(tenant.PartDNS):
+			access.DNS = tenant.DNSPorts{UDP: nodePorts[coredns.PortUDP], TCP: nodePorts[coredns.PortTCP]}
+		}
+	}
+	return access, nil
+}

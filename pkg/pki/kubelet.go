@@ -1,0 +1,76 @@
+package pki
+
+import (
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+)
+
+const nodesGroup = "system:nodes"
+
+func nodeUser(node string) string { return "system:node:" + node }
+
+// Kubelet describes the certificates of a lent machine. Nothing in it comes from the machine.
+type Kubelet struct {
+	Node      string
+	Addresses []string
+	Validity  time.Duration
+}
+
+// KubeletCertificates are in PEM.
+type KubeletCertificates struct {
+	Client, Serving []byte
+	// Due is when they need replacing.
+	Due time.Time
+}
+
+// SignKubelet answers a machine's two PEM requests. It takes only their public keys from them.
+func (a *Authority) SignKubelet(kubelet Kubelet, clientRequest, servingRequest []byte, now time.Time) (KubeletCertificates, error) {
+	sign := func(profile Profile, requestPEM []byte) ([]byte, error) {
+		request, err := parseRequest(requestPEM)
+		if err != nil {
+			return nil, err
+		}
+		return a.Sign(profile, request.PublicKey, now)
+	}
+	client := Client(nodeUser(kubelet.Node), kubelet.Validity, nodesGroup)
+	serving := Server(nodeUser(kubelet.Node), kubelet.Validity, append([]string{kubelet.Node}, kubelet.Addresses...)...)
+	signed := KubeletCertificates{Due: a.Due(a.template(client, now))}
+	var clientErr, servingErr error
+	signed.Client, clientErr = sign(client, clientRequest)
+	signed.Serving, servingErr = sign(serving, servingRequest)
+	return signed, errors.Join(clientErr, servingErr)
+}
+
+// CheckKubeletRequest makes sure that a PEM request asks for the identity of node's kubelet and nothing else.
+// It guards requests that another signer will answer as they stand.
+func CheckKubeletRequest(requestPEM []byte, node string) error {
+	request, err := parseRequest(requestPEM)
+	if err != nil {
+		return err
+	}
+	const commonNameAndGroup = 2
+	if request.Subject.CommonName != nodeUser(node) || !slices.Equal(request.Subject.Organization, []string{nodesGroup}) ||
+		len(request.Subject.Names) != commonNameAndGroup || len(request.Extensions) > 0 {
+		return fmt.Errorf("the machine asked for something other than the identity %s", nodeUser(node))
+	}
+	return nil
+}
+
+func parseRequest(requestPEM []byte) (*x509.CertificateRequest, error) {
+	block, rest := pem.Decode(requestPEM)
+	if block == nil || len(rest) > 0 {
+		return nil, errors.New("the machine's certificate request is not one PEM block")
+	}
+	request, err := x509.ParseCertificateRequest(block.Bytes)
+	if err == nil {
+		err = request.CheckSignature()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the machine's certificate request: %w", err)
+	}
+	return request, nil
+}

@@ -1,0 +1,138 @@
+package pki
+
+import (
+	"crypto/x509"
+	"slices"
+	"time"
+
+	"github.com/kubenest-io/kubenest/pkg/tenant"
+)
+
+// A tenant's certificates, each with a key of its own.
+const (
+	APIServer        Name = "apiserver"
+	KubeletClient    Name = "apiserver-kubelet-client"
+	FrontProxyClient Name = "front-proxy-client"
+	EtcdClient       Name = "etcd-client"
+	EtcdServer       Name = "etcd-server"
+	EtcdPeer         Name = "etcd-peer"
+	// EtcdMonitor is the operator's identity in etcd.
+	EtcdMonitor Name = "etcd-monitor"
+
+	// TunnelServer is what konnectivity shows its agents, and TunnelFrontend what it shows the API server.
+	TunnelServer   Name = "proxy-server"
+	TunnelFrontend Name = "proxy-frontend"
+	// TunnelClient is what the API server shows konnectivity.
+	TunnelClient Name = "proxy-client"
+
+	Admin             Name = "admin"
+	Operator          Name = "operator"
+	ControllerManager Name = "controller-manager"
+	Scheduler         Name = "scheduler"
+	TunnelReviewer    Name = "proxy-reviewer"
+	DNS               Name = "coredns"
+)
+
+// Users that the add-ons grant rights to.
+const (
+	KubeletClientUser = "kube-apiserver-kubelet-client"
+	TunnelUser        = "system:konnectivity-server"
+	DNSUser           = "system:coredns"
+	// FrontProxyUser is the only client of the front proxy's CA that may name users.
+	FrontProxyUser = "front-proxy-client"
+)
+
+// EncryptionConfigFile is the API server's EncryptionConfiguration.
+const EncryptionConfigFile = "encryption.json"
+
+// Kubeconfig returns the name of the file with the kubeconfig of a component's identity.
+func (n Name) Kubeconfig() string { return string(n) + ".conf" }
+
+// Credentials are all that a tenant's control plane and admin hold.
+type Credentials struct {
+	// Roots, Control and Etcd are the contents of the Secrets that tenant.Names calls Root, Cert and EtcdCert.
+	Roots, Control, Etcd Files
+	// AdminKubeconfig uses the tenant's public address, and InternalKubeconfig its Service in the host.
+	AdminKubeconfig, InternalKubeconfig []byte
+	// Due is when the first certificate needs replacing.
+	Due time.Time
+}
+
+type leaf struct {
+	name      Name
+	authority Name
+	profile   Profile
+}
+
+// Ensure returns a tenant's Credentials. Of the current control and etcd files it keeps each certificate that
+// is still right, so that calling it on its own result changes nothing.
+func (r *Roots) Ensure(t *tenant.Tenant, access tenant.Access, control, etcd Files, now time.Time) (*Credentials, error) {
+	credentials := &Credentials{Roots: r.files}
+	var controlDue, etcdDue time.Time
+	var err error
+	if credentials.Control, controlDue, err = r.ensureLeaves(controlLeaves(t, access), control, now); err != nil {
+		return nil, err
+	}
+	if credentials.Etcd, etcdDue, err = r.ensureLeaves(etcdLeaves(t), etcd, now); err != nil {
+		return nil, err
+	}
+	credentials.Due = slices.MinFunc([]time.Time{controlDue, etcdDue}, time.Time.Compare)
+	if credentials.Control[EncryptionConfigFile], err = r.encryptionConfig(); err != nil {
+		return nil, err
+	}
+	return credentials, credentials.addKubeconfigs(t, access)
+}
+
+func (r *Roots) ensureLeaves(leaves []leaf, current Files, now time.Time) (Files, time.Time, error) {
+	files := Files{}
+	var firstDue time.Time
+	for _, leaf := range leaves {
+		authority := r.Authorities[leaf.authority]
+		pair, due, err := authority.Ensure(current.Pair(leaf.name), leaf.profile, now)
+		if err != nil {
+			return nil, time.Time{}, err
+		}
+		files.Put(leaf.name, pair)
+		files[leaf.authority.Cert()] = authority.Cert
+		if firstDue.IsZero() || due.Before(firstDue) {
+			firstDue = due
+		}
+	}
+	return files, firstDue, nil
+}
+
+func controlLeaves(t *tenant.Tenant, access tenant.Access) []leaf {
+	const masters = "system:masters"
+	validity := t.CertificateValidity
+	apiServerNames := slices.Concat(access.Addresses(), t.ExtraNames, []string{
+		"localhost", "127.0.0.1", "::1",
+		"kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc." + t.Network.DNSDomain,
+		t.Network.APIServerIP().String(),
+		t.Host(t.Workload(tenant.PartAPIServer)), access.ServiceIP.String(),
+	})
+	tunnelNames := append(access.Addresses(), t.Network.TunnelIP().String())
+	return []leaf{
+		{APIServer, ClusterCA, Server("kube-apiserver", validity, apiServerNames...)},
+		{KubeletClient, ClusterCA, Client(KubeletClientUser, validity)},
+		{FrontProxyClient, FrontProxyCA, Client(FrontProxyUser, validity)},
+		{EtcdClient, EtcdCA, Client("kube-apiserver", validity)},
+		{EtcdMonitor, EtcdCA, Client("kubenest-operator", validity)},
+		{TunnelServer, ClusterCA, Server("konnectivity-server", validity, tunnelNames...)},
+		{TunnelFrontend, TunnelCA, Server("konnectivity-server", validity, "127.0.0.1")},
+		{TunnelClient, TunnelCA, Client("kube-apiserver", validity)},
+		{Admin, ClusterCA, Client("system:admin", validity, masters)},
+		{Operator, ClusterCA, Client("kubenest-operator", validity, masters)},
+		{ControllerManager, ClusterCA, Client("system:kube-controller-manager", validity)},
+		{Scheduler, ClusterCA, Client("system:kube-scheduler", validity)},
+		{TunnelReviewer, ClusterCA, Client(TunnelUser, validity)},
+		{DNS, ClusterCA, Client(DNSUser, validity)},
+	}
+}
+
+func etcdLeaves(t *tenant.Tenant) []leaf {
+	members := "*." + t.Host(t.Workload(tenant.PartEtcd))
+	server := Server("etcd", t.CertificateValidity, members, t.Host(t.EtcdClientService()), "localhost", "127.0.0.1", "::1")
+	peer := Server("etcd-peer", t.CertificateValidity, members)
+	peer.Usages = append(peer.Usages, x509.ExtKeyUsageClientAuth)
+	return []leaf{{EtcdServer, EtcdCA, server}, {EtcdPeer, EtcdPeerCA, peer}}
+}
