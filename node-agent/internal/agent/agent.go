@@ -1,0 +1,159 @@
+// Package agent accepts the operator's orders, journals them, and converges the machine on the latest.
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"sync"
+
+	"connectrpc.com/connect"
+
+	"github.com/kubenest-io/kubenest/internal/checksum"
+	"github.com/kubenest-io/kubenest/internal/version"
+	"github.com/kubenest-io/kubenest/node-agent/internal/durable"
+	"github.com/kubenest-io/kubenest/node-agent/internal/machine"
+	"github.com/kubenest-io/kubenest/pkg/agentapi"
+)
+
+// Machine is what the agent moves; see machine.Machine.
+type Machine interface {
+	Survey(ctx context.Context, remembered *machine.Home) machine.Survey
+	Leave(ctx context.Context, home machine.Home, from agentapi.ClusterID, tenant *agentapi.Tenant) error
+	Join(ctx context.Context, home machine.Home, tenant *agentapi.Tenant, credentials machine.Credentials) error
+	KeepNetwork(ctx context.Context, home machine.Home, network *agentapi.PodNetwork, routes []agentapi.Route) error
+}
+
+// Identity is the agent's own enrolment; see enrolment.Store.
+type Identity interface {
+	TokenID() string
+	Certify(ctx context.Context, certificate []byte) error
+}
+
+// Agent implements agentapi.Agent. Its orders take effect while Run runs.
+type Agent struct {
+	machine     Machine
+	identity    Identity
+	journalPath string
+	// wake tells Run that the journal has changed.
+	wake chan struct{}
+
+	mu      sync.Mutex
+	journal Journal
+	survey  machine.Survey
+	problem error
+	// failures counts the failed attempts at the current move.
+	failures int
+	// abandon cancels the attempt that is under way.
+	abandon context.CancelFunc
+	// changed is closed, and replaced, when the Status may have changed.
+	changed chan struct{}
+}
+
+var _ agentapi.Agent = (*Agent)(nil)
+
+// New takes up the journal at journalPath.
+func New(ctx context.Context, journalPath string, local Machine, identity Identity) (*Agent, error) {
+	journal, err := ReadJournal(journalPath)
+	if err != nil {
+		return nil, err
+	}
+	return &Agent{
+		machine:     local,
+		identity:    identity,
+		journalPath: journalPath,
+		wake:        make(chan struct{}, 1),
+		journal:     journal,
+		survey:      local.Survey(ctx, journal.Home),
+		abandon:     func() {},
+		changed:     make(chan struct{}),
+	}, nil
+}
+
+// Inspect implements agentapi.Agent.
+func (a *Agent) Inspect(ctx context.Context, req *agentapi.InspectRequest) (*agentapi.Status, error) {
+	ctx, cancel := context.WithTimeout(ctx, agentapi.LongPoll)
+	defer cancel()
+	for {
+		a.mu.Lock()
+		status, changed := a.status(), a.changed
+		a.mu.Unlock()
+		if status.Revision != req.Known {
+			return status, nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return status, nil
+		}
+	}
+}
+
+// Certify implements agentapi.Agent.
+func (a *Agent) Certify(ctx context.Context, req *agentapi.CertifyRequest) (*agentapi.Status, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if err := a.identity.Certify(ctx, req.Certificate); err != nil {
+		return nil, err
+	}
+	return a.status(), nil
+}
+
+// The methods below need a.mu held.
+
+func (a *Agent) status() *agentapi.Status {
+	status := &agentapi.Status{
+		AgentVersion:          version.String(),
+		NodeName:              a.survey.Home.Kubelet.NodeName,
+		KubeletVersion:        a.survey.KubeletVersion,
+		ExternalCloudProvider: a.survey.Home.Kubelet.ExternalCloudProvider,
+		Unfit:                 summary(a.survey.Unfit),
+		EnrolledWith:          a.identity.TokenID(),
+		Epoch:                 a.journal.Epoch,
+		Cluster:               a.journal.Cluster,
+		Phase:                 a.journal.Phase,
+		Problem:               summary(a.problem),
+		Settings:              a.journal.Settings,
+		Routes:                agentapi.RoutesDigest(a.journal.Routes),
+	}
+	content, _ := json.Marshal(status) // Strings and numbers always marshal.
+	status.Revision = checksum.Of(content)
+	return status
+}
+
+// maxSummary keeps a problem short enough for a condition's message.
+const maxSummary = 1024
+
+func summary(err error) string {
+	if err == nil {
+		return ""
+	}
+	text := strings.ReplaceAll(err.Error(), "\n", "; ")
+	if len(text) > maxSummary {
+		text = text[:maxSummary] + "..."
+	}
+	return strings.ToValidUTF8(text, "")
+}
+
+// record makes next the journal, on disk first.
+func (a *Agent) record(next Journal) error {
+	if err := durable.Save(a.journalPath, journalVersion, next); err != nil {
+		return connect.NewError(connect.CodeUnavailable, fmt.Errorf("write the journal: %w", err))
+	}
+	a.journal = next
+	a.announce()
+	return nil
+}
+
+func (a *Agent) announce() {
+	close(a.changed)
+	a.changed = make(chan struct{})
+}
+
+func (a *Agent) wakeUp() {
+	select {
+	case a.wake <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"net"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/pflag"
+	"github.com/spf13/viper"
+
+	"github.com/kubenest-io/kubenest/node-agent/internal/machine"
+	"github.com/kubenest-io/kubenest/pkg/agentapi"
+)
+
+const defaultConfig = "/etc/kubenest/node-agent.yaml"
+
+// settings have the same names as flags, as keys of the file and, after NODE_AGENT_, as variables.
+type settings struct {
+	Addr        string `mapstructure:"addr"`
+	KubeletUnit string `mapstructure:"kubelet-unit"`
+	CNIConfDir  string `mapstructure:"cni-conf-dir"`
+	CNIBinDir   string `mapstructure:"cni-bin-dir"`
+
+	// overrides are the flags that give another process these settings, whatever its environment.
+	overrides []string
+}
+
+var unitName = regexp.MustCompile(`^[\w:.@-]+\.service$`)
+
+func addSettingFlags(flags *pflag.FlagSet) {
+	flags.String("config", defaultConfig, "YAML file of settings, which flags and NODE_AGENT_* variables override")
+	flags.StringP("addr", "a", ":"+strconv.Itoa(agentapi.DefaultPort), "address to listen on")
+	flags.String("kubelet-unit", "kubelet.service", "systemd service that runs the kubelet")
+	flags.String("cni-conf-dir", "/etc/cni/net.d", "directory of CNI networks, if the container runtime does not tell")
+	flags.String("cni-bin-dir", "/opt/cni/bin", "directory of CNI plugins, if the container runtime does not tell")
+}
+
+func loadSettings(flags *pflag.FlagSet) (settings, error) {
+	var loaded settings
+	path, err := filepath.Abs(flags.Lookup("config").Value.String())
+	if err != nil {
+		return loaded, err
+	}
+	source := viper.New()
+	source.SetConfigFile(path)
+	source.SetConfigType("yaml")
+	if err := source.ReadInConfig(); err != nil && (flags.Changed("config") || !errors.Is(err, fs.ErrNotExist)) {
+		return loaded, fmt.Errorf("read %s: %w", path, err)
+	}
+	if flags.Changed("config") {
+		loaded.overrides = []string{"--config=" + path}
+	}
+	keys := []string{"addr", "kubelet-unit", "cni-conf-dir", "cni-bin-dir"}
+	for _, key := range slices.Sorted(maps.Keys(source.AllSettings())) {
+		if !slices.Contains(keys, key) {
+			return loaded, fmt.Errorf("%s: unknown setting %q; the settings are %s", path, key, strings.Join(keys, ", "))
+		}
+	}
+	for _, key := range keys {
+		variable := "NODE_AGENT_" + strings.ToUpper(strings.ReplaceAll(key, "-", "_"))
+		if err := errors.Join(source.BindPFlag(key, flags.Lookup(key)), source.BindEnv(key, variable)); err != nil {
+			return loaded, err
+		}
+		if flags.Changed(key) || os.Getenv(variable) != "" {
+			loaded.overrides = append(loaded.overrides, "--"+key+"="+source.GetString(key))
+		}
+	}
+	if err := source.UnmarshalExact(&loaded); err != nil {
+		return loaded, fmt.Errorf("read %s: %w", path, err)
+	}
+	return loaded, loaded.check()
+}
+
+func (s settings) check() error {
+	_, port, _ := net.SplitHostPort(s.Addr)
+	if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 {
+		return fmt.Errorf("addr: %q is not a host and a port, such as :%d", s.Addr, agentapi.DefaultPort)
+	}
+	if !unitName.MatchString(s.KubeletUnit) {
+		return fmt.Errorf("kubelet-unit: %q is not the name of a systemd service, such as kubelet.service", s.KubeletUnit)
+	}
+	if !filepath.IsAbs(s.CNIConfDir) || !filepath.IsAbs(s.CNIBinDir) {
+		return errors.New("cni-conf-dir and cni-bin-dir must be absolute paths")
+	}
+	return nil
+}
+
+func (s settings) machine() *machine.Machine {
+	return &machine.Machine{KubeletUnit: s.KubeletUnit, CNIConfDir: s.CNIConfDir, CNIBinDir: s.CNIBinDir}
+}

@@ -1,0 +1,80 @@
+package kubelet
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/kubenest-io/kubenest/node-agent/internal/durable"
+	"github.com/kubenest-io/kubenest/pkg/agentapi"
+)
+
+// homeFlags tie a kubelet to its home cluster, or would override what WriteTenant configures.
+var homeFlags = []string{
+	"config", "config-dir", "kubeconfig", "bootstrap-kubeconfig", "cert-dir", "hostname-override",
+	"client-ca-file", "tls-cert-file", "tls-private-key-file", "rotate-certificates", "rotate-server-certificates",
+	"cluster-dns", "cluster-domain", "cloud-provider", "cloud-config", "register-with-taints",
+}
+
+// WriteTenant fills dir with all that the kubelet needs in a tenant, and returns the command that runs it
+// there. Each pair is a PEM certificate and its key.
+func (s Setup) WriteTenant(dir string, tenant *agentapi.Tenant, clientPair, servingPair []byte) ([]string, error) {
+	var (
+		ca, serving         = filepath.Join(dir, "ca.crt"), filepath.Join(dir, "serving.pem")
+		kubeconfig, certDir = filepath.Join(dir, "kubelet.conf"), filepath.Join(dir, "pki")
+		config, configDir   = filepath.Join(dir, "config.yaml"), filepath.Join(dir, "config.d")
+	)
+	docs, err := s.documents()
+	if err != nil {
+		return nil, err
+	}
+	if err := os.RemoveAll(configDir); err != nil {
+		return nil, err
+	}
+	// Every drop-in gets the same edit, since any of them could override the main file.
+	for i, doc := range docs {
+		path := config
+		if i > 0 {
+			path = filepath.Join(configDir, fmt.Sprintf("%04d.conf", i))
+		}
+		if err := writeForTenant(path, doc, tenant, ca, serving); err != nil {
+			return nil, err
+		}
+	}
+	if err := errors.Join(
+		durable.Write(ca, tenant.CA, 0o644),
+		durable.Write(serving, servingPair, 0o600),
+		writeIdentity(kubeconfig, certDir, Cluster{Server: tenant.Server, CAFile: ca}, clientPair),
+	); err != nil {
+		return nil, err
+	}
+	command := append([]string{s.Binary}, parseFlags(s.Args).without(homeFlags...)...)
+	command = append(command, "--config="+config, "--kubeconfig="+kubeconfig, "--cert-dir="+certDir, "--hostname-override="+s.NodeName)
+	if len(docs) > 1 {
+		command = append(command, "--config-dir="+configDir)
+	}
+	return command, nil
+}
+
+func writeForTenant(path string, doc document, tenant *agentapi.Tenant, ca, serving string) error {
+	delete(doc, "registerWithTaints")
+	delete(doc, "serverTLSBootstrap")
+	if err := errors.Join(
+		set(doc, tenant.ClusterDNS, "clusterDNS"),
+		set(doc, tenant.ClusterDomain, "clusterDomain"),
+		set(doc, ca, "authentication", "x509", "clientCAFile"),
+		set(doc, serving, "tlsCertFile"),
+		set(doc, serving, "tlsPrivateKeyFile"),
+		set(doc, true, "rotateCertificates"),
+	); err != nil {
+		return err
+	}
+	content, err := yaml.Marshal(doc)
+	if err != nil {
+		return err
+	}
+	return durable.Write(path, content, 0o600)
+}

@@ -1,0 +1,103 @@
+// Package server puts the agent on the network, for the operator alone.
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"connectrpc.com/connect"
+	"golang.org/x/net/netutil"
+
+	"github.com/kubenest-io/kubenest/node-agent/internal/enrolment"
+	"github.com/kubenest-io/kubenest/pkg/agentapi"
+)
+
+const (
+	maxConnections = 256
+	maxHeaderBytes = 16 << 10
+	readTimeout    = 10 * time.Second
+	// idleTimeout outlasts the pause between an operator's polls.
+	idleTimeout   = 2 * time.Minute
+	shutdownGrace = 5 * time.Second
+)
+
+// Serve answers on listener until ctx ends.
+func Serve(ctx context.Context, listener net.Listener, store enrolment.Store, agent agentapi.Agent) error {
+	server := &http.Server{
+		Handler: newHandler(store, agent),
+		TLSConfig: &tls.Config{
+			MinVersion: tls.VersionTLS13,
+			// Probes bring no certificate, so each request for an operation has its own checked.
+			ClientAuth: tls.RequestClientCert,
+			// A resumed session would keep a replaced certificate alive.
+			SessionTicketsDisabled: true,
+			GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+				active, err := store.Active()
+				if err != nil {
+					return nil, err
+				}
+				return active.TLS()
+			},
+		},
+		BaseContext:    func(net.Listener) context.Context { return ctx },
+		MaxHeaderBytes: maxHeaderBytes,
+		ReadTimeout:    readTimeout,
+		WriteTimeout:   readTimeout + 2*agentapi.LongPoll,
+		IdleTimeout:    idleTimeout,
+		ErrorLog:       slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- server.ServeTLS(netutil.LimitListener(listener, maxConnections), "", "") }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
+	defer cancel()
+	if server.Shutdown(grace) != nil {
+		return server.Close()
+	}
+	return nil
+}
+
+func newHandler(store enrolment.Store, agent agentapi.Agent) http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
+		if active, err := store.Active(); err != nil || !active.Certified() {
+			http.Error(w, "waiting for the operator to enrol this agent", http.StatusServiceUnavailable)
+			return
+		}
+		fmt.Fprintln(w, "ok")
+	})
+	// Connect enforces MaxMessageBytes itself, but reads a longer body to its end before it says so.
+	mux.Handle(agentapi.PathPrefix, operatorOnly(store, http.MaxBytesHandler(agentapi.NewHandler(agent), 2*agentapi.MaxMessageBytes)))
+	return mux
+}
+
+func operatorOnly(store enrolment.Store, next http.Handler) http.Handler {
+	refusals := connect.NewErrorWriter()
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		active, err := store.Active()
+		if err != nil {
+			slog.ErrorContext(r.Context(), "Cannot read the enrolment", "cause", err)
+			_ = refusals.Write(w, r, connect.NewError(connect.CodeUnavailable, errors.New("the agent cannot read its enrolment")))
+			return
+		}
+		ca, err := agentapi.VerifyOperator(r.TLS.PeerCertificates, active.Pin)
+		if err != nil {
+			slog.WarnContext(r.Context(), "Refused a request", "from", r.RemoteAddr, "cause", err)
+			w.Header().Set("Connection", "close")
+			_ = refusals.Write(w, r, connect.NewError(connect.CodeUnauthenticated, err))
+			return
+		}
+		next.ServeHTTP(w, r.WithContext(enrolment.WithCA(r.Context(), ca)))
+	})
+}
