@@ -1,0 +1,13 @@
+apiVersion: kosmos.io/v1alpha1
+kind: KubeNestConfiguration
+datastore:
+  replicas: 1
+# The lab's machines share the host's kernel, and may lack CAP_SYS_RESOURCE.
+kubeProxy:
+  mode: nftables
+  extraArgs:
+    - --conntrack-max-per-core=0
+    - --conntrack-tcp-timeout-established=0
+    - --conntrack-tcp-timeout-close-wait=0
+    - --oom-score-adj=0
+    - --feature-gates=KubeletInUserNamespace=true
