@@ -1,0 +1,176 @@
+// Package cli is kosmosctl.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+
+	"github.com/kubenest-io/kubenest/pkg/cli/internal/host"
+	"github.com/kubenest-io/kubenest/pkg/cli/internal/progress"
+)
+
+const systemNamespace = "kosmos-system"
+
+// app is what the commands of one run share.
+type app struct {
+	genericiooptions.IOStreams
+	kubeconfig *genericclioptions.ConfigFlags
+	report     *progress.Reporter
+}
+
+// Run carries out a command line, given without the program's name, and returns the exit code: 0 for success,
+// 1 for failure and 2 for wrong usage. Ending ctx interrupts it.
+func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams) int {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	a := &app{IOStreams: streams, report: progress.New(streams.ErrOut)}
+	root := a.rootCommand()
+	root.SetArgs(append([]string{}, args...)) // nil would mean os.Args
+	parsed := false
+	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
+
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	if _, misuse := errors.AsType[usageError](err); misuse || !parsed {
+		a.report.Printf("error: %v\nSee `%s --help`.", err, cmd.CommandPath())
+		return 2
+	}
+	a.report.Printf("error: %s", explain(err))
+	return 1
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	// Of kubectl's flags, those that do not clash with Kosmos's --token and --cluster.
+	a.kubeconfig = (&genericclioptions.ConfigFlags{
+		KubeConfig: new(""), Context: new(""), Impersonate: new(""), ImpersonateGroup: &[]string{}, Timeout: new("0"),
+	}).WithDiscoveryBurst(300).WithDiscoveryQPS(50)
+	global := pflag.NewFlagSet("global", pflag.ContinueOnError)
+	a.kubeconfig.AddFlags(global)
+	a.kubeconfig.Namespace = new("") // each command has its own -n, as their defaults differ
+
+	root := group("kosmosctl", "Install Kubenest, and manage its machines and clusters", `  kosmosctl install
+  kosmosctl join token n2
+  kosmosctl node free n2
+  kosmosctl create vc demo --nodes 1
+  kosmosctl get kubeconfig demo > demo.kubeconfig`,
+		a.installCommand(), a.uninstallCommand(), a.joinCommand(), a.nodeCommand(),
+		a.createCommand(), a.scaleCommand(), a.deleteCommand(), a.getCommand(), a.versionCommand(), completionCommand())
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SetIn(a.In)
+	root.SetOut(a.Out)
+	root.SetErr(a.ErrOut)
+	root.PersistentFlags().AddFlagSet(global)
+	cobra.CheckErr(root.RegisterFlagCompletionFunc("context", a.completeContexts))
+	return root
+}
+
+// group returns a command that only holds others.
+func group(name, short, example string, children ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: name, Short: short, Example: example,
+		Args:                       knownSubcommand,
+		SuggestionsMinimumDistance: 2,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if !cmd.HasParent() {
+				return cmd.Help()
+			}
+			var names []string
+			for _, child := range children {
+				names = append(names, child.Name())
+			}
+			return usagef("`%s` needs one of: %s", cmd.CommandPath(), strings.Join(names, ", "))
+		},
+	}
+	// A mistyped subcommand makes its flags unknown too, and is the better thing to report.
+	cmd.SetFlagErrorFunc(func(failed *cobra.Command, err error) error {
+		if words := failed.Flags().Args(); failed == cmd && len(words) > 0 {
+			return knownSubcommand(cmd, words)
+		}
+		return err
+	})
+	cmd.AddCommand(children...)
+	return cmd
+}
+
+func knownSubcommand(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	var hint string
+	if similar := cmd.SuggestionsFor(args[0]); len(similar) > 0 {
+		hint = fmt.Sprintf("; did you mean %q?", similar[0])
+	}
+	return usagef("unknown command %q for %q%s", args[0], cmd.CommandPath(), hint)
+}
+
+// connect returns a host that has Kubenest.
+func (a *app) connect(ctx context.Context) (*host.Host, error) {
+	h, err := host.Connect(ctx, a.kubeconfig)
+	if err != nil {
+		return nil, err
+	}
+	return h, h.RequireKubenest()
+}
+
+// addNamespaceFlag adds the -n whose value namespace returns.
+func (a *app) addNamespaceFlag(cmd *cobra.Command) {
+	cmd.Flags().StringVarP(a.kubeconfig.Namespace, "namespace", "n", "", "Namespace in the host (default: the kubeconfig's).")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("namespace", a.completeNamespaces))
+}
+
+func (a *app) namespace() (string, error) {
+	if given := *a.kubeconfig.Namespace; given != "" {
+		return given, checkNamespace(given)
+	}
+	namespace, _, err := a.kubeconfig.ToRawKubeConfigLoader().Namespace()
+	if err != nil {
+		return "", fmt.Errorf("read the kubeconfig: %w\nCheck --kubeconfig, KUBECONFIG and --context", err)
+	}
+	return namespace, nil
+}
+
+func (a *app) addSystemNamespaceFlag(cmd *cobra.Command, namespace *string) {
+	cmd.Flags().StringVarP(namespace, "namespace", "n", systemNamespace, "Namespace of the operator.")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("namespace", a.completeNamespaces))
+}
+
+// waitFlags say whether and how long a command waits.
+type waitFlags struct {
+	wait    bool
+	timeout time.Duration
+}
+
+func (w *waitFlags) addTo(cmd *cobra.Command, what string) {
+	cmd.Flags().BoolVar(&w.wait, "wait", true, "Wait until "+what+".")
+	addTimeoutFlag(cmd, &w.timeout, 10*time.Minute)
+}
+
+func addTimeoutFlag(cmd *cobra.Command, timeout *time.Duration, preset time.Duration) {
+	*timeout = preset
+	cmd.Flags().Var((*positiveDuration)(timeout), "timeout", "How long to wait.")
+}
+
+// positiveDuration is the value of a flag for which zero would be a trap.
+type positiveDuration time.Duration
+
+func (d *positiveDuration) Set(text string) error {
+	parsed, err := time.ParseDuration(text)
+	if err != nil || parsed <= 0 {
+		return errors.New("must be a positive duration such as 90s or 10m")
+	}
+	*d = positiveDuration(parsed)
+	return nil
+}
+
+func (d *positiveDuration) String() string { return time.Duration(*d).String() }
+func (d *positiveDuration) Type() string   { return "duration" }

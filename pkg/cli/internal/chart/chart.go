@@ -1,0 +1,153 @@
+// Package chart renders the embedded Helm chart.
+package chart
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v4/pkg/chart/common"
+	chartutil "helm.sh/helm/v4/pkg/chart/common/util"
+	"helm.sh/helm/v4/pkg/chart/loader/archive"
+	helmchart "helm.sh/helm/v4/pkg/chart/v2"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	"helm.sh/helm/v4/pkg/engine"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/yaml"
+
+	"github.com/kubenest-io/kubenest/deploy"
+)
+
+// Names that the chart gives.
+const (
+	Operator  = "virtual-cluster-operator"
+	ConfigMap = "kubenest-config"
+	ConfigKey = "config.yaml"
+)
+
+// Values are those of the chart's values that kosmosctl sets. Zero fields keep the chart's defaults.
+type Values struct {
+	Image            Image                         `json:"image,omitzero"`
+	ImagePullSecrets []corev1.LocalObjectReference `json:"imagePullSecrets,omitempty"`
+	Config           json.RawMessage               `json:"config,omitempty"`
+}
+
+// Image locates the operator's image.
+type Image struct {
+	Registry string `json:"registry,omitempty"`
+	Tag      string `json:"tag,omitempty"`
+}
+
+// Manifests are the chart's objects, in the order in which to apply them.
+type Manifests struct {
+	CRDs []*unstructured.Unstructured
+	// Support is what the operator needs in place before it starts.
+	Support  []*unstructured.Unstructured
+	Operator *unstructured.Unstructured
+}
+
+// All returns every object, in order.
+func (m Manifests) All() []*unstructured.Unstructured {
+	return append(slices.Concat(m.CRDs, m.Support), m.Operator)
+}
+
+// OperatorPod returns the template of the operator's pods.
+func (m Manifests) OperatorPod() (corev1.PodTemplateSpec, error) {
+	var deployment appsv1.Deployment
+	err := runtime.DefaultUnstructuredConverter.FromUnstructured(m.Operator.Object, &deployment)
+	return deployment.Spec.Template, err
+}
+
+// Render returns the objects of an installation in namespace.
+func Render(ctx context.Context, namespace string, values Values) (Manifests, error) {
+	loaded, err := load()
+	if err != nil {
+		return Manifests{}, fmt.Errorf("load the chart: %w", err)
+	}
+	files, err := execute(ctx, loaded, namespace, values)
+	if err != nil {
+		return Manifests{}, fmt.Errorf("render the chart: %w", err)
+	}
+	for _, crd := range loaded.CRDObjects() {
+		files[crd.Filename] = string(crd.File.Data)
+	}
+
+	var manifests Manifests
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if path.Ext(name) != ".yaml" {
+			continue
+		}
+		if err := manifests.add(files[name]); err != nil {
+			return Manifests{}, fmt.Errorf("read %s: %w", name, err)
+		}
+	}
+	return manifests, nil
+}
+
+func load() (*helmchart.Chart, error) {
+	var files []*archive.BufferedFile
+	err := fs.WalkDir(deploy.Files, deploy.ChartDir, func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		data, err := deploy.Files.ReadFile(name)
+		files = append(files, &archive.BufferedFile{Name: strings.TrimPrefix(name, deploy.ChartDir+"/"), Data: data})
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return loader.LoadFiles(files)
+}
+
+func execute(ctx context.Context, loaded *helmchart.Chart, namespace string, values Values) (map[string]string, error) {
+	encoded, err := json.Marshal(values)
+	if err != nil {
+		return nil, err
+	}
+	overrides, err := loader.LoadValues(bytes.NewReader(encoded))
+	if err != nil {
+		return nil, err
+	}
+	scope, err := chartutil.ToRenderValues(loaded, overrides, common.ReleaseOptions{Name: loaded.Name(), Namespace: namespace}, nil)
+	if err != nil {
+		return nil, err
+	}
+	release, err := scope.Table("Release")
+	if err != nil {
+		return nil, err
+	}
+	release["Service"] = "kosmosctl"
+	return engine.Engine{}.RenderWithContext(ctx, loaded, scope)
+}
+
+func (m *Manifests) add(file string) error {
+	decoder := yaml.NewYAMLToJSONDecoder(strings.NewReader(file))
+	for {
+		var object *unstructured.Unstructured
+		switch err := decoder.Decode(&object); {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return err
+		case object == nil:
+		case object.GetKind() == "CustomResourceDefinition":
+			m.CRDs = append(m.CRDs, object)
+		case object.GetKind() == "Deployment":
+			m.Operator = object
+		default:
+			m.Support = append(m.Support, object)
+		}
+	}
+}

@@ -1,0 +1,118 @@
+// Package host connects to the cluster that runs Kubenest, and explains the ways in which that fails.
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/client-go/discovery"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
+)
+
+const (
+	fieldOwner = "kosmosctl"
+	// helloTimeout bounds the first request, so that a wrong address fails soon.
+	helloTimeout = 15 * time.Second
+)
+
+// Errors of Connect that mean there is no host to ask.
+var (
+	ErrNoKubeconfig = errors.New("no kubeconfig names a host cluster")
+	ErrUnreachable  = errors.New("cannot reach the host")
+)
+
+// Host is a connection to the host cluster.
+type Host struct {
+	client.WithWatch
+	Discovery *discovery.DiscoveryClient
+	// Version is the version of the host's API server.
+	Version string
+}
+
+// Connect opens the kubeconfig's cluster and makes sure that it answers.
+func Connect(ctx context.Context, kubeconfig genericclioptions.RESTClientGetter) (*Host, error) {
+	config, err := restConfig(kubeconfig)
+	if err != nil {
+		return nil, err
+	}
+	httpClient, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return nil, fmt.Errorf("use the kubeconfig's credentials: %w", err)
+	}
+	h := &Host{}
+	if h.Discovery, err = discovery.NewDiscoveryClientForConfigAndClient(config, httpClient); err != nil {
+		return nil, err
+	}
+
+	helloCtx, cancel := context.WithTimeout(ctx, helloTimeout)
+	defer cancel()
+	version, err := h.Discovery.ServerVersionWithContext(helloCtx)
+	switch {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err):
+		return nil, err
+	case err != nil:
+		return nil, fmt.Errorf("%w at %s: %w\nCheck that it is up, and that --kubeconfig and --context name the right cluster", ErrUnreachable, config.Host, err)
+	}
+	h.Version = version.GitVersion
+
+	scheme := runtime.NewScheme()
+	if err := errors.Join(clientgoscheme.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+		return nil, err
+	}
+	h.WithWatch, err = client.NewWithWatch(config, client.Options{Scheme: scheme, HTTPClient: httpClient, FieldOwner: fieldOwner})
+	return h, err
+}
+
+func restConfig(kubeconfig genericclioptions.RESTClientGetter) (*rest.Config, error) {
+	config, err := kubeconfig.ToRESTConfig()
+	if clientcmd.IsEmptyConfig(err) || err == nil && isFallback(config, kubeconfig) {
+		return nil, fmt.Errorf("%w\nPass --kubeconfig or set KUBECONFIG; if the file has no current context, pass --context", ErrNoKubeconfig)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read the kubeconfig: %w\nCheck --kubeconfig, KUBECONFIG and --context", err)
+	}
+	config.QPS, config.Burst = 100, 200
+	// The checks provoke warnings on purpose.
+	config.WarningHandlerWithContext = rest.NoWarnings{}
+	return config, nil
+}
+
+// isFallback tells that config is kubectl's guess, localhost:8080, which no kubeconfig asked for.
+func isFallback(config *rest.Config, kubeconfig genericclioptions.RESTClientGetter) bool {
+	if config.Host != clientcmd.ClusterDefaults.Server {
+		return false
+	}
+	raw, err := kubeconfig.ToRawKubeConfigLoader().RawConfig()
+	if err != nil {
+		return true
+	}
+	for _, cluster := range raw.Clusters {
+		if cluster.Server == config.Host {
+			return false
+		}
+	}
+	return true
+}
+
+// RequireKubenest fails unless the host serves Kubenest's API.
+func (h *Host) RequireKubenest() error {
+	_, err := h.RESTMapper().RESTMapping(v1alpha1.GroupVersion.WithKind("VirtualCluster").GroupKind(), v1alpha1.GroupVersion.Version)
+	if meta.IsNoMatchError(err) {
+		return errors.New("this cluster does not have Kubenest installed\nRun `kosmosctl install`, or choose the host with --kubeconfig or --context")
+	}
+	return err
+}

@@ -1,0 +1,138 @@
+package installer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
+	"github.com/kubenest-io/kubenest/pkg/cli/internal/chart"
+)
+
+// maxNamed is how many objects a message names.
+const maxNamed = 10
+
+func (r *Removal) requireOwnOperator(ctx context.Context) error {
+	operators, err := chart.Operators(ctx, r.host)
+	for _, operator := range operators {
+		switch release := chart.HelmRelease(&operator); {
+		case !chart.Made(&operator):
+			return fmt.Errorf("the Deployment %s/%s is Kosmos's operator, not Kubenest's\nRemove Kosmos the way it was installed", operator.Namespace, operator.Name)
+		case release != "":
+			return fmt.Errorf("the operator belongs to a Helm release\nOnce no VirtualCluster is left, run `helm uninstall %s -n %s`, then this command for the rest",
+				release, operator.Namespace)
+		case operator.Namespace != r.namespace:
+			return fmt.Errorf("the operator is in the namespace %s\nPass -n %[1]s", operator.Namespace)
+		}
+	}
+	return err
+}
+
+func (r *Removal) requireUnused(ctx context.Context) error {
+	var clusters metav1.PartialObjectMetadataList
+	clusters.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("VirtualClusterList"))
+	var machines v1alpha1.GlobalNodeList
+	for _, list := range []client.ObjectList{&clusters, &machines} {
+		if err := r.host.List(ctx, list); err != nil && !meta.IsNoMatchError(err) && !apierrors.IsNotFound(err) {
+			return err
+		}
+	}
+
+	var names, away []string
+	for _, cluster := range clusters.Items {
+		names = append(names, client.ObjectKeyFromObject(&cluster).String())
+	}
+	for _, machine := range machines.Items {
+		switch claim := machine.Spec.ClaimRef; {
+		case claim != nil:
+			away = append(away, fmt.Sprintf("%s (lent to %s/%s)", machine.Name, claim.Namespace, claim.Name))
+		case machine.Spec.Hold:
+			away = append(away, machine.Name+" (held)")
+		case machine.Status.Departure != nil:
+			away = append(away, machine.Name+" (not back yet)")
+		}
+	}
+
+	var problems []error
+	if len(names) > 0 {
+		problems = append(problems, fmt.Errorf("VirtualClusters still exist: %s\nDelete each with `kosmosctl delete vc NAME -n NAMESPACE`", some(names)))
+	}
+	if len(away) > 0 {
+		problems = append(problems, fmt.Errorf("machines are still away from the host: %s\n"+
+			"Follow them with `kosmosctl node list`, and let a held one return with `kosmosctl node release NAME`", some(away)))
+	}
+	return errors.Join(problems...)
+}
+
+func some(names []string) string {
+	if len(names) > maxNamed {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:maxNamed], ", "), len(names)-maxNamed)
+	}
+	return strings.Join(names, ", ")
+}
+
+func (r *Removal) findNamespace(ctx context.Context) error {
+	found, err := r.existing(ctx, refer(corev1.SchemeGroupVersion.WithKind("Namespace"), "", r.namespace))
+	if err != nil || len(found) == 0 {
+		return err
+	}
+	if found[0].Annotations[createdAnnotation] != "true" {
+		r.report.Printf("The namespace %s stays: `kosmosctl install` did not create it.", r.namespace)
+		return nil
+	}
+	switch others, err := r.othersInNamespace(ctx); {
+	case err != nil:
+		r.report.Warnf("the namespace %s stays, since not all that it holds could be listed: %v", r.namespace, err)
+	case len(others) > 0:
+		r.report.Printf("The namespace %s stays: it also holds %s.", r.namespace, some(others))
+	default:
+		r.ownNamespace = found[0]
+	}
+	return ctx.Err()
+}
+
+func (r *Removal) othersInNamespace(ctx context.Context) ([]string, error) {
+	groups, err := r.host.Discovery.ServerPreferredNamespacedResourcesWithContext(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var others []string
+	// What cannot be deleted, such as pod metrics, is not stored either.
+	for _, group := range discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "delete"}}, groups) {
+		for _, resource := range group.APIResources {
+			if resource.Kind == "Event" {
+				continue
+			}
+			var list metav1.PartialObjectMetadataList
+			list.SetGroupVersionKind(schema.FromAPIVersionAndKind(group.GroupVersion, resource.Kind+"List"))
+			if err := r.host.List(ctx, &list, client.InNamespace(r.namespace)); err != nil {
+				return nil, err
+			}
+			for _, item := range list.Items {
+				if !r.dispensable(resource.Kind, &item) {
+					others = append(others, resource.Kind+" "+item.Name)
+				}
+			}
+		}
+	}
+	slices.Sort(others)
+	return others, nil
+}
+
+// dispensable tells that an object is Kubenest's, or one that Kubernetes puts in every namespace.
+func (r *Removal) dispensable(kind string, o *object) bool {
+	return chart.Made(o) ||
+		kind == "ServiceAccount" && o.Name == "default" ||
+		kind == "ConfigMap" && o.Name == "kube-root-ca.crt" ||
+		slices.ContainsFunc(r.madeByOperator(), func(made *object) bool { return made.Kind == kind && made.Name == o.Name })
+}

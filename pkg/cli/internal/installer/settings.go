@@ -1,0 +1,160 @@
+package installer
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kubenest-io/kubenest/internal/config"
+	"github.com/kubenest-io/kubenest/pkg/cli/internal/chart"
+)
+
+const (
+	// recordAnnotation is on the operator's ConfigMap, so that one write stores both.
+	recordAnnotation = "kosmos.io/install-options"
+	recordVersion    = 1
+)
+
+// Options are what the user asks of an installation. A nil field keeps what the last one was given.
+type Options struct {
+	Namespace  string
+	Tag        string
+	SkipChecks []string
+
+	Registry    *string
+	PullSecrets *[]string
+	// Config is a KubeNestConfiguration as JSON.
+	Config json.RawMessage
+}
+
+// record is what an installation leaves for the next.
+type record struct {
+	Version     int      `json:"version"`
+	Registry    string   `json:"registry,omitempty"`
+	PullSecrets []string `json:"imagePullSecrets,omitempty"`
+	// RegistryForTenants tells that images.repository came from Registry and not from the user's file.
+	RegistryForTenants bool `json:"registryForTenants,omitempty"`
+}
+
+// settings are Options laid over those of the last installation.
+type settings struct {
+	record
+	config json.RawMessage
+}
+
+// lastSettings reads the live configuration and not a copy of it, so that edits made by hand survive too.
+func lastSettings(ctx context.Context, c client.Reader, namespace string) (settings, error) {
+	var stored corev1.ConfigMap
+	key := client.ObjectKey{Namespace: namespace, Name: chart.ConfigMap}
+	if err := c.Get(ctx, key, &stored); err != nil {
+		return settings{}, client.IgnoreNotFound(err)
+	}
+	last := settings{config: []byte(stored.Data[chart.ConfigKey])}
+	if text, found := stored.Annotations[recordAnnotation]; found {
+		if err := json.Unmarshal([]byte(text), &last.record); err != nil || last.Version != recordVersion {
+			return settings{}, fmt.Errorf("this kosmosctl cannot read the annotation %s of the ConfigMap %s\n"+
+				"Use the kosmosctl that installed Kubenest or a later one, or remove the annotation and give every option again", recordAnnotation, key)
+		}
+	}
+	return last, nil
+}
+
+// with returns the settings once opts are applied, and the flags whose earlier values were kept.
+func (s settings) with(opts Options) (next settings, kept []string, err error) {
+	next = settings{record{Version: recordVersion, Registry: s.Registry, PullSecrets: s.PullSecrets}, opts.Config}
+	if opts.Registry != nil {
+		next.Registry = *opts.Registry
+	} else if s.Registry != "" {
+		kept = append(kept, "--private-image-registry "+s.Registry)
+	}
+	if opts.PullSecrets != nil {
+		next.PullSecrets = *opts.PullSecrets
+	} else if len(s.PullSecrets) > 0 {
+		kept = append(kept, "--image-pull-secret "+strings.Join(s.PullSecrets, ","))
+	}
+
+	inherited := opts.Config == nil
+	if inherited {
+		if next.config, err = config.Document(s.config); err != nil {
+			return settings{}, nil, err
+		}
+		if len(s.config) > 0 {
+			kept = append(kept, "the operator's configuration")
+		}
+	}
+	file, err := parseSection(next.config)
+	if err != nil {
+		return settings{}, nil, err
+	}
+	// The chart supplies these, in its own letter case. The caller has checked their values.
+	file.take("apiVersion")
+	file.take("kind")
+	images, err := parseSection(file.take("images"))
+	if err != nil {
+		return settings{}, nil, err
+	}
+
+	var repository string
+	if text := images.take("repository"); text != nil {
+		if err := json.Unmarshal(text, &repository); err != nil {
+			return settings{}, nil, fmt.Errorf("images.repository: %w", err)
+		}
+	}
+	if repository == "" || inherited && s.RegistryForTenants && repository == s.Registry {
+		repository, next.RegistryForTenants = next.Registry, next.Registry != ""
+	}
+	next.config, err = file.encodeWith(images, repository)
+	return next, kept, err
+}
+
+func (s settings) values(tag string) chart.Values {
+	values := chart.Values{Image: chart.Image{Registry: s.Registry, Tag: tag}, Config: s.config}
+	for _, name := range s.PullSecrets {
+		values.ImagePullSecrets = append(values.ImagePullSecrets, corev1.LocalObjectReference{Name: name})
+	}
+	return values
+}
+
+// section is one level of a configuration file, whose keys may be in any letter case.
+type section map[string]json.RawMessage
+
+func parseSection(document json.RawMessage) (section, error) {
+	var parsed section
+	if len(document) > 0 {
+		if err := json.Unmarshal(document, &parsed); err != nil {
+			return nil, err
+		}
+	}
+	if parsed == nil {
+		parsed = section{}
+	}
+	return parsed, nil
+}
+
+func (s section) take(name string) json.RawMessage {
+	for key, value := range s {
+		if strings.EqualFold(key, name) {
+			delete(s, key)
+			return value
+		}
+	}
+	return nil
+}
+
+func (s section) encodeWith(images section, repository string) (_ json.RawMessage, err error) {
+	if repository != "" {
+		if images["repository"], err = json.Marshal(repository); err != nil {
+			return nil, err
+		}
+	}
+	if len(images) > 0 {
+		if s["images"], err = json.Marshal(images); err != nil {
+			return nil, err
+		}
+	}
+	return json.Marshal(s)
+}

@@ -1,0 +1,230 @@
+package installer
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kubenest-io/kubenest/pkg/agentapi"
+	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
+	"github.com/kubenest-io/kubenest/pkg/cli/internal/await"
+	"github.com/kubenest-io/kubenest/pkg/cli/internal/chart"
+	"github.com/kubenest-io/kubenest/pkg/cli/internal/host"
+	"github.com/kubenest-io/kubenest/pkg/cli/internal/progress"
+)
+
+const leaseName = "operator"
+
+// object is enough of any object to delete it.
+type object = metav1.PartialObjectMetadata
+
+// Removal is what there is of Kubenest on a host that nothing depends on any more.
+type Removal struct {
+	host      *host.Host
+	report    *progress.Reporter
+	namespace string
+
+	operator, crds, support []*object
+	labelledNodes           []corev1.Node
+	// ownNamespace is set if Install made the namespace and nothing of anyone else is in it.
+	ownNamespace *object
+}
+
+// PlanRemoval finds what to remove, changing nothing. It fails while anything needs Kubenest.
+func PlanRemoval(ctx context.Context, h *host.Host, report *progress.Reporter, namespace string) (*Removal, error) {
+	r := &Removal{host: h, report: report, namespace: namespace}
+	return r, report.Step("Checking that nothing needs Kubenest", func() error {
+		for _, step := range []func(context.Context) error{r.requireOwnOperator, r.requireUnused, r.findObjects, r.findNamespace} {
+			if err := step(ctx); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (r *Removal) findObjects(ctx context.Context) error {
+	manifests, err := chart.Render(ctx, r.namespace, chart.Values{})
+	if err != nil {
+		return err
+	}
+	for _, rendered := range manifests.CRDs {
+		var crd apiextensionsv1.CustomResourceDefinition
+		if err := r.host.Get(ctx, client.ObjectKeyFromObject(rendered), &crd); client.IgnoreNotFound(err) != nil {
+			return err
+		}
+		if chart.MadeCRD(&crd) {
+			r.crds = append(r.crds, refer(rendered.GroupVersionKind(), "", crd.Name))
+		}
+	}
+
+	if r.operator, err = r.existing(ctx, refer(manifests.Operator.GroupVersionKind(), r.namespace, chart.Operator)); err != nil {
+		return err
+	}
+	// In reverse, so that a binding goes before its policy or role.
+	for _, rendered := range slices.Backward(manifests.Support) {
+		found, err := r.existing(ctx, refer(rendered.GroupVersionKind(), rendered.GetNamespace(), rendered.GetName()))
+		if err != nil {
+			return err
+		}
+		r.support = append(r.support, slices.DeleteFunc(found, func(o *object) bool { return !chart.Made(o) })...)
+	}
+	// With no trace of Kubenest, the Lease and the labels may be Kosmos's.
+	if len(r.operator)+len(r.crds)+len(r.support) == 0 {
+		return nil
+	}
+	made, err := r.existing(ctx, r.madeByOperator()...)
+	if err != nil {
+		return err
+	}
+	r.support = append(made, r.support...)
+	return r.findLabelledNodes(ctx)
+}
+
+func (r *Removal) madeByOperator() []*object {
+	return []*object{
+		refer(corev1.SchemeGroupVersion.WithKind("Secret"), r.namespace, agentapi.CAConfigMap),
+		refer(corev1.SchemeGroupVersion.WithKind("ConfigMap"), r.namespace, agentapi.CAConfigMap),
+		refer(coordinationv1.SchemeGroupVersion.WithKind("Lease"), r.namespace, leaseName),
+	}
+}
+
+func (r *Removal) findLabelledNodes(ctx context.Context) error {
+	var nodes corev1.NodeList
+	err := r.host.List(ctx, &nodes, client.HasLabels{v1alpha1.LabelNodeState})
+	r.labelledNodes = nodes.Items
+	return err
+}
+
+func refer(kind schema.GroupVersionKind, namespace, name string) *object {
+	o := &object{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}
+	o.SetGroupVersionKind(kind)
+	return o
+}
+
+func describe(o *object) string {
+	return o.Kind + " " + strings.TrimPrefix(client.ObjectKeyFromObject(o).String(), "/")
+}
+
+func (r *Removal) existing(ctx context.Context, candidates ...*object) ([]*object, error) {
+	var found []*object
+	for _, candidate := range candidates {
+		live := candidate.DeepCopy()
+		switch err := r.host.Get(ctx, client.ObjectKeyFromObject(live), live); {
+		case err == nil:
+			found = append(found, live)
+		case !apierrors.IsNotFound(err):
+			return nil, err
+		}
+	}
+	return found, nil
+}
+
+func (r *Removal) objects() []*object {
+	objects := slices.Concat(r.operator, r.support, r.crds)
+	if r.ownNamespace != nil {
+		objects = append(objects, r.ownNamespace)
+	}
+	return objects
+}
+
+// Empty tells that there is nothing to remove.
+func (r *Removal) Empty() bool { return len(r.objects()) == 0 }
+
+// Print lists what Run would do.
+func (r *Removal) Print(out io.Writer) {
+	for _, o := range r.objects() {
+		fmt.Fprintf(out, "delete %s\n", describe(o))
+	}
+	for _, node := range r.labelledNodes {
+		fmt.Fprintf(out, "remove the label %s from Node %s\n", v1alpha1.LabelNodeState, node.Name)
+	}
+}
+
+// Run removes Kubenest. It can be repeated after a failure at any point.
+func (r *Removal) Run(ctx context.Context) error {
+	if len(r.operator)+len(r.support)+len(r.crds) > 0 {
+		if err := r.report.Step("Stopping the operator", func() error { return r.stopOperator(ctx) }); err != nil {
+			return err
+		}
+		if err := r.report.Step("Removing its labels, objects and CRDs", func() error { return r.removeRest(ctx) }); err != nil {
+			return err
+		}
+	}
+	if r.ownNamespace == nil {
+		return nil
+	}
+	return r.report.Step("Removing the namespace "+r.namespace, func() error { return r.remove(ctx, r.ownNamespace) })
+}
+
+func (r *Removal) stopOperator(ctx context.Context) error {
+	if err := r.remove(ctx, r.operator...); err != nil {
+		return err
+	}
+	err := await.Wait{
+		For:     "the operator's pods to end",
+		Sources: []await.Source{{List: &corev1.PodList{}, Options: chart.OperatorPods(r.namespace)}},
+		Look: func(ctx context.Context) (await.State, error) {
+			var pods corev1.PodList
+			if err := r.host.List(ctx, &pods, chart.OperatorPods(r.namespace)...); err != nil || len(pods.Items) == 0 {
+				return await.State{Done: true}, err
+			}
+			return await.State{Obstacle: "pod " + pods.Items[0].Name + " is still there"}, nil
+		},
+	}.Run(ctx, r.host)
+	if err != nil {
+		return err
+	}
+	if err := r.requireUnused(ctx); err != nil {
+		return fmt.Errorf("%w\nThe operator has been stopped; first bring it back with `kosmosctl install`", err)
+	}
+	return nil
+}
+
+// removeRest looks again for what the operator makes, since it ran until now.
+func (r *Removal) removeRest(ctx context.Context) error {
+	if err := r.findLabelledNodes(ctx); err != nil {
+		return err
+	}
+	for _, node := range r.labelledNodes {
+		patch := client.MergeFrom(node.DeepCopy())
+		delete(node.Labels, v1alpha1.LabelNodeState)
+		if err := r.host.Patch(ctx, &node, patch); client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("remove the label %s from Node %s: %w", v1alpha1.LabelNodeState, node.Name, err)
+		}
+	}
+	return r.remove(ctx, slices.Concat(r.madeByOperator(), r.support, r.crds)...)
+}
+
+// remove deletes objects in order, each once the last is gone.
+func (r *Removal) remove(ctx context.Context, objects ...*object) error {
+	for _, o := range objects {
+		if err := r.host.Delete(ctx, o.DeepCopy(), client.PropagationPolicy(metav1.DeletePropagationBackground)); client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("delete %s: %w", describe(o), err)
+		}
+		list := &metav1.PartialObjectMetadataList{}
+		list.SetGroupVersionKind(o.GroupVersionKind().GroupVersion().WithKind(o.Kind + "List"))
+		err := await.Wait{
+			For:     describe(o) + " to be gone",
+			Sources: []await.Source{await.Named(list, client.ObjectKeyFromObject(o))},
+			Look: func(ctx context.Context) (await.State, error) {
+				found, err := r.existing(ctx, o)
+				return await.State{Done: len(found) == 0}, err
+			},
+		}.Run(ctx, r.host)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

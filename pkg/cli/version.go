@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/spf13/cobra"
+	appsv1 "k8s.io/api/apps/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kubenest-io/kubenest/internal/version"
+	"github.com/kubenest-io/kubenest/pkg/cli/internal/chart"
+)
+
+type versions struct {
+	Client   string `json:"client"`
+	Operator string `json:"operator,omitempty"`
+}
+
+func (a *app) versionCommand() *cobra.Command {
+	var namespace, output string
+	var clientOnly bool
+	cmd := &cobra.Command{
+		Use:   "version",
+		Short: "Print the versions of kosmosctl and the operator",
+		Example: `  kosmosctl version
+  kosmosctl version --client -o json`,
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if output != "" && output != "json" {
+				return usagef("--output must be json, not %q", output)
+			}
+			found := versions{Client: version.String()}
+			if !clientOnly {
+				var err error
+				if found.Operator, err = a.operatorVersion(cmd.Context(), namespace); err != nil {
+					a.report.Warnf("the operator's version is unknown: %s", firstLine(err))
+				}
+			}
+			if output == "json" {
+				return json.NewEncoder(a.Out).Encode(found)
+			}
+			fmt.Fprintln(a.Out, "kosmosctl:", found.Client)
+			if found.Operator != "" {
+				fmt.Fprintln(a.Out, "operator:", found.Operator)
+			}
+			return nil
+		},
+	}
+	a.addSystemNamespaceFlag(cmd, &namespace)
+	cmd.Flags().BoolVar(&clientOnly, "client", false, "Do not ask the host.")
+	cmd.Flags().StringVarP(&output, "output", "o", "", "Output format: json.")
+	completeWith(cmd, "output", "json")
+	return cmd
+}
+
+func (a *app) operatorVersion(ctx context.Context, namespace string) (string, error) {
+	h, err := a.connect(ctx)
+	if err != nil {
+		return "", err
+	}
+	var operator appsv1.Deployment
+	if err := h.Get(ctx, client.ObjectKey{Namespace: namespace, Name: chart.Operator}, &operator); client.IgnoreNotFound(err) != nil {
+		return "", err
+	}
+	if !chart.Made(&operator) {
+		return "", fmt.Errorf("the namespace %s has no operator of Kubenest; name the right one with -n", namespace)
+	}
+	_, tag, tagged := strings.Cut(path.Base(operator.Spec.Template.Spec.Containers[0].Image), ":")
+	if !tagged {
+		return "latest", nil
+	}
+	return tag, nil
+}
