@@ -41,7 +41,7 @@ func TestFlagsBeatEnvironmentBeatsFile(t *testing.T) {
 }
 
 func TestBadSettingsAreRefusedByName(t *testing.T) {
-	for file, want := range map[string]string{"adress: ':1'": "adress", "addr: 5678": "addr:", "kubelet-unit: ../x.service": "kubelet-unit:", "[": "settings"} {
+	for file, want := range map[string]string{"listen: ':1'": "listen", "addr: 5678": "addr:", "kubelet-unit: ../x.service": "kubelet-unit:", "[": "settings"} {
 		if _, err := load(t, file); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v", file, err)
 		}

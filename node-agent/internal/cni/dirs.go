@@ -28,8 +28,15 @@ const NetworkName = "kubenest"
 // ownFile sorts first, since a runtime uses the first network that it finds.
 const ownFile = "00-kubenest.conflist"
 
-// credential recognises a kubeconfig, a private key and a service account's token.
-var credential = regexp.MustCompile(`(?m)(^users|"users")\s*:|PRIVATE KEY-----|\beyJ[\w-]+\.[\w-]+\.[\w-]+`)
+var (
+	keyOrToken         = regexp.MustCompile(`PRIVATE KEY-----|\beyJ[\w-]+\.[\w-]+\.[\w-]+`)
+	kubeconfigUsers    = regexp.MustCompile(`(?m)(^\x{feff}?users|"users")\s*:`)
+	kubeconfigClusters = regexp.MustCompile(`(?m)(^\x{feff}?clusters|"clusters")\s*:`)
+)
+
+func isCredential(content []byte) bool {
+	return keyOrToken.Match(content) || (kubeconfigUsers.Match(content) && kubeconfigClusters.Match(content))
+}
 
 // CheckPlugins fails unless all the named plugins are installed.
 func (d Dirs) CheckPlugins(plugins ...string) error {
@@ -91,7 +98,7 @@ func (d Dirs) Contents() (Contents, error) {
 			}
 		}
 		switch {
-		case credential.Match(content):
+		case isCredential(content):
 			contents.Credentials = append(contents.Credentials, path)
 		case filepath.Dir(path) == root && isNetwork(path):
 			contents.Networks = append(contents.Networks, path)

@@ -23,8 +23,8 @@ func TestNetworksComeBackAndCredentialsAreFound(t *testing.T) {
 	const network = "{\"name\": \"home\"}\r\n"
 	for name, content := range map[string]string{
 		"10-home.conflist":  network,
-		"README":            "the owner's",
-		"calico-kubeconfig": "kind: Config\nusers:\n- name: calico",
+		"README":            "users: only the owner",
+		"calico-kubeconfig": "clusters: []\nusers:\n- name: calico",
 		"multus.d/key":      "-----BEGIN EC PRIVATE KEY-----",
 		"20-token.conf":     "{\"k8s_auth_token\": \"eyJhbGc.eyJzdWI.c2ln\"}",
 	} {

@@ -62,7 +62,7 @@ func (s Store) Active() (Enrolment, error) {
 	current, currentErr := durable.Load[Enrolment](s.currentPath(), formatVersion)
 	switch {
 	case attemptErr == nil && (currentErr != nil || (time.Now().Before(attempt.Deadline) && !bytes.Equal(attempt.Key, current.Key))):
-		return attempt, nil
+		return attempt, nil //nolint:nilerr // Enrolling again is the cure for an unreadable enrolment.
 	case errors.Is(currentErr, fs.ErrNotExist) && errors.Is(attemptErr, fs.ErrNotExist):
 		return Enrolment{}, errors.New("the agent is not enrolled; run `kosmosctl join node` on this machine")
 	case errors.Is(currentErr, fs.ErrNotExist):

@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,11 +22,29 @@ import (
 
 // stateDirs are emptied: nothing but a cluster's pods and network plugins writes there.
 func (h Home) stateDirs() []string {
-	dirs := []string{h.Kubelet.PodLogsDir, "/var/log/containers", "/var/lib/cni", "/run/flannel", "/run/calico", "/var/lib/calico"}
+	dirs := []string{"/var/log/containers", "/var/lib/cni", "/run/flannel", "/run/calico", "/var/lib/calico"}
 	for _, name := range []string{"pods", "plugins", "plugins_registry", "checkpoints"} {
 		dirs = append(dirs, filepath.Join(h.Kubelet.RootDir, name))
 	}
 	return dirs
+}
+
+// podLogDir is namespace_name_uid.
+var podLogDir = regexp.MustCompile(`^[^_]+_[^_]+_[0-9a-f-]{32,36}$`)
+
+// podLogs goes by name, since the owner may have set podLogsDir to a directory with other uses.
+func (h Home) podLogs() ([]string, error) {
+	entries, err := os.ReadDir(h.Kubelet.PodLogsDir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	var dirs []string
+	for _, entry := range entries {
+		if podLogDir.MatchString(entry.Name()) {
+			dirs = append(dirs, filepath.Join(h.Kubelet.PodLogsDir, entry.Name()))
+		}
+	}
+	return dirs, nil
 }
 
 // checkpoints record what the kubelet gave to the cluster's pods.
@@ -104,7 +123,11 @@ func removeCredentials(home Home) error {
 
 func (m *Machine) removePodState(ctx context.Context, home Home) error {
 	unmountErr := m.unmounter.UnmountBelow(ctx, home.Kubelet.RootDir)
-	errs := []error{durable.Remove(home.checkpoints()...)}
+	logs, err := home.podLogs()
+	errs := []error{err, durable.Remove(home.checkpoints()...)}
+	for _, dir := range logs {
+		errs = append(errs, mounts.Remove(dir))
+	}
 	for _, dir := range home.stateDirs() {
 		// Each of these may be a link to somewhere outside the kubelet's root.
 		errs = append(errs, m.unmounter.UnmountBelow(ctx, dir), mounts.Empty(dir))
@@ -132,9 +155,10 @@ func leftovers(ctx context.Context, runtime *cri.Runtime, home Home) ([]string, 
 	mounted, mountsErr := mounts.Below(home.Kubelet.RootDir)
 	contents, cniErr := home.CNI.Contents()
 	network, networkErr := netclean.Leftovers(ctx)
-	errs := []error{runtimeErr, credentialsErr, mountsErr, cniErr, networkErr}
+	logs, logsErr := home.podLogs()
+	errs := []error{runtimeErr, credentialsErr, mountsErr, cniErr, networkErr, logsErr}
 
-	left := slices.Concat(credentials, mounted, contents.Networks, contents.Credentials, network)
+	left := slices.Concat(credentials, mounted, contents.Networks, contents.Credentials, network, logs)
 	if count > 0 {
 		left = append(left, fmt.Sprintf("%d pods and containers", count))
 	}
