@@ -17,7 +17,8 @@ import (
 )
 
 const (
-	dnsService = "kube-dns"
+	// DNSService names the Service, in kube-system, that pods send their queries to.
+	DNSService = "kube-dns"
 	dnsName    = "coredns"
 	dnsRole    = "system:coredns"
 )
@@ -26,13 +27,13 @@ func dns(t *tenant.Tenant, access tenant.Access) []runtime.ApplyConfiguration {
 	role := rbacac.ClusterRole(dnsRole).WithRules(
 		rbacac.PolicyRule().WithAPIGroups(corev1.GroupName).WithResources("endpoints", "services", "pods", "namespaces").WithVerbs("list", "watch"),
 		rbacac.PolicyRule().WithAPIGroups(discoveryv1.GroupName).WithResources("endpointslices").WithVerbs("list", "watch"))
-	labels := appLabels(dnsService)
-	service := coreac.Service(dnsService, namespace).WithLabels(labels).
+	labels := appLabels(DNSService)
+	service := coreac.Service(DNSService, namespace).WithLabels(labels).
 		WithSpec(coreac.ServiceSpec().WithClusterIP(t.Network.DNSIP().String()).WithPorts(coredns.ServicePorts()...))
 	if t.DNSOnHost {
 		return []runtime.ApplyConfiguration{
 			role, grant(dnsRole, dnsRole, named(rbacv1.UserKind, pki.DNSUser)), service,
-			toHost(namespace, dnsService, access,
+			toHost(namespace, DNSService, access,
 				endpointPort(coredns.PortUDP, corev1.ProtocolUDP, access.DNS.UDP), endpointPort(coredns.PortTCP, corev1.ProtocolTCP, access.DNS.TCP)),
 		}
 	}

@@ -2,6 +2,7 @@ package controlplane
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -18,9 +19,8 @@ import (
 const (
 	// EtcdClientPort is where each member serves clients.
 	EtcdClientPort = 2379
-	// EtcdVolume starts the name of each member's claim.
-	EtcdVolume = "etcd-data"
 
+	etcdVolume      = "etcd-data"
 	etcdPeerPort    = 2380
 	etcdMetricsPort = 2381
 	etcdVolumeDir   = "/var/lib/etcd"
@@ -38,7 +38,7 @@ func (p Plane) EtcdStatefulSet() *appsac.StatefulSetApplyConfiguration {
 			coreac.EnvVar().WithName("ETCD_PEER_SKIP_CLIENT_SAN_VERIFICATION").WithValue("true")).
 		WithPorts(podspec.Port(portClient, EtcdClientPort), podspec.Port(portPeer, etcdPeerPort), podspec.Port("metrics", etcdMetricsPort)).
 		WithResources(podspec.Resources(p.Etcd.Resources, "25m", "64Mi")).
-		WithVolumeMounts(keys.mount(), coreac.VolumeMount().WithName(EtcdVolume).WithMountPath(etcdVolumeDir))
+		WithVolumeMounts(keys.mount(), coreac.VolumeMount().WithName(etcdVolume).WithMountPath(etcdVolumeDir))
 	podspec.Probed(container, http(etcdMetricsPort, "/readyz"), http(etcdMetricsPort, "/livez"))
 	pod := p.pod(tenant.PartEtcd).WithContainers(container).WithVolumes(keys.asVolume())
 
@@ -94,5 +94,15 @@ func (p Plane) etcdClaim() *coreac.PersistentVolumeClaimApplyConfiguration {
 		spec.WithStorageClassName(p.Etcd.StorageClass)
 	}
 	// The claims outlive the StatefulSet, so that deleting that by mistake loses no data.
-	return (&coreac.PersistentVolumeClaimApplyConfiguration{}).WithName(EtcdVolume).WithLabels(p.PartLabels(tenant.PartEtcd)).WithSpec(spec)
+	return (&coreac.PersistentVolumeClaimApplyConfiguration{}).WithName(etcdVolume).WithLabels(p.PartLabels(tenant.PartEtcd)).WithSpec(spec)
+}
+
+var claimName = regexp.MustCompile(`^` + etcdVolume + `-(.+)-etcd-[0-9]+$`)
+
+// TenantOfClaim returns the name of the tenant whose etcd has a PersistentVolumeClaim of this name.
+func TenantOfClaim(claim string) (string, bool) {
+	if match := claimName.FindStringSubmatch(claim); match != nil {
+		return match[1], true
+	}
+	return "", false
 }

@@ -217,3 +217,8 @@ func (n *GlobalNode) NodeName() string {
 func (n *GlobalNode) ClaimedBy(cluster *VirtualCluster) bool {
 	return n.Spec.ClaimRef != nil && n.Spec.ClaimRef.UID == cluster.UID
 }
+
+// Key returns the namespace and name of the VirtualCluster.
+func (c *ClaimRef) Key() types.NamespacedName {
+	return types.NamespacedName{Namespace: c.Namespace, Name: c.Name}
+}

@@ -47,7 +47,7 @@ const (
 	ConditionControlPlaneReady = "ControlPlaneReady"
 	// ConditionMachinesReady tells whether the tenant has exactly the machines it asks for, each with a Ready Node.
 	ConditionMachinesReady = "MachinesReady"
-	// ConditionAddonsReady tells whether kube-proxy, the konnectivity agent and DNS run where they should.
+	// ConditionAddonsReady tells whether kube-proxy, the konnectivity agent and any CoreDNS run on the tenant's machines.
 	ConditionAddonsReady = "AddonsReady"
 )
 
@@ -59,4 +59,10 @@ const (
 	ConditionLendable = "Lendable"
 	// ConditionQuarantined is present while something of the machine's last cluster cannot be removed.
 	ConditionQuarantined = "Quarantined"
+)
+
+// Reasons of MachinesReady that tell that the pool cannot give a VirtualCluster what it asks for.
+const (
+	ReasonInsufficientMachines  = "InsufficientMachines"
+	ReasonInsufficientResources = "InsufficientResources"
 )

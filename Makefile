@@ -1,0 +1,83 @@
+# `make help` lists the targets.
+export CGO_ENABLED := 0
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+LDFLAGS := -s -w -X github.com/kubenest-io/kubenest/internal/version.stamped=$(VERSION)
+GOLANGCI_LINT_VERSION := 2.12.2
+GENERATED := pkg/apis deploy/chart/crds deploy/chart/files
+
+# The tests that need root and a lab carry this build tag.
+LAB_TEST := go test -tags lab
+# A lab of their own, so that they leave the one from `make lab-up` alone.
+IN_LAB := bin/lab with --name test
+RUN ?= .
+
+.PHONY: help build image generate demo lab-up lab-down test test-unit test-lab test-long e2e bench lint lab-possible bin/lab bin/e2e.test bin/controller-gen
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' Makefile
+
+build: ## Build kosmosctl, node-agent and kubenest-operator into bin/
+	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/kosmosctl
+	GOOS=linux go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/kubenest-operator ./node-agent
+
+image: build ## Push the operator's image to REGISTRY, without Docker
+	@test -n '$(REGISTRY)' || { echo 'Say where to push: make image REGISTRY=registry.example.com/kubenest' >&2; exit 2; }
+	go run ./hack/image --binary bin/kubenest-operator '$(REGISTRY)/kubenest-operator:$(VERSION)'
+
+generate: bin/controller-gen ## Regenerate the deep copies, the CRDs and the operator's RBAC rules
+	bin/controller-gen object crd paths=./pkg/apis/... output:crd:dir=deploy/chart/crds
+	bin/controller-gen rbac:roleName=virtual-cluster-operator 'paths=./pkg/controller/...;./internal/operator' output:rbac:dir=deploy/chart/files
+
+demo: lab-possible bin/lab build ## Start the lab, make a tenant with a machine, and run a pod in it
+	bin/lab demo
+
+lab-up: lab-possible bin/lab build ## Start a host cluster with Kubenest and two free machines
+	bin/lab up
+
+lab-down: bin/lab ## Remove the lab without a trace
+	bin/lab down
+
+test: lab-possible test-unit test-lab bin/e2e.test build ## Run the unit, API-server and core end-to-end tests
+	$(IN_LAB) -- bin/e2e.test -test.v -test.timeout 20m -test.skip '^TestLong'
+
+test-unit: bin/lab ## Run the tests that need no lab
+	assets=$$(bin/lab tools) && KUBEBUILDER_ASSETS=$$assets go test ./...
+
+test-lab: lab-possible ## Test the lab itself
+	$(LAB_TEST) -count 1 ./test/lab/...
+
+test-long: ## Run the slow stories
+	$(MAKE) e2e RUN='^TestLong'
+
+e2e: lab-possible bin/lab bin/e2e.test build ## Run the stories that match RUN, slow ones included
+	$(IN_LAB) --all-versions -- bin/e2e.test -test.v -test.timeout 60m -test.run '$(RUN)'
+
+bench: lab-possible bin/lab build ## Measure against baselines in the same run, and write bin/bench.json
+	go build -o bin/bench ./test/bench
+	$(IN_LAB) -- bin/bench --output bin/bench.json
+
+lint: bin/golangci-lint-$(GOLANGCI_LINT_VERSION) ## Run the linters, and check that generated files are current
+	go vet -tags lab ./...
+	GOOS=darwin go vet ./test/lab/cmd/lab
+	$< run ./...
+	go mod tidy -diff
+	hack/verify-generated.sh $(GENERATED)
+
+# Said before anything is compiled.
+lab-possible:
+	@test "$$(uname -s)" = Linux -a "$$(id -u)" = 0 || { \
+	  echo 'The lab needs Linux and root: it makes network namespaces, mounts and cgroups.' >&2; \
+	  echo 'Run this with sudo on Linux, or install on an existing cluster: see docs/install.md.' >&2; exit 1; }
+
+bin/lab:
+	go build -o $@ ./test/lab/cmd/lab
+
+bin/e2e.test: bin/lab
+	$(LAB_TEST) -c -o $@ ./test/e2e
+
+bin/controller-gen:
+	go -C hack/tools build -o ../../$@ sigs.k8s.io/controller-tools/cmd/controller-gen
+
+bin/golangci-lint-%:
+	hack/get-golangci-lint.sh $* $@

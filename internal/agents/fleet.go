@@ -1,0 +1,151 @@
+// Package agents holds the operator's connection to each node-agent, and enrols and re-certifies agents over it.
+package agents
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"slices"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubenest-io/kubenest/internal/checksum"
+	"github.com/kubenest-io/kubenest/internal/observe"
+	"github.com/kubenest-io/kubenest/pkg/agentapi"
+	"github.com/kubenest-io/kubenest/pkg/pki"
+)
+
+const (
+	certificateValidity = 365 * 24 * time.Hour
+	// CallTimeout bounds every call but the long poll.
+	CallTimeout = 5 * time.Second
+)
+
+// Target says how to reach an agent.
+type Target struct {
+	GlobalNode, Address string
+	// Voucher is that of a join token that is still unused, if there is one.
+	Voucher *x509.Certificate
+}
+
+// Link leads to an agent that is enrolled and answers.
+type Link struct {
+	agentapi.Agent
+	Status agentapi.Status
+}
+
+// Fleet holds the links.
+type Fleet struct {
+	authority *pki.Authority
+	port      int
+	links     *observe.Set[*Link]
+}
+
+// NewFleet returns a Fleet whose links end with ctx. It calls changed with the name of a GlobalNode whose agent has news.
+func NewFleet(ctx context.Context, authority *pki.Authority, port int, changed func(types.NamespacedName)) *Fleet {
+	return &Fleet{authority: authority, port: port, links: observe.NewSet[*Link](ctx, changed)}
+}
+
+// Link returns the link to an agent with its latest Status, or why there is none. It does not block.
+func (f *Fleet) Link(target Target) (*Link, error) {
+	identity := [][]byte{[]byte(target.Address)}
+	if target.Voucher != nil {
+		identity = append(identity, target.Voucher.Raw)
+	}
+	return f.links.Ensure(types.NamespacedName{Name: target.GlobalNode}, checksum.Of(identity...), func(ctx context.Context, report func(*Link)) error {
+		return f.follow(ctx, target, report)
+	})
+}
+
+// Forget ends the link to a GlobalNode's agent.
+func (f *Fleet) Forget(globalNode string) { f.links.Stop(types.NamespacedName{Name: globalNode}) }
+
+// errCertified ends a session, so that the next one sees the agent's new certificate.
+var errCertified = errors.New("the agent does not serve the certificate that it was given")
+
+func (f *Fleet) follow(ctx context.Context, target Target, report func(*Link)) error {
+	var served atomic.Pointer[x509.Certificate]
+	transport, err := f.transport(target, &served)
+	if err != nil {
+		return err
+	}
+	defer transport.CloseIdleConnections()
+	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	agent := agentapi.NewClient(&http.Client{Transport: transport, CheckRedirect: stay}, "https://"+net.JoinHostPort(target.Address, strconv.Itoa(f.port)))
+
+	for known := ""; ; {
+		status, err := inspect(ctx, agent, known)
+		if err != nil {
+			return err
+		}
+		if cert := served.Load(); cert.CheckSignatureFrom(f.authority.Certificate) != nil || time.Now().After(f.authority.Due(cert)) {
+			return f.certify(ctx, agent, target, cert)
+		}
+		if status.Revision != known {
+			known = status.Revision
+			report(&Link{Agent: agent, Status: *status})
+		}
+		// The root of a lent machine could answer at once, for ever.
+		if !observe.Pause(ctx, 20*time.Millisecond) {
+			return ctx.Err()
+		}
+	}
+}
+
+func inspect(ctx context.Context, agent agentapi.Agent, known string) (*agentapi.Status, error) {
+	timeout := CallTimeout
+	if known != "" {
+		timeout += agentapi.LongPoll
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	return agent.Inspect(ctx, &agentapi.InspectRequest{Known: known})
+}
+
+// certify signs the key that the agent proved it holds in the handshake. The certificate is good for serving
+// as that agent and nothing else.
+func (f *Fleet) certify(ctx context.Context, agent agentapi.Agent, target Target, served *x509.Certificate) error {
+	cert, err := f.authority.Sign(pki.Server(target.GlobalNode, certificateValidity, agentapi.ServerName(target.GlobalNode)), served.PublicKey, time.Now())
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, CallTimeout)
+	defer cancel()
+	if _, err := agent.Certify(ctx, &agentapi.CertifyRequest{Certificate: cert}); err != nil {
+		return fmt.Errorf("give the agent its certificate: %w", err)
+	}
+	return errCertified
+}
+
+func (f *Fleet) transport(target Target, served *atomic.Pointer[x509.Certificate]) (*http.Transport, error) {
+	pair, err := f.authority.Issue(pki.Client(agentapi.OperatorName, certificateValidity), time.Now())
+	if err != nil {
+		return nil, err
+	}
+	// The agent knows the CA only by its pin, so the CA comes along.
+	pair.Cert = slices.Concat(pair.Cert, f.authority.Cert)
+	identity, err := pki.TLSClient(f.authority.Cert, pair, agentapi.ServerName(target.GlobalNode))
+	if err != nil {
+		return nil, err
+	}
+	if target.Voucher != nil {
+		identity.RootCAs.AddCert(target.Voucher)
+	}
+	identity.VerifyConnection = func(state tls.ConnectionState) error {
+		served.Store(state.PeerCertificates[0])
+		return nil
+	}
+	return &http.Transport{
+		TLSClientConfig: identity, ForceAttemptHTTP2: true, TLSHandshakeTimeout: CallTimeout,
+		DialContext: (&net.Dialer{Timeout: CallTimeout}).DialContext,
+		// An order still under way when the session ends must not leave its connection open for ever.
+		IdleConnTimeout: time.Minute,
+	}, nil
+}

@@ -1,0 +1,56 @@
+package apply
+
+import (
+	"reflect"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// wholeMaps are fields whose meaning changes when a key is added, and that server-side apply replaces whole.
+var wholeMaps = []string{"selector", "nodeSelector"}
+
+// sharedLists are fields to which others may add items of their own.
+var sharedLists = []string{"finalizers", "ownerReferences"}
+
+// satisfies tells whether live has every value that desired sets. What else it has are defaults and others' fields.
+func satisfies(live client.Object, desired runtime.ApplyConfiguration) (bool, error) {
+	var have, want map[string]any
+	if err := convert(live, &have); err != nil {
+		return false, err
+	}
+	if err := convert(desired, &want); err != nil {
+		return false, err
+	}
+	// Typed objects are read without these.
+	delete(want, "apiVersion")
+	delete(want, "kind")
+	return contains("", have, want), nil
+}
+
+func contains(field string, have, want any) bool {
+	switch want := want.(type) {
+	case map[string]any:
+		have, ok := have.(map[string]any)
+		if !ok || slices.Contains(wholeMaps, field) && len(have) != len(want) {
+			return false
+		}
+		for key, value := range want {
+			if !contains(key, have[key], value) {
+				return false
+			}
+		}
+		return true
+	case []any:
+		have, _ := have.([]any)
+		if slices.Contains(sharedLists, field) {
+			return !slices.ContainsFunc(want, func(item any) bool {
+				return !slices.ContainsFunc(have, func(other any) bool { return contains("", other, item) })
+			})
+		}
+		return slices.EqualFunc(have, want, func(have, want any) bool { return contains("", have, want) })
+	default:
+		return reflect.DeepEqual(have, want)
+	}
+}

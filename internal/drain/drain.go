@@ -1,0 +1,68 @@
+// Package drain empties a Node one pass at a time, choosing pods as `kubectl drain` does.
+package drain
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	kubectldrain "k8s.io/kubectl/pkg/drain"
+)
+
+// Progress says which pods are still on the Node.
+type Progress struct {
+	// Stopping are pods that were evicted and have not ended.
+	Stopping []string
+	// Blocked are pods whose eviction was refused, each with the reason.
+	Blocked []string
+}
+
+// Pass evicts what it can from a cordoned Node, and returns without waiting. DaemonSet and static pods stay.
+func Pass(ctx context.Context, cluster kubernetes.Interface, node string) (Progress, error) {
+	helper := &kubectldrain.Helper{
+		Ctx: ctx, Client: cluster, Out: io.Discard, ErrOut: io.Discard,
+		Force: true, IgnoreAllDaemonSets: true, DeleteEmptyDirData: true,
+		// A pod that is this far past its grace period is held by a finalizer, or by a kubelet that is down.
+		SkipWaitForDeleteTimeoutSeconds: 30,
+	}
+	pods, problems := helper.GetPodsForDeletion(node)
+	if len(problems) > 0 {
+		return Progress{}, fmt.Errorf("list the pods on %s: %w", node, errors.Join(problems...))
+	}
+	var progress Progress
+	for _, pod := range pods.Pods() {
+		name := pod.Namespace + "/" + pod.Name
+		var err error
+		if pod.DeletionTimestamp == nil {
+			// The client would obey the server's Retry-After, and hold the caller for a long time.
+			err = cluster.PolicyV1().RESTClient().Post().AbsPath("/api/v1").Namespace(pod.Namespace).Resource("pods").Name(pod.Name).
+				SubResource("eviction").Body(eviction(&pod)).MaxRetries(0).Do(ctx).Error()
+		}
+		switch {
+		case err == nil:
+			progress.Stopping = append(progress.Stopping, name)
+		case apierrors.IsNotFound(err), apierrors.IsConflict(err):
+		case ctx.Err() != nil:
+			return Progress{}, ctx.Err()
+		default:
+			if cause, ok := apierrors.StatusCause(err, policyv1.DisruptionBudgetCause); ok {
+				err = errors.New(cause.Message)
+			}
+			progress.Blocked = append(progress.Blocked, fmt.Sprintf("%s (%v)", name, err))
+		}
+	}
+	return progress, nil
+}
+
+func eviction(pod *corev1.Pod) *policyv1.Eviction {
+	return &policyv1.Eviction{
+		ObjectMeta:    metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
+		DeleteOptions: metav1.NewPreconditionDeleteOptions(string(pod.UID)),
+	}
+}

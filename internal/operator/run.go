@@ -1,0 +1,105 @@
+package operator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	controllerconfig "sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/kubenest-io/kubenest/internal/agents"
+	"github.com/kubenest-io/kubenest/internal/config"
+	"github.com/kubenest-io/kubenest/internal/index"
+	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
+	"github.com/kubenest-io/kubenest/pkg/controller/globalnode"
+	"github.com/kubenest-io/kubenest/pkg/controller/virtualcluster"
+	"github.com/kubenest-io/kubenest/pkg/remote"
+)
+
+// +kubebuilder:rbac:groups=coordination.k8s.io,resources=leases,verbs=get;create;update,namespace=kosmos-system
+// +kubebuilder:rbac:groups="",resources=events,verbs=create;patch,namespace=kosmos-system
+
+// Run is the operator. It returns when ctx ends, or when it loses its lease.
+func Run(ctx context.Context, host *rest.Config, process Process, settings config.Config) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	mgr, err := newManager(host, process)
+	if err != nil {
+		return fmt.Errorf("connect to the host: %w", err)
+	}
+	direct, err := client.New(host, client.Options{HTTPClient: mgr.GetHTTPClient(), Mapper: mgr.GetRESTMapper()})
+	if err != nil {
+		return err
+	}
+	agentCA, err := agents.EnsureAuthority(ctx, direct, process.Namespace)
+	if err != nil {
+		return err
+	}
+	if err := index.Register(ctx, mgr.GetFieldIndexer()); err != nil {
+		return fmt.Errorf("find Kubenest's API in the host; `kosmosctl install` adds it: %w", err)
+	}
+	tenants, machines := remote.NewCache(ctx), settings.Machines
+	if err := errors.Join(
+		virtualcluster.Setup(ctx, mgr, tenants, virtualcluster.Options{
+			Namespace: process.Namespace, Defaults: settings.TenantDefaults(), AllowedRepositories: settings.Images.AllowedRepositories,
+			AddressType: machines.AddressType, FillSpecKubeconfig: settings.FillSpecKubeconfig,
+		}),
+		globalnode.Setup(ctx, mgr, tenants, globalnode.Options{
+			AgentCA: agentCA, AgentPort: machines.AgentPort, AddressType: machines.AddressType,
+			ControlPlaneLabel: machines.ControlPlaneLabel, MaxParallelMoves: machines.MaxParallelMoves,
+		}),
+		mgr.AddHealthzCheck("ping", healthz.Ping),
+		mgr.AddReadyzCheck("cache", cacheSynced(mgr.GetCache())),
+	); err != nil {
+		return err
+	}
+	return mgr.Start(ctx)
+}
+
+func newManager(host *rest.Config, process Process) (manager.Manager, error) {
+	scheme := runtime.NewScheme()
+	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+		return nil, err
+	}
+	selections := map[client.Object]cache.ByObject{}
+	for _, kind := range slices.Concat(virtualcluster.LabelledKinds(), globalnode.LabelledKinds()) {
+		selections[kind] = cache.ByObject{Label: labels.SelectorFromSet(labels.Set{v1alpha1.LabelManagedBy: v1alpha1.ManagedBy})}
+	}
+	return manager.New(host, manager.Options{
+		Scheme: scheme,
+		Cache:  cache.Options{ByObject: selections, DefaultTransform: remote.Slim},
+		// Otherwise a pass could miss the claim, the port or the key that the pass before it has just made.
+		Client:     client.Options{Cache: &client.CacheOptions{EnableReadYourWritesConsistency: new(true)}},
+		Controller: controllerconfig.Controller{SkipNameValidation: new(true)},
+
+		LeaderElection:                process.LeaderElect,
+		LeaderElectionID:              process.LeaseName,
+		LeaderElectionNamespace:       process.Namespace,
+		LeaderElectionReleaseOnCancel: true,
+		HealthProbeBindAddress:        process.ProbeAddress,
+		Metrics:                       metricsserver.Options{BindAddress: process.MetricsAddress},
+	})
+}
+
+func cacheSynced(objects cache.Cache) healthz.Checker {
+	return func(request *http.Request) error {
+		ctx, cancel := context.WithTimeout(request.Context(), 500*time.Millisecond)
+		defer cancel()
+		if !objects.WaitForCacheSync(ctx) {
+			return errors.New("the host's objects are not all read yet")
+		}
+		return nil
+	}
+}

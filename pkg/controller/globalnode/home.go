@@ -1,0 +1,227 @@
+package globalnode
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	certificatesv1 "k8s.io/api/certificates/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kubenest-io/kubenest/internal/apply"
+	"github.com/kubenest-io/kubenest/internal/checksum"
+	"github.com/kubenest-io/kubenest/internal/condition"
+	"github.com/kubenest-io/kubenest/internal/hostnode"
+	"github.com/kubenest-io/kubenest/pkg/agentapi"
+	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
+	"github.com/kubenest-io/kubenest/pkg/pki"
+)
+
+// uninitializedTaint makes a cloud controller look at a new Node.
+const uninitializedTaint = "node.cloudprovider.kubernetes.io/uninitialized"
+
+func (p *pass) labelHostNode(ctx context.Context) error {
+	return p.editHostNode(ctx, func() { metav1.SetMetaDataLabel(&p.node.ObjectMeta, v1alpha1.LabelNodeState, p.stateLabel()) })
+}
+
+func (p *pass) editHostNode(ctx context.Context, change func()) error {
+	if p.node == nil {
+		return nil
+	}
+	return client.IgnoreNotFound(apply.Edit(ctx, p.host, p.node, change))
+}
+
+func (p *pass) hostNodeReady() error {
+	if p.node == nil {
+		return condition.Stalled("NoNode", "The host has no Node %s; if the machine is gone for good, delete this GlobalNode", p.machine.NodeName())
+	}
+	return nodeReady(p.node, "the host")
+}
+
+func nodeReady(node *corev1.Node, cluster string) error {
+	if hostnode.Ready(node) {
+		return nil
+	}
+	why := condition.NodeReady(node).Message
+	if why == "" {
+		why = "its kubelet has not reported yet"
+	}
+	return condition.Waiting("NodeNotReady", "Its Node in %s is not Ready: %s", cluster, why)
+}
+
+// emptyHostNode returns nil when the machine may be ordered out of the host.
+func (p *pass) emptyHostNode(ctx context.Context) error {
+	// Something may have landed on the machine between the claim and the cordon.
+	if obstacle := p.mustStay(); obstacle != nil {
+		if err := p.editSpec(ctx, func() { p.machine.Spec.Returning = true }); err != nil {
+			return err
+		}
+		return obstacle
+	}
+	// The host keeps the use of the machine until the tenant can take it.
+	guest, err := p.reachTenant()
+	if err != nil {
+		return err
+	}
+	if err := p.takeSlot(); err != nil {
+		return err
+	}
+	if err := p.recordDeparture(ctx); err != nil {
+		return err
+	}
+	if err := p.editHostNode(ctx, func() { p.node.Spec.Unschedulable = true }); err != nil {
+		return err
+	}
+	if !guest.Machines.SkipDrain {
+		if err := p.evict(ctx, p.clientset); err != nil {
+			return err
+		}
+	}
+	// Getting a pod range shows that the tenant can use the machine.
+	_, err = p.ensureTenantNode(ctx, guest)
+	return err
+}
+
+func (p *pass) recordDeparture(ctx context.Context) error {
+	if p.machine.Status.Departure != nil {
+		return nil
+	}
+	departure := &v1alpha1.Departure{Epoch: p.link.Status.Epoch}
+	if p.node != nil {
+		departure.ProviderID, departure.Unschedulable = p.node.Spec.ProviderID, p.node.Spec.Unschedulable
+		departure.Taints = slices.DeleteFunc(slices.Clone(p.node.Spec.Taints), func(taint corev1.Taint) bool { return !ownTaint(taint) })
+	}
+	p.machine.Status.Departure = departure
+	return p.save(ctx)
+}
+
+func (p *pass) deleteHostNode(ctx context.Context) error {
+	if p.node == nil || p.nameReused() {
+		return nil
+	}
+	if err := p.host.Delete(ctx, p.node, client.Preconditions{UID: &p.node.UID}); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("delete the host's Node: %w", err)
+	}
+	p.node = nil
+	return nil
+}
+
+// nameReused tells that another machine has joined the host under this one's name.
+func (p *pass) nameReused() bool {
+	return hostnode.Ready(p.node) && !slices.Equal(hostnode.IPs(p.node.Status.Addresses), hostnode.IPs(p.machine.Status.Addresses))
+}
+
+// comeHome brings the machine into the host, or keeps it there, and then ends the claim.
+func (p *pass) comeHome(ctx context.Context) error {
+	agent, departure := p.link.Status, p.machine.Status.Departure
+	if departure != nil {
+		if err := p.ensureHostNode(ctx, departure); err != nil {
+			return err
+		}
+	}
+	switch {
+	case agent.Cluster == agentapi.NoCluster:
+		return p.joinHome(ctx)
+	case agent.Phase == agentapi.Joining:
+		return p.working(reasonJoining, "It is joining the host")
+	case departure == nil:
+		return p.endClaim(ctx, false)
+	case agent.Epoch == departure.Epoch:
+		// The move was called off, but an order to leave may still be on its way.
+		if _, err := order(ctx, "stay", p.link.Stay, p.nextOrder()); err != nil {
+			return err
+		}
+		return condition.Waiting(reasonJoining, "It stays in the host")
+	}
+	if err := p.editHostNode(ctx, func() { p.node.Spec.Unschedulable = departure.Unschedulable }); err != nil {
+		return err
+	}
+	if err := p.hostNodeReady(); err != nil {
+		return err
+	}
+	if err := p.endClaim(ctx, false); err != nil {
+		return err
+	}
+	p.machine.Status.Departure = nil
+	return nil
+}
+
+// ensureHostNode makes the Node before the kubelet can, since a kubelet may set few labels, and pods would be
+// scheduled before the taints were back.
+func (p *pass) ensureHostNode(ctx context.Context, departure *v1alpha1.Departure) error {
+	if p.node != nil {
+		return nil
+	}
+	node := &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: p.machine.NodeName(), Labels: maps.Clone(p.machine.Spec.Labels)},
+		Spec:       corev1.NodeSpec{ProviderID: departure.ProviderID, Unschedulable: departure.Unschedulable, Taints: slices.Clone(departure.Taints)},
+	}
+	metav1.SetMetaDataLabel(&node.ObjectMeta, v1alpha1.LabelNodeState, p.stateLabel())
+	if p.link.Status.ExternalCloudProvider {
+		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: uninitializedTaint, Value: "true", Effect: corev1.TaintEffectNoSchedule})
+	}
+	if err := p.host.Create(ctx, node); err != nil {
+		return fmt.Errorf("create the host's Node: %w", err)
+	}
+	p.node = node
+	return nil
+}
+
+func (p *pass) joinHome(ctx context.Context) error {
+	requests, err := order(ctx, "make the kubelet's keys", p.link.Prepare, p.nextOrder())
+	if err != nil {
+		return err
+	}
+	certificate, err := p.hostCertificate(ctx, requests.Client)
+	if err != nil {
+		return err
+	}
+	join := agentapi.JoinRequest{Order: p.nextOrder(), Cluster: agentapi.Home, ClientCertificate: certificate}
+	if _, err := order(ctx, "join the host", p.link.Join, join); err != nil {
+		return err
+	}
+	return condition.Waiting(reasonJoining, "It is joining the host")
+}
+
+// hostCertificate has the host sign the kubelet's request, so that no bootstrap token is needed.
+func (p *pass) hostCertificate(ctx context.Context, request []byte) ([]byte, error) {
+	if err := pki.CheckKubeletRequest(request, p.machine.NodeName()); err != nil {
+		return nil, condition.Stalled("BadCertificateRequest", "It does not get back into the host: %v", err)
+	}
+	csr := &certificatesv1.CertificateSigningRequest{}
+	key := client.ObjectKey{Name: "kubenest-" + checksum.Of(request)}
+	err := p.host.Get(ctx, key, csr)
+	if apierrors.IsNotFound(err) {
+		csr.Name, csr.Labels = key.Name, map[string]string{v1alpha1.LabelManagedBy: v1alpha1.ManagedBy}
+		owner := metav1.NewControllerRef(p.machine, v1alpha1.GroupVersion.WithKind("GlobalNode"))
+		owner.BlockOwnerDeletion = nil
+		csr.OwnerReferences = []metav1.OwnerReference{*owner}
+		csr.Spec = certificatesv1.CertificateSigningRequestSpec{
+			Request: request, SignerName: certificatesv1.KubeAPIServerClientKubeletSignerName,
+			Usages: []certificatesv1.KeyUsage{certificatesv1.UsageDigitalSignature, certificatesv1.UsageClientAuth},
+		}
+		err = p.host.Create(ctx, csr)
+	}
+	if err == nil && len(csr.Status.Conditions) == 0 {
+		csr.Status.Conditions = []certificatesv1.CertificateSigningRequestCondition{{
+			Type: certificatesv1.CertificateApproved, Status: corev1.ConditionTrue, Reason: "MachineReturns", Message: "GlobalNode " + p.machine.Name + " returns to the host",
+		}}
+		_, err = p.clientset.CertificatesV1().CertificateSigningRequests().UpdateApproval(ctx, csr.Name, csr, metav1.UpdateOptions{})
+	}
+	if err != nil {
+		return nil, fmt.Errorf("ask the host for the kubelet's certificate: %w", err)
+	}
+	for _, c := range csr.Status.Conditions {
+		if c.Type != certificatesv1.CertificateApproved {
+			return nil, condition.Stalled("CertificateRefused", "CertificateSigningRequest %s is %s; delete it to try again: %s", csr.Name, c.Type, c.Message)
+		}
+	}
+	if len(csr.Status.Certificate) == 0 {
+		return nil, condition.Waiting(reasonJoining, "Waiting for the host to sign CertificateSigningRequest %s", csr.Name)
+	}
+	return csr.Status.Certificate, nil
+}

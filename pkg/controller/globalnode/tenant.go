@@ -1,0 +1,175 @@
+package globalnode
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/netip"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	coreac "k8s.io/client-go/applyconfigurations/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kubenest-io/kubenest/internal/apply"
+	"github.com/kubenest-io/kubenest/internal/checksum"
+	"github.com/kubenest-io/kubenest/internal/condition"
+	"github.com/kubenest-io/kubenest/internal/hostnode"
+	"github.com/kubenest-io/kubenest/pkg/agentapi"
+	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
+	"github.com/kubenest-io/kubenest/pkg/pki"
+	"github.com/kubenest-io/kubenest/pkg/remote"
+	"github.com/kubenest-io/kubenest/pkg/tenant"
+)
+
+// borrower is the tenant of the claim, with a connection to it.
+type borrower struct {
+	*tenant.Tenant
+	*remote.Connection
+}
+
+func (p *pass) reachTenant() (borrower, error) {
+	key := client.ObjectKeyFromObject(p.cluster)
+	t, err := tenant.New(p.cluster)
+	if err != nil {
+		return borrower{}, condition.Stalled("InvalidTenant", "The spec of %s is invalid: %v", key, err)
+	}
+	connection, err := p.tenants.Get(key, p.cluster.UID)
+	// After a restart of the operator, a tenant that was well is given the time to say so again.
+	if err != nil && (!errors.Is(err, remote.ErrPending) || !condition.Holds(p.cluster.Status.Conditions, p.cluster.Generation, v1alpha1.ConditionControlPlaneReady)) {
+		err = condition.Waiting("WaitingForTenant", "Waiting for the API server of %s", key)
+	}
+	return borrower{t, connection}, err
+}
+
+// serveTenant brings the machine into the tenant, and then keeps its credentials, settings and routes current.
+func (p *pass) serveTenant(ctx context.Context) error {
+	agent := p.link.Status
+	guest, err := p.reachTenant()
+	if err != nil {
+		return err
+	}
+	node, err := p.ensureTenantNode(ctx, guest)
+	if err != nil {
+		return err
+	}
+	due, err := p.ensureMembership(ctx, guest, node)
+	if err != nil {
+		return err
+	}
+	p.retry = min(time.Until(due)+time.Second, 24*time.Hour)
+	if agent.Phase == agentapi.Joining {
+		return p.working(reasonJoining, "It is joining the cluster")
+	}
+	if err := p.ensureRoutes(ctx, guest, node); err != nil {
+		return err
+	}
+	if agent.Problem != "" {
+		return condition.Waiting("AgentRetrying", "Its node-agent reports: %s", agent.Problem)
+	}
+	if !guest.Network.Routed {
+		return nodeReady(node, "the cluster, whose podNetwork is none and needs a CNI plugin from you,")
+	}
+	return nodeReady(node, "the cluster")
+}
+
+func (p *pass) tenantNode() *coreac.NodeApplyConfiguration {
+	return coreac.Node(p.machine.NodeName()).WithLabels(p.machine.Spec.Labels).
+		WithLabels(map[string]string{v1alpha1.LabelNodeState: string(v1alpha1.NodeOccupied)}).
+		WithAnnotations(map[string]string{v1alpha1.AnnotationGlobalNode: p.machine.Name})
+}
+
+// ensureTenantNode makes the Node before the kubelet can. That gives it labels that a kubelet may not set, and a pod
+// range before the kubelet starts, so that it is Ready from its first report.
+func (p *pass) ensureTenantNode(ctx context.Context, guest borrower) (*corev1.Node, error) {
+	node, err := apply.Apply[*corev1.Node](ctx, &apply.Applier{Client: guest.Client}, p.tenantNode())
+	if err == nil && guest.Network.Routed && len(podRanges(node, guest.Network)) < len(guest.Network.Pods) {
+		err = condition.Waiting("WaitingForPodRange", "Waiting for the cluster's controller manager to give it a part of %s; if that lasts, the range is used up",
+			tenant.JoinRanges(guest.Network.Pods))
+	}
+	return node, err
+}
+
+// ensureMembership orders a join unless the agent has this tenant's current settings and certificates that are not
+// due. It returns when they will be.
+func (p *pass) ensureMembership(ctx context.Context, guest borrower, node *corev1.Node) (time.Time, error) {
+	var none time.Time
+	authority, err := p.tenantAuthority(ctx, guest)
+	if err != nil {
+		return none, err
+	}
+	settings := &agentapi.Tenant{
+		Server: p.cluster.Status.Endpoint, CA: authority.Cert,
+		ClusterDNS: []netip.Addr{guest.Network.DNSIP()}, ClusterDomain: guest.Network.DNSDomain,
+	}
+	if guest.Network.Routed {
+		settings.Network = &agentapi.PodNetwork{NodeCIDRs: podRanges(node, guest.Network), ClusterCIDRs: guest.Network.Pods}
+	}
+	content, err := json.Marshal(settings)
+	if err != nil {
+		return none, err
+	}
+	// The agent keeps the digest and the due time for the operator, which stores neither.
+	digest, id := checksum.Of(content), agentapi.ClusterID(guest.UID)
+	held, seconds, _ := strings.Cut(p.link.Status.Settings, "/")
+	if due, _ := strconv.ParseInt(seconds, 10, 64); p.link.Status.Cluster == id && held == digest && time.Now().Unix() < due {
+		return time.Unix(due, 0), nil
+	}
+
+	requests, err := order(ctx, "make the kubelet's keys", p.link.Prepare, p.nextOrder())
+	if err != nil {
+		return none, err
+	}
+	kubelet := pki.Kubelet{Node: node.Name, Addresses: []string{p.machine.Spec.NodeIP}, Validity: guest.CertificateValidity}
+	for _, address := range hostnode.IPs(p.machine.Status.Addresses) {
+		kubelet.Addresses = append(kubelet.Addresses, address.String())
+	}
+	signed, err := authority.SignKubelet(kubelet, requests.Client, requests.Serving, time.Now())
+	if err != nil {
+		return none, err
+	}
+	settings.ServingCertificate = signed.Serving
+	if _, err := order(ctx, "join the cluster", p.link.Join, agentapi.JoinRequest{
+		Order: p.nextOrder(), Cluster: id, Settings: fmt.Sprintf("%s/%d", digest, signed.Due.Unix()), ClientCertificate: signed.Client, Tenant: settings,
+	}); err != nil {
+		return none, err
+	}
+	return none, condition.Waiting(reasonJoining, "It is joining the cluster")
+}
+
+func (p *pass) tenantAuthority(ctx context.Context, guest borrower) (*pki.Authority, error) {
+	var roots corev1.Secret
+	if err := p.host.Get(ctx, client.ObjectKey{Namespace: guest.Namespace, Name: guest.RootSecret()}, &roots); err != nil {
+		return nil, fmt.Errorf("read the cluster's CA: %w", err)
+	}
+	authority, err := pki.ParseAuthority(pki.Files(roots.Data).Pair(pki.ClusterCA))
+	if err != nil || string(agentapi.PinOf(authority.Certificate)) != p.cluster.Status.CACertHash {
+		return nil, condition.Stalled("RootsDamaged", "Secret %s does not hold the cluster's CA", roots.Name)
+	}
+	return authority, nil
+}
+
+// emptyTenantNode returns nil when the machine may be ordered out of the tenant. Pods of a tenant that is being
+// deleted have nowhere to go, and those of a machine that never joined do not exist.
+func (p *pass) emptyTenantNode(ctx context.Context) error {
+	if p.cluster == nil || p.cluster.DeletionTimestamp != nil || p.link.Status.Cluster != agentapi.ClusterID(p.cluster.UID) {
+		return nil
+	}
+	guest, err := p.reachTenant()
+	if guest.Tenant != nil && guest.Machines.SkipDrain {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if err := p.takeSlot(); err != nil {
+		return err
+	}
+	if err := apply.All(ctx, &apply.Applier{Client: guest.Client}, p.tenantNode().WithSpec(coreac.NodeSpec().WithUnschedulable(true))); err != nil {
+		return err
+	}
+	return p.evict(ctx, guest.Clientset)
+}

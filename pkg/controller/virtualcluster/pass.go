@@ -1,0 +1,161 @@
+package virtualcluster
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/kubenest-io/kubenest/internal/apply"
+	"github.com/kubenest-io/kubenest/internal/condition"
+	"github.com/kubenest-io/kubenest/internal/hostnode"
+	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
+	"github.com/kubenest-io/kubenest/pkg/controlplane"
+	"github.com/kubenest-io/kubenest/pkg/remote"
+	"github.com/kubenest-io/kubenest/pkg/tenant"
+)
+
+// pass is what one reconciliation has read and found.
+type pass struct {
+	*reconciler
+	cluster *v1alpha1.VirtualCluster
+	key     client.ObjectKey
+	names   tenant.Names
+	objects *apply.Applier
+	// saved is the status as the host has it.
+	saved v1alpha1.VirtualClusterStatus
+
+	// plane gets its Tenant from resolve, its Access from expose, and its Credentials from issue.
+	plane controlplane.Plane
+	// pods are the control plane's, from converge.
+	pods []corev1.Pod
+	// etcdStarted tells that a majority of the members run, from runEtcd.
+	etcdStarted bool
+	// connection is nil while the API server does not answer, from runAPIServer.
+	connection *remote.Connection
+	// machinesGone tells that a deletion is done with the machines, from remove.
+	machinesGone bool
+
+	// overall is an obstacle that belongs to no single part.
+	overall *condition.Obstacle
+	// obstacles holds those of the parts, by condition.
+	obstacles map[string]*condition.Obstacle
+	failures  []error
+	retry     time.Duration
+}
+
+func (r *reconciler) newPass(cluster *v1alpha1.VirtualCluster) *pass {
+	names := tenant.NamesOf(cluster)
+	owner := metav1.NewControllerRef(cluster, v1alpha1.GroupVersion.WithKind("VirtualCluster"))
+	return &pass{
+		reconciler: r, cluster: cluster, key: client.ObjectKeyFromObject(cluster), names: names,
+		objects:   &apply.Applier{Client: r.host, Live: r.live, Labels: names.Labels(), Owner: owner},
+		saved:     *cluster.Status.DeepCopy(),
+		obstacles: map[string]*condition.Obstacle{},
+	}
+}
+
+// converge takes every step on every pass. Each does nothing when all is as it should be.
+func (p *pass) converge(ctx context.Context) {
+	if p.overall = p.note(inOrder(ctx, p.holdDeletion, p.resolve, p.expose, p.issue, p.listPods)); p.overall != nil {
+		return
+	}
+	p.record(v1alpha1.ConditionEtcdReady, p.runEtcd(ctx))
+	apiServer := p.runAPIServer(ctx)
+	// The add-ons come before the host's CoreDNS, which needs the rights that they grant.
+	addons := p.installAddons(ctx)
+	p.record(v1alpha1.ConditionControlPlaneReady, p.firstOf(apiServer, p.runClients(ctx)))
+	p.record(v1alpha1.ConditionAddonsReady, addons)
+	p.record(v1alpha1.ConditionMachinesReady, p.assignMachines(ctx))
+}
+
+func inOrder(ctx context.Context, steps ...func(context.Context) error) error {
+	for _, step := range steps {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// firstOf returns the first error, and makes sure that the others still lead to a retry.
+func (p *pass) firstOf(first, second error) error {
+	if first == nil || errors.Is(first, remote.ErrPending) && second != nil {
+		return second
+	}
+	p.note(second)
+	return first
+}
+
+func (p *pass) holdDeletion(ctx context.Context) error {
+	return apply.Edit(ctx, p.host, p.cluster, func() { controllerutil.AddFinalizer(p.cluster, v1alpha1.Finalizer) })
+}
+
+// resolve pins the defaults if they are not, unless the result would be a cluster that cannot work: what is
+// pinned cannot be corrected.
+func (p *pass) resolve(ctx context.Context) error {
+	candidate := p.cluster
+	var err error
+	if candidate.Status.Pinned == nil {
+		candidate = p.cluster.DeepCopy()
+		if candidate.Status.Pinned, err = tenant.Pin(candidate.Spec, p.Defaults); err != nil {
+			return err
+		}
+	}
+	if p.plane.Tenant, err = tenant.New(candidate); err != nil {
+		return condition.Stalled("InvalidSpec", "%v", err)
+	}
+	allowed := append([]string{p.Defaults.Images.Repository, candidate.Status.Pinned.Images.Repository}, p.AllowedRepositories...)
+	if repository := p.plane.Images.Repository; !slices.Contains(allowed, repository) {
+		return condition.Stalled("RepositoryNotAllowed",
+			"spec.images.repository: %s is not allowed; an admin can add it to images.allowedRepositories in the operator's configuration", repository)
+	}
+	if candidate == p.cluster {
+		return nil
+	}
+	if err := p.fitToHost(ctx, candidate.Status.Pinned); err != nil {
+		return err
+	}
+	p.cluster.Status.Pinned, p.plane.NodeLabel = candidate.Status.Pinned, candidate.Status.Pinned.NodeLabel
+	return p.save(ctx)
+}
+
+func (p *pass) fitToHost(ctx context.Context, pinned *v1alpha1.Pinned) error {
+	var nodes corev1.NodeList
+	if err := p.host.List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
+		return err
+	}
+	labelled := false
+	for _, node := range nodes.Items {
+		labelled = labelled || metav1.HasLabel(node.ObjectMeta, pinned.NodeLabel)
+		for _, address := range hostnode.IPs(node.Status.Addresses) {
+			if prefix, overlaps := p.plane.Network.Overlap(address); overlaps {
+				return condition.Stalled("InvalidSpec", "spec.network: the range %s holds %s, the address of the host's node %s; choose another range",
+					prefix, address, node.Name).RetryIn(time.Minute)
+			}
+		}
+	}
+	if !labelled {
+		// A managed host shows no control-plane nodes.
+		pinned.NodeLabel = ""
+	}
+	return nil
+}
+
+func (p *pass) listPods(ctx context.Context) error {
+	var pods corev1.PodList
+	if err := p.listOwn(ctx, &pods); err != nil {
+		return err
+	}
+	p.pods = pods.Items
+	return nil
+}
+
+func (p *pass) listOwn(ctx context.Context, list client.ObjectList) error {
+	return p.host.List(ctx, list, client.InNamespace(p.names.Namespace), client.MatchingLabels(p.names.Labels()))
+}

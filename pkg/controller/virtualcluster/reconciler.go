@@ -1,0 +1,133 @@
+// Package virtualcluster runs each tenant's control plane, installs its add-ons, and claims its machines.
+package virtualcluster
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/tools/events"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/kubenest-io/kubenest/internal/hostnode"
+	"github.com/kubenest-io/kubenest/internal/index"
+	"github.com/kubenest-io/kubenest/internal/observe"
+	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
+	"github.com/kubenest-io/kubenest/pkg/remote"
+)
+
+// +kubebuilder:rbac:groups=kosmos.io,resources=virtualclusters,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups=kosmos.io,resources=virtualclusters/status;virtualclusters/finalizers,verbs=update
+// +kubebuilder:rbac:groups=kosmos.io,resources=globalnodes,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups="",resources=secrets;configmaps;services,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups=apps,resources=deployments;statefulsets,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups="",resources=persistentvolumeclaims,verbs=list;watch;delete
+// +kubebuilder:rbac:groups="",resources=pods;nodes,verbs=list;watch
+// +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
+
+// Options are the operator's settings that concern VirtualClusters.
+type Options struct {
+	// Namespace is the operator's own, which holds the pool of host ports.
+	Namespace string
+	// Defaults are pinned in each new VirtualCluster.
+	Defaults v1alpha1.Pinned
+	// AllowedRepositories may be named by a VirtualCluster, besides the default one.
+	AllowedRepositories []string
+	AddressType         corev1.NodeAddressType
+	FillSpecKubeconfig  bool
+}
+
+type reconciler struct {
+	Options
+	// host reads from the cache, and sees its own writes.
+	host client.Client
+	// live reads from the API server.
+	live    client.Reader
+	events  events.EventRecorder
+	tenants *remote.Cache
+	etcds   *observe.Set[struct{}]
+
+	// addresses is held from choosing ports or entries until they are saved, and claims from choosing machines
+	// until they are claimed, so that no two tenants choose from the same view.
+	addresses, claims sync.Mutex
+}
+
+// Setup adds the controller to mgr, whose cache must have the indexes of package index.
+func Setup(ctx context.Context, mgr manager.Manager, tenants *remote.Cache, options Options) error {
+	waker := &observe.Waker{}
+	tenants.Subscribe(func(event remote.Event) { waker.Wake(event.Tenant) })
+	r := &reconciler{
+		Options: options,
+		host:    mgr.GetClient(),
+		live:    mgr.GetAPIReader(),
+		events:  mgr.GetEventRecorder("kubenest-operator"),
+		tenants: tenants,
+		etcds:   observe.NewSet[struct{}](ctx, waker.Wake),
+	}
+	cache := mgr.GetCache()
+	clusters := func(ctx context.Context, selection client.ListOption) []reconcile.Request {
+		return index.Requests(ctx, cache, &v1alpha1.VirtualClusterList{}, selection)
+	}
+	b := builder.ControllerManagedBy(mgr).For(&v1alpha1.VirtualCluster{}).
+		WithOptions(controller.Options{MaxConcurrentReconciles: 16, ReconciliationTimeout: time.Minute}).
+		WatchesRawSource(waker).
+		Watches(&v1alpha1.GlobalNode{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []reconcile.Request {
+			requests := clusters(ctx, index.WantingMachines())
+			if claim := object.(*v1alpha1.GlobalNode).Spec.ClaimRef; claim != nil {
+				requests = append(requests, reconcile.Request{NamespacedName: claim.Key()})
+			}
+			return requests
+		})).
+		Watches(&corev1.Node{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, node client.Object) []reconcile.Request {
+			return append(clusters(ctx, index.OnNode(node.GetName())), clusters(ctx, index.WantingEntries())...)
+		}), builder.WithPredicates(hostnode.Changed()))
+	for _, kind := range LabelledKinds() {
+		b = b.Watches(kind, handler.EnqueueRequestsFromMapFunc(byLabel))
+	}
+	return b.Complete(r)
+}
+
+// LabelledKinds are the host kinds of which the cache needs only the objects that the operator made.
+func LabelledKinds() []client.Object {
+	return []client.Object{
+		&appsv1.Deployment{}, &appsv1.StatefulSet{}, &corev1.Service{}, &corev1.ConfigMap{}, &corev1.Secret{},
+		&corev1.Pod{}, &corev1.PersistentVolumeClaim{},
+	}
+}
+
+func byLabel(_ context.Context, object client.Object) []reconcile.Request {
+	name := object.GetLabels()[v1alpha1.LabelVirtualCluster]
+	if name == "" {
+		return nil
+	}
+	return []reconcile.Request{{NamespacedName: client.ObjectKey{Namespace: object.GetNamespace(), Name: name}}}
+}
+
+func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	cluster := &v1alpha1.VirtualCluster{}
+	if err := r.host.Get(ctx, request.NamespacedName, cluster); apierrors.IsNotFound(err) {
+		return reconcile.Result{}, r.forget(ctx, request.NamespacedName)
+	} else if err != nil {
+		return reconcile.Result{}, err
+	}
+	p := r.newPass(cluster)
+	switch {
+	case cluster.Spec.Paused:
+		p.pause()
+	case cluster.DeletionTimestamp != nil:
+		if p.overall = p.note(p.remove(ctx)); p.overall == nil {
+			return reconcile.Result{}, nil
+		}
+	default:
+		p.converge(ctx)
+	}
+	return p.finish(ctx)
+}

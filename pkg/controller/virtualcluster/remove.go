@@ -1,0 +1,127 @@
+package virtualcluster
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/kubenest-io/kubenest/internal/apply"
+	"github.com/kubenest-io/kubenest/internal/condition"
+	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
+	"github.com/kubenest-io/kubenest/pkg/tenant"
+)
+
+// returnPatience is how long a deletion waits for its machines. One that takes longer keeps its claim, so that
+// nobody else gets it, and finishes its return without the VirtualCluster.
+const returnPatience = 2 * time.Minute
+
+// podPatience is how long past its grace period a deletion waits for a pod.
+const podPatience = 15 * time.Second
+
+// remove needs nothing of the tenant itself, not even its Secrets: they may be gone with the namespace.
+func (p *pass) remove(ctx context.Context) error {
+	if !controllerutil.ContainsFinalizer(p.cluster, v1alpha1.Finalizer) {
+		return nil
+	}
+	if err := p.returnMachines(ctx); err != nil {
+		return err
+	}
+	p.machinesGone = true
+	return inOrder(ctx, p.removeWorkloads, p.removeData, func(ctx context.Context) error {
+		return client.IgnoreNotFound(apply.Edit(ctx, p.host, p.cluster, func() { controllerutil.RemoveFinalizer(p.cluster, v1alpha1.Finalizer) }))
+	})
+}
+
+func (p *pass) returnMachines(ctx context.Context) error {
+	held, err := p.heldMachines(ctx)
+	if err != nil {
+		return err
+	}
+	for i := range held {
+		if err := p.setClaim(ctx, &held[i], false); err != nil {
+			return err
+		}
+		held[i].Spec.Returning = true
+	}
+	waiting := p.reportMachines(held)
+	moving := slices.ContainsFunc(held, func(machine v1alpha1.GlobalNode) bool {
+		conditions := machine.Status.Conditions
+		return meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionAgentReady) && !meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionQuarantined)
+	})
+	if left := returnPatience - time.Since(p.cluster.DeletionTimestamp.Time); moving && left > 0 {
+		return condition.Waiting("ReturningMachines", "%v", waiting).RetryIn(left)
+	}
+	return nil
+}
+
+// removeWorkloads ends the pods before their ports can go to another tenant. etcd goes last, since an API server
+// that has lost it is slow to stop.
+func (p *pass) removeWorkloads(ctx context.Context) error {
+	p.tenants.Disconnect(p.key)
+	p.etcds.Stop(p.key)
+	if err := p.objects.Prune(ctx, p.names.Namespace, &appsv1.DeploymentList{}); err != nil {
+		return err
+	}
+	if err := p.listPods(ctx); err != nil {
+		return err
+	}
+	var running []string
+	onlyEtcd := true
+	for _, pod := range p.pods {
+		// A pod on a node that is down stays for as long as the Node does.
+		if deadline := pod.DeletionTimestamp; deadline == nil || time.Since(deadline.Time) < podPatience {
+			running = append(running, pod.Name)
+			onlyEtcd = onlyEtcd && pod.Labels[v1alpha1.LabelComponent] == string(tenant.PartEtcd)
+		}
+	}
+	if onlyEtcd {
+		if err := p.objects.Prune(ctx, p.names.Namespace, &appsv1.StatefulSetList{}); err != nil {
+			return err
+		}
+	}
+	if slices.Sort(running); len(running) > 0 {
+		return condition.Waiting("RemovingControlPlane", "Waiting for pods to end: %s", condition.Some(running, ", ")).RetryIn(podPatience)
+	}
+	return nil
+}
+
+func (p *pass) removeData(ctx context.Context) error {
+	var claims corev1.PersistentVolumeClaimList
+	if err := p.listOwn(ctx, &claims); err != nil {
+		return err
+	}
+	for _, claim := range claims.Items {
+		if claim.DeletionTimestamp == nil {
+			if err := client.IgnoreNotFound(p.host.Delete(ctx, &claim)); err != nil {
+				return fmt.Errorf("delete PersistentVolumeClaim %s: %w", claim.Name, err)
+			}
+		}
+	}
+	// A claim stays while a pod uses it, even one that is given up on.
+	if len(claims.Items) > 0 && len(p.pods) == 0 {
+		return condition.Waiting("RemovingData", "Waiting for etcd's PersistentVolumeClaims to go")
+	}
+	if err := p.objects.Prune(ctx, p.names.Namespace, &corev1.ServiceList{}, &corev1.ConfigMapList{}, &corev1.SecretList{}); err != nil {
+		return err
+	}
+	return p.forget(ctx, p.key)
+}
+
+// forget lets go of a tenant that is gone, also when a person removed its finalizer.
+func (r *reconciler) forget(ctx context.Context, key client.ObjectKey) error {
+	r.tenants.Disconnect(key)
+	r.etcds.Stop(key)
+	var roots corev1.Secret
+	err := r.host.Get(ctx, client.ObjectKey{Namespace: key.Namespace, Name: tenant.Names{Name: key.Name}.RootSecret()}, &roots)
+	if err == nil && roots.DeletionTimestamp != nil {
+		err = apply.Edit(ctx, r.host, &roots, func() { controllerutil.RemoveFinalizer(&roots, v1alpha1.Finalizer) })
+	}
+	return client.IgnoreNotFound(err)
+}

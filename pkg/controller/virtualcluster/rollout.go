@@ -1,0 +1,81 @@
+package virtualcluster
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubenest-io/kubenest/internal/condition"
+	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
+	"github.com/kubenest-io/kubenest/pkg/tenant"
+)
+
+// podsOf returns a part's pods by name, so that what is said about them does not change from pass to pass.
+func (p *pass) podsOf(part tenant.Part) []corev1.Pod {
+	pods := slices.DeleteFunc(slices.Clone(p.pods), func(pod corev1.Pod) bool {
+		return pod.Labels[v1alpha1.LabelComponent] != string(part) || pod.DeletionTimestamp != nil
+	})
+	slices.SortFunc(pods, func(a, b corev1.Pod) int { return cmp.Compare(a.Name, b.Name) })
+	return pods
+}
+
+func deploymentRolledOut(deployment *appsv1.Deployment, pods []corev1.Pod) error {
+	status, want := deployment.Status, *deployment.Spec.Replicas
+	if status.ObservedGeneration >= deployment.Generation && status.Replicas == want && status.UpdatedReplicas == want && status.ReadyReplicas == want {
+		return nil
+	}
+	for _, c := range status.Conditions {
+		if c.Type == appsv1.DeploymentReplicaFailure && c.Status == corev1.ConditionTrue && status.ObservedGeneration >= deployment.Generation {
+			cure := "change the namespace's quota or policy"
+			if deployment.Spec.Template.Spec.HostNetwork && strings.Contains(c.Message, "PodSecurity") {
+				cure = "label the namespace pod-security.kubernetes.io/enforce=privileged, or use nodePort"
+			}
+			return condition.Stalled("PodsRefused", "The host refuses the pods of %s; %s: %s", deployment.Name, cure, c.Message)
+		}
+	}
+	return diagnose(deployment.Name, min(status.ReadyReplicas, status.UpdatedReplicas), want, pods)
+}
+
+func statefulSetRolledOut(set *appsv1.StatefulSet, pods []corev1.Pod) error {
+	status, want := set.Status, *set.Spec.Replicas
+	switch {
+	case status.ObservedGeneration >= set.Generation && status.UpdatedReplicas == want && status.ReadyReplicas == want && len(pods) == int(want):
+		return nil
+	case len(pods) == 0:
+		return condition.Waiting("Starting", "%s has no pod yet; if that lasts, `kubectl describe statefulset` says why", set.Name)
+	}
+	return diagnose(set.Name, min(status.ReadyReplicas, status.UpdatedReplicas), want, pods)
+}
+
+// diagnose says why a workload is not ready, in the words of the scheduler or the kubelet if they have any.
+func diagnose(workload string, ready, want int32, pods []corev1.Pod) error {
+	for _, pod := range pods {
+		for _, c := range pod.Status.Conditions {
+			if c.Type == corev1.PodScheduled && c.Reason == corev1.PodReasonUnschedulable {
+				return condition.Waiting("Unschedulable", "Pod %s cannot be scheduled: %s", pod.Name, c.Message)
+			}
+		}
+		for _, container := range pod.Status.ContainerStatuses {
+			if obstacle := diagnoseContainer(pod.Name, container); obstacle != nil {
+				return obstacle
+			}
+		}
+	}
+	return condition.Waiting("Starting", "Waiting for %s: %d of %d pods are up to date and ready", workload, ready, want)
+}
+
+func diagnoseContainer(pod string, container corev1.ContainerStatus) *condition.Obstacle {
+	if waiting := container.State.Waiting; waiting != nil && strings.Contains(waiting.Reason, "Image") {
+		return condition.Waiting("ImagePullFailed", "Pod %s cannot pull %s; check the version, the repository and spec.imagePullSecrets", pod, container.Image)
+	}
+	exit := cmp.Or(container.State.Terminated, container.LastTerminationState.Terminated)
+	if exit == nil || container.State.Running != nil {
+		return nil
+	}
+	lines := strings.Split(strings.TrimSpace(exit.Message), "\n")
+	return condition.Waiting("Crashing", "Container %s of pod %s exits with code %d (%s); its log ends: %s",
+		container.Name, pod, exit.ExitCode, exit.Reason, condition.Clip(lines[len(lines)-1], 300))
+}

@@ -1,0 +1,173 @@
+package virtualcluster
+
+import (
+	"context"
+	"errors"
+	"net"
+	"strconv"
+	"strings"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	appsac "k8s.io/client-go/applyconfigurations/apps/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kubenest-io/kubenest/internal/apply"
+	"github.com/kubenest-io/kubenest/internal/checksum"
+	"github.com/kubenest-io/kubenest/internal/condition"
+	"github.com/kubenest-io/kubenest/internal/observe"
+	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
+	"github.com/kubenest-io/kubenest/pkg/controlplane"
+	"github.com/kubenest-io/kubenest/pkg/datastore"
+	"github.com/kubenest-io/kubenest/pkg/pki"
+	"github.com/kubenest-io/kubenest/pkg/remote"
+	"github.com/kubenest-io/kubenest/pkg/tenant"
+)
+
+const etcdCheckInterval = 15 * time.Second
+
+func (p *pass) runEtcd(ctx context.Context) error {
+	set, err := apply.Apply[*appsv1.StatefulSet](ctx, p.objects, p.plane.EtcdStatefulSet())
+	if err != nil {
+		return err
+	}
+	pods := p.podsOf(tenant.PartEtcd)
+	var members []datastore.Member
+	for _, pod := range pods {
+		if pod.Status.Phase == corev1.PodRunning {
+			members = append(members, datastore.Member{Name: pod.Name, Address: net.JoinHostPort(pod.Status.PodIP, strconv.Itoa(controlplane.EtcdClientPort))})
+		}
+	}
+	p.etcdStarted = len(members) > int(p.plane.Etcd.Members)/2
+	if err := statefulSetRolledOut(set, pods); err != nil {
+		p.etcds.Stop(p.key)
+		return err
+	}
+	return p.checkEtcd(members)
+}
+
+func (p *pass) checkEtcd(members []datastore.Member) error {
+	files, serverName := p.plane.Credentials.Control, p.names.Host(p.names.EtcdClientService())
+	ca, pair := files[pki.EtcdCA.Cert()], files.Pair(pki.EtcdMonitor)
+	identity := [][]byte{pair.Cert}
+	for _, member := range members {
+		identity = append(identity, []byte(member.Address))
+	}
+	_, err := p.etcds.Ensure(p.key, checksum.Of(identity...), func(ctx context.Context, report func(struct{})) error {
+		monitor, err := pki.TLSClient(ca, pair, serverName)
+		if err == nil {
+			err = datastore.Check(ctx, members, monitor)
+		}
+		if err == nil {
+			report(struct{}{})
+		}
+		for err == nil && observe.Pause(ctx, etcdCheckInterval) {
+			err = datastore.Check(ctx, members, monitor)
+		}
+		return err
+	})
+	if err != nil && !errors.Is(err, observe.ErrPending) {
+		return condition.Waiting("EtcdUnhealthy", "%s; see the logs of the pods of StatefulSet %s", strings.ReplaceAll(err.Error(), "\n", "; "), p.names.Workload(tenant.PartEtcd))
+	}
+	return err
+}
+
+func (p *pass) runAPIServer(ctx context.Context) error {
+	config, desired, err := p.plane.APIServerObjects()
+	if err != nil {
+		return err
+	}
+	if err := apply.All(ctx, p.objects, config); err != nil {
+		return err
+	}
+	deployment, err := p.deploy(ctx, desired, p.etcdStarted)
+	if err != nil {
+		return err
+	}
+	if deployment == nil {
+		p.tenants.Disconnect(p.key)
+		return condition.Waiting("WaitingForEtcd", "The API server starts when etcd has")
+	}
+	rollout := deploymentRolledOut(deployment, p.podsOf(tenant.PartAPIServer))
+	if deployment.Status.ReadyReplicas == 0 {
+		p.tenants.Disconnect(p.key)
+		return rollout
+	}
+	files := p.plane.Credentials.Control
+	p.connection, err = p.tenants.Connect(p.key, remote.Target{
+		UID: p.cluster.UID, URL: p.plane.Access.InternalURL(), CA: files[pki.ClusterCA.Cert()], Identity: files.Pair(pki.Operator),
+	})
+	switch {
+	case rollout != nil:
+		return rollout
+	case err == nil:
+		p.cluster.Status.KubernetesVersion = p.plane.Version
+	case !errors.Is(err, remote.ErrPending):
+		return condition.Waiting("APIServerUnreachable", "The API server does not answer the operator: %v", err)
+	}
+	return err
+}
+
+// runClients runs the parts that talk to the API server, and then removes what the spec has stopped asking for.
+func (p *pass) runClients(ctx context.Context) error {
+	type workload struct {
+		part    tenant.Part
+		desired *appsac.DeploymentApplyConfiguration
+	}
+	workloads := []workload{
+		{tenant.PartControllerManager, p.plane.ControllerManagerDeployment()},
+		{tenant.PartScheduler, p.plane.SchedulerDeployment()},
+	}
+	if p.plane.DNSOnHost {
+		config, desired := p.plane.DNSObjects()
+		if err := apply.All(ctx, p.objects, config); err != nil {
+			return err
+		}
+		workloads = append(workloads, workload{tenant.PartDNS, desired})
+	}
+	var waiting error
+	for _, w := range workloads {
+		deployment, err := p.deploy(ctx, w.desired, p.connection != nil)
+		switch {
+		case err != nil:
+			return err
+		case waiting != nil:
+		case deployment == nil:
+			waiting = condition.Waiting("WaitingForAPIServer", "%s starts when the API server answers", p.names.Workload(w.part))
+		default:
+			waiting = deploymentRolledOut(deployment, p.podsOf(w.part))
+		}
+	}
+	return p.firstOf(waiting, p.prune(ctx))
+}
+
+// prune names what it removes. Going by what this pass applied would remove all that comes after a failure.
+func (p *pass) prune(ctx context.Context) error {
+	var unwanted []client.Object
+	if p.plane.Exposure != v1alpha1.ExposureNodePort {
+		unwanted = append(unwanted, &corev1.Service{ObjectMeta: p.meta(p.names.TunnelService())})
+	}
+	if dns := p.meta(p.names.Workload(tenant.PartDNS)); !p.plane.DNSOnHost {
+		unwanted = append(unwanted, &appsv1.Deployment{ObjectMeta: dns}, &corev1.Service{ObjectMeta: dns}, &corev1.ConfigMap{ObjectMeta: dns})
+	}
+	return p.objects.Remove(ctx, unwanted...)
+}
+
+func (p *pass) meta(name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: p.names.Namespace, Name: name}
+}
+
+// deploy applies a Deployment, but creates it only once what it depends on is there, and returns nil until then.
+// A pod that starts too early exits, and the kubelet's back-off then costs far more than the wait.
+func (p *pass) deploy(ctx context.Context, desired *appsac.DeploymentApplyConfiguration, mayCreate bool) (*appsv1.Deployment, error) {
+	if !mayCreate {
+		err := p.host.Get(ctx, client.ObjectKey{Namespace: p.names.Namespace, Name: *desired.Name}, &appsv1.Deployment{})
+		if apierrors.IsNotFound(err) {
+			return nil, nil
+		}
+	}
+	return apply.Apply[*appsv1.Deployment](ctx, p.objects, desired)
+}
