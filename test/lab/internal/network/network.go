@@ -48,8 +48,11 @@ func CreateBridge(machines int) error {
 	if err := configure(here, bridgeName, netip.MustParseAddr(Gateway), podRoutes(0, machines)); err != nil {
 		return err
 	}
-	// As a router it answers "unreachable" for the outside, where it would otherwise stay silent.
-	return os.WriteFile("/proc/sys/net/ipv4/ip_forward", []byte("1"), 0o644)
+	// As a router with no rate limit it answers every packet for the outside with "unreachable", so nothing times out.
+	return errors.Join(
+		os.WriteFile("/proc/sys/net/ipv4/ip_forward", []byte("1"), 0o644),
+		os.WriteFile("/proc/sys/net/ipv4/icmp_ratemask", []byte("0"), 0o644),
+	)
 }
 
 // Connect gives the network namespace of a process the interface, address and routes of a machine.
