@@ -106,7 +106,7 @@ func (a *app) get(cmd *cobra.Command, opts *get.GetOptions, args []string) error
 	}
 	err = opts.Run(factory, args)
 	if several, ok := errors.AsType[utilerrors.Aggregate](err); ok {
-		return errors.Join(several.Errors()...) // which, unlike an Aggregate, lets explain see its parts
+		return errors.Join(utilerrors.Flatten(several).Errors()...) // which, unlike an Aggregate, lets explain see its parts
 	}
 	return err
 }

@@ -13,6 +13,11 @@ import (
 	"github.com/kubenest-io/kubenest/pkg/cli/internal/installer"
 )
 
+const agentRemoval = `The node-agents stay on the machines. To remove one, run there as root:
+
+  systemctl disable --now node-agent
+  rm -r /etc/systemd/system/node-agent.service /usr/local/bin/node-agent /var/lib/kubenest`
+
 type uninstallFlags struct {
 	namespace, module string
 	timeout           time.Duration
@@ -63,6 +68,6 @@ func (a *app) uninstall(ctx context.Context, f uninstallFlags) error {
 	if err := removal.Run(ctx); err != nil {
 		return fmt.Errorf("%w\nRepeating `kosmosctl uninstall` goes on from here", err)
 	}
-	a.report.Printf("\nKubenest is removed. The node-agents stay on the machines; remove each by running there, as root:\n\n  node-agent uninstall")
+	a.report.Printf("\nKubenest is removed. %s", agentRemoval)
 	return nil
 }

@@ -131,8 +131,8 @@ func (r *Removal) othersInNamespace(ctx context.Context) ([]string, error) {
 
 // dispensable tells that an object is Kubenest's, or one that Kubernetes puts in every namespace.
 func (r *Removal) dispensable(kind string, o *object) bool {
-	return chart.Made(o) ||
+	return (kind == "Pod" || kind == "ReplicaSet") && chart.Made(o) && o.Labels["app"] == chart.Operator ||
 		kind == "ServiceAccount" && o.Name == "default" ||
 		kind == "ConfigMap" && o.Name == "kube-root-ca.crt" ||
-		slices.ContainsFunc(r.madeByOperator(), func(made *object) bool { return made.Kind == kind && made.Name == o.Name })
+		slices.ContainsFunc(r.objects(), func(own *object) bool { return own.Kind == kind && own.Name == o.Name })
 }
