@@ -51,7 +51,7 @@ test-long: ## Run the slow stories
 	$(MAKE) e2e RUN='^TestLong'
 
 e2e: lab-possible bin/lab bin/e2e.test build ## Run the stories that match RUN, slow ones included
-	$(IN_LAB) --all-versions -- bin/e2e.test -test.v -test.timeout 60m -test.run '$(RUN)'
+	$(IN_LAB) --extra-versions 1.31.4,1.32.3,1.33.4 -- bin/e2e.test -test.v -test.timeout 60m -test.run '$(RUN)'
 
 bench: lab-possible bin/lab build ## Measure against baselines in the same run, and write bin/bench.json
 	go build -o bin/bench ./test/bench

@@ -6,12 +6,14 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"net"
 	"strings"
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc"
 )
 
 const checkTimeout = 3 * time.Second
@@ -24,7 +26,7 @@ type Member struct {
 }
 
 // Check asks every member for its status. It fails unless all answer, follow a leader, raise no alarm and belong
-// to one cluster.
+// to one cluster. identity.ServerName is a name that every member's certificate has.
 func Check(ctx context.Context, members []Member, identity *tls.Config) error {
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
@@ -50,8 +52,14 @@ func Check(ctx context.Context, members []Member, identity *tls.Config) error {
 
 // checkMember connects anew each time: an idle client costs more memory than a handshake costs time.
 func checkMember(ctx context.Context, member Member, identity *tls.Config) (clusterID uint64, err error) {
-	endpoint := "https://" + member.Address
-	etcd, err := clientv3.New(clientv3.Config{Endpoints: []string{endpoint}, TLS: identity, Context: ctx, Logger: zap.NewNop()})
+	// gRPC verifies the endpoint's name, whatever the TLS settings say, so the member's address goes to the dialer.
+	endpoint := "https://" + net.JoinHostPort(identity.ServerName, "0")
+	dial := func(ctx context.Context, _ string) (net.Conn, error) {
+		return (&net.Dialer{}).DialContext(ctx, "tcp", member.Address)
+	}
+	etcd, err := clientv3.New(clientv3.Config{
+		Endpoints: []string{endpoint}, TLS: identity, DialOptions: []grpc.DialOption{grpc.WithContextDialer(dial)}, Context: ctx, Logger: zap.NewNop(),
+	})
 	if err != nil {
 		return 0, fmt.Errorf("%s: %w", member.Name, err)
 	}

@@ -68,7 +68,8 @@ spec:
           metadata:
             type: object
           spec:
-            default: {}
+            default:
+              state: free
             description: spec says what the machine is and who may use it.
             properties:
               claimRef:

@@ -25,7 +25,7 @@ type GlobalNode struct {
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
 	// spec says what the machine is and who may use it.
-	// +kubebuilder:default={}
+	// +kubebuilder:default={state:free}
 	// +optional
 	Spec GlobalNodeSpec `json:"spec"`
 	// status is what the operator has observed.
