@@ -17,7 +17,7 @@ func (s subject) kubectl(args ...string) string {
 }
 
 // TestHostCluster checks what the end-to-end tests take for granted. Its steps share one lab, in order.
-func TestHostCluster(t *testing.T) {
+func TestLongHostCluster(t *testing.T) {
 	s := newSubject(t)
 	s.must("up", "--bare", "--machines=2", "--artifacts", t.ArtifactDir())
 	if err := s.open().CopyImage(t.Context(), "lab.test/busybox:latest", "private.test:5000/team/busybox:copy"); err != nil {

@@ -50,14 +50,9 @@ func ReadSystem(ctx context.Context, root string) (System, error) {
 	}
 
 	var err error
-	if system.netfilter, err = platform.withLibraries(root, "/usr/sbin/nft", "/usr/sbin/conntrack"); err != nil {
+	if system.netfilter, err = platform.netfilter(root); err != nil {
 		return System{}, err
 	}
-	protocols, err := os.ReadFile(filepath.Join(root, "etc/protocols"))
-	if err != nil {
-		return System{}, err
-	}
-	system.netfilter = append(system.netfilter, ociimage.File{Path: "/etc/protocols", Content: string(protocols)})
 
 	const busybox = "/bin/busybox"
 	if system.busybox, err = platform.withLibraries(root, busybox); err != nil {
@@ -73,6 +68,30 @@ func ReadSystem(ctx context.Context, root string) (System, error) {
 		}
 	}
 	return system, nil
+}
+
+// netfilter returns what kube-proxy runs, in nftables mode and in iptables mode.
+func (p platform) netfilter(root string) (ociimage.Layer, error) {
+	const xtables = "xtables-nft-multi"
+	programs := []string{"/usr/sbin/nft", "/usr/sbin/conntrack", "/usr/sbin/" + xtables}
+	extensions, err := os.ReadDir(filepath.Join(root, p.libraries, "xtables"))
+	if err != nil {
+		return nil, err
+	}
+	for _, extension := range extensions {
+		programs = append(programs, filepath.Join(p.libraries, "xtables", extension.Name()))
+	}
+	layer, err := p.withLibraries(root, programs...)
+	if err != nil {
+		return nil, err
+	}
+	for _, family := range []string{"iptables", "ip6tables"} {
+		for _, verb := range []string{"", "-save", "-restore"} {
+			layer = append(layer, ociimage.File{Path: "/usr/sbin/" + family + verb, LinkTo: xtables})
+		}
+	}
+	protocols, err := os.ReadFile(filepath.Join(root, "etc/protocols"))
+	return append(layer, ociimage.File{Path: "/etc/protocols", Content: string(protocols)}), err
 }
 
 // withLibraries returns programs and every library that they need beyond glibc.
