@@ -45,9 +45,10 @@ test-unit: bin/lab ## Run the tests that need no lab
 	assets=$$(bin/lab tools) && KUBEBUILDER_ASSETS=$$assets go test ./...
 
 test-lab: lab-possible ## Test the lab itself
-	$(LAB_TEST) -count 1 ./test/lab/...
+	$(LAB_TEST) -count 1 -skip '^TestLong' ./test/lab/cmd/lab
 
-test-long: ## Run the slow stories
+test-long: lab-possible ## Run the slow stories
+	$(LAB_TEST) -count 1 -run '^TestLong' ./test/lab/cmd/lab
 	$(MAKE) e2e RUN='^TestLong'
 
 e2e: lab-possible bin/lab bin/e2e.test build ## Run the stories that match RUN, slow ones included

@@ -1,0 +1,113 @@
+//go:build linux
+
+// Command bench measures Kubenest against baselines taken in the same run. It runs inside a lab: use `make bench`.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+	"text/tabwriter"
+	"time"
+
+	"github.com/go-logr/logr"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+)
+
+const rounds = 5
+
+// figures are the results by name.
+type figures map[string]float64
+
+func main() {
+	output := flag.String("output", "", "file to write the figures to, as JSON")
+	flag.Parse()
+	log.SetLogger(logr.Discard())
+	if err := run(*output); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(output string) error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Minute)
+	defer cancel()
+	h, err := openHost()
+	if err != nil {
+		return err
+	}
+	results := figures{}
+	if err := compare(ctx, results, "create", "bare", h.timeCreate, timeBare); err != nil {
+		return err
+	}
+
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	for _, name := range slices.Sorted(maps.Keys(results)) {
+		fmt.Fprintf(table, "%s\t%.2f\n", name, results[name])
+	}
+	if err := table.Flush(); err != nil || output == "" {
+		return err
+	}
+	content, err := json.MarshalIndent(results, "", "  ")
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(output, append(content, '\n'), 0o644)
+}
+
+// trial does a thing once, undoes it, and says how long the doing took.
+type trial func(context.Context) (time.Duration, error)
+
+// compare takes turns between ours and the baseline, so that a change in the machine's load hits both. A first
+// round, which pulls images and warms caches, is not counted.
+func compare(ctx context.Context, results figures, name, baselineName string, ours, baseline trial) error {
+	var oursTimes, baselineTimes []float64
+	for round := range rounds + 1 {
+		base, err := baseline(ctx)
+		if err != nil {
+			return fmt.Errorf("%s: %w", baselineName, err)
+		}
+		took, err := ours(ctx)
+		if err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		label := "warm-up"
+		if round > 0 {
+			label = fmt.Sprintf("round %d", round)
+			oursTimes, baselineTimes = append(oursTimes, took.Seconds()), append(baselineTimes, base.Seconds())
+		}
+		fmt.Fprintf(os.Stderr, "%s: %s %.2f s, %s %.2f s\n", label, name, took.Seconds(), baselineName, base.Seconds())
+	}
+	results[name+"_seconds"], results[baselineName+"_seconds"] = median(oursTimes), median(baselineTimes)
+	results[name+"_ratio"] = median(oursTimes) / median(baselineTimes)
+	return nil
+}
+
+func median(values []float64) float64 {
+	return slices.Sorted(slices.Values(values))[len(values)/2]
+}
+
+// until tries often enough to add little to a measurement.
+func until(ctx context.Context, attempt func() error) error {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
+	defer cancel()
+	for {
+		err := attempt()
+		if err == nil {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("gave up: %w", err)
+		case <-time.After(25 * time.Millisecond):
+		}
+	}
+}
