@@ -83,11 +83,23 @@ func readFile(sources *viper.Viper, file []byte) error {
 	return sources.ReadConfig(bytes.NewReader(document))
 }
 
-// checkKeys finds unknown keys, and keys that differ only in case. Viper would drop those that have no
-// value, and report the rest in lower case.
+// clusterKeys are in Kosmos's schema for this file, although it reads them only from a VirtualCluster.
+var clusterKeys = []string{
+	"kubeinkubeconfig.apiserverservicetype", "kubeinkubeconfig.externalport", "kubeinkubeconfig.tenantentrypoint",
+	"kubeinkubeconfig.usenodelocaldns", "kubeinkubeconfig.usetenantdns",
+}
+
+// checkKeys finds unknown keys, keys that differ only in case, and sections in the place of values or the reverse.
+// Viper would drop some of those, and report the rest in lower case.
 func checkKeys(document json.RawMessage, section reflect.Type, path string) []error {
 	var entries map[string]json.RawMessage
-	if section.Kind() != reflect.Struct || json.Unmarshal(document, &entries) != nil {
+	isMapping := json.Unmarshal(document, &entries) == nil
+	switch kind, name := section.Kind(), strings.TrimSuffix(path, "."); {
+	case kind == reflect.Struct && !isMapping:
+		return []error{fmt.Errorf("%q must hold keys and values", name)}
+	case kind != reflect.Struct && kind != reflect.Map && entries != nil:
+		return []error{fmt.Errorf("%q must hold a value, not keys", name)}
+	case kind != reflect.Struct:
 		return nil // Decoding reports a value of the wrong type.
 	}
 	known := map[string]reflect.Type{}
@@ -103,6 +115,8 @@ func checkKeys(document json.RawMessage, section reflect.Type, path string) []er
 	for _, key := range slices.Sorted(maps.Keys(entries)) {
 		folded := strings.ToLower(key)
 		switch {
+		case slices.Contains(clusterKeys, strings.ToLower(path+key)):
+			problems = append(problems, fmt.Errorf("%q is not a setting of the operator; remove it here, and set spec.%[1]s on the VirtualCluster", path+key))
 		case known[folded] == nil:
 			problems = append(problems, fmt.Errorf("unknown key %q; the keys there are %s", path+key, strings.Join(names, ", ")))
 		case seen[folded] != "":
@@ -152,6 +166,10 @@ func asTyped(_, to reflect.Type, data any) (any, error) {
 		}
 		if to.Kind() == reflect.Bool || value != math.Trunc(value) || math.Abs(value) > math.MaxInt32 {
 			return nil, fmt.Errorf("%v is not a valid %s", value, to.Kind())
+		}
+	case int:
+		if value != int(int32(value)) {
+			return nil, fmt.Errorf("%d is out of range", value)
 		}
 	case bool:
 		if to.Kind() != reflect.Bool {

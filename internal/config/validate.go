@@ -20,8 +20,21 @@ var (
 	repositoryPattern = regexp.MustCompile(`^[a-z0-9][a-z0-9.-]*(:[0-9]+)?(/[a-z0-9][a-z0-9._-]*)*$`)
 	tagPattern        = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}$`)
 	argPattern        = regexp.MustCompile(`^--[a-z0-9][a-z0-9-]*(=.*)?$`)
-	reservedProxyArg  = regexp.MustCompile(`^--(kubeconfig|master|config|cluster-cidr|bind-address|hostname-override)(=|$)`)
+	reservedArg       = regexp.MustCompile(`^--(etcd-(servers|servers-overrides|prefix|cafile|certfile|keyfile)|(client|root|requestheader-client)-ca-file|(tls|proxy-client|cluster-signing)-(cert|key|private-key)-file|service-account-(signing-|private-)?key-file|kubelet-(client-certificate|client-key|certificate-authority)|encryption-provider-config|egress-selector-config-file|secure-port|(bind|advertise)-address|service-cluster-ip-range|cluster-cidr|authorization-(mode|config)|(authentication-|authorization-)?kubeconfig|master|config|hostname-override)(=|$)`)
+	sizePattern       = regexp.MustCompile(`^[0-9]{1,15}([.][0-9]{1,3})?([kMGT]|[KMGT]i)?$`)
+	domainPattern     = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?(\.[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$`)
 )
+
+func isRepository(text string) bool { return len(text) <= 200 && repositoryPattern.MatchString(text) }
+
+// isVolumeSize looks at the form first, since a large exponent takes hours to compare.
+func isVolumeSize(text string) bool {
+	if !sizePattern.MatchString(text) {
+		return false
+	}
+	size, err := resource.ParseQuantity(text)
+	return err == nil && size.Cmp(resource.MustParse("256Mi")) >= 0
+}
 
 // problems gathers what is wrong, so that one start-up reports it all.
 type problems struct{ field.ErrorList }
@@ -49,23 +62,22 @@ func (c Config) validate() error {
 
 func (c Config) validateControlPlane(p *problems) {
 	kube := c.KubeInKubeConfig
-	p.require(versionPattern.MatchString(c.KubernetesVersion), "kubernetesVersion", c.KubernetesVersion, "must be a full version from v1.31 to v1.34, such as v1.34.3")
+	p.require(len(c.KubernetesVersion) <= 64 && versionPattern.MatchString(c.KubernetesVersion), "kubernetesVersion", c.KubernetesVersion, "must be a full version from v1.31 to v1.34, such as v1.34.3")
 	p.require(oneOf(kube.ANPMode, v1alpha1.TunnelTCP, v1alpha1.TunnelUDS), "kubeInKubeConfig.anpMode", kube.ANPMode, "must be tcp or uds")
 	p.require(kube.APIServerReplicas >= 1 && kube.APIServerReplicas <= 9, "kubeInKubeConfig.apiServerReplicas", kube.APIServerReplicas, "must be from 1 to 9")
 	p.require(kube.EtcdStorageClass == "" || len(validation.IsDNS1123Subdomain(kube.EtcdStorageClass)) == 0,
 		"kubeInKubeConfig.etcdStorageClass", kube.EtcdStorageClass, "must be the name of a StorageClass")
-	size, err := resource.ParseQuantity(kube.EtcdUnitSize)
-	p.require(err == nil && size.Cmp(resource.MustParse("256Mi")) >= 0, "kubeInKubeConfig.etcdUnitSize", kube.EtcdUnitSize, "must be a size of at least 256Mi, such as 1Gi")
+	p.require(isVolumeSize(kube.EtcdUnitSize), "kubeInKubeConfig.etcdUnitSize", kube.EtcdUnitSize, "must be a size of at least 256Mi, such as 1Gi")
 	p.require(oneOf(c.Datastore.Replicas, 1, 3, 5), "datastore.replicas", c.Datastore.Replicas, "must be 1, 3 or 5")
 	validity := c.Certificates.Validity
 	p.require(validity >= 10*time.Minute && validity <= 43800*time.Hour, "certificates.validity", validity.String(), "must be a duration from 10m to 43800h, such as 8760h")
 }
 
 func (c Config) validateImages(p *problems) {
-	const repositoryRule = "must be a registry and an optional path, with no scheme, tag or final slash"
-	p.require(repositoryPattern.MatchString(c.Images.Repository), "images.repository", c.Images.Repository, repositoryRule)
+	const repositoryRule = "must be a registry and an optional path of at most 200 characters, with no scheme, tag or final slash"
+	p.require(isRepository(c.Images.Repository), "images.repository", c.Images.Repository, repositoryRule)
 	for _, repository := range c.Images.AllowedRepositories {
-		p.require(repositoryPattern.MatchString(repository), "images.allowedRepositories", repository, repositoryRule)
+		p.require(isRepository(repository), "images.allowedRepositories", repository, repositoryRule)
 	}
 	tag := func(key string, value v1alpha1.ImageTag) {
 		p.require(tagPattern.MatchString(string(value)), key, value, "must be an image tag")
@@ -78,13 +90,14 @@ func (c Config) validateImages(p *problems) {
 func (c Config) validateNetwork(p *problems) {
 	p.ErrorList = append(p.ErrorList, tenant.CheckRanges(
 		field.NewPath("network.serviceCIDRs"), c.ServiceRanges(), field.NewPath("kubeInKubeConfig.clusterCIDR"), c.PodRanges())...)
-	p.require(len(c.Network.DNSDomain) <= 128 && len(validation.IsDNS1123Subdomain(c.Network.DNSDomain)) == 0,
-		"network.dnsDomain", c.Network.DNSDomain, "must be a DNS name in lower case")
+	p.require(len(c.Network.DNSDomain) <= 128 && domainPattern.MatchString(c.Network.DNSDomain),
+		"network.dnsDomain", c.Network.DNSDomain, "must be a DNS name in lower case, of at most 128 characters")
 	p.require(oneOf(c.Network.PodNetwork, v1alpha1.PodNetworkRouted, v1alpha1.PodNetworkNone), "network.podNetwork", c.Network.PodNetwork, "must be routed or none")
 	p.require(oneOf(c.KubeProxy.Mode, "iptables", "nftables"), "kubeProxy.mode", c.KubeProxy.Mode, "must be iptables or nftables")
+	p.require(len(c.KubeProxy.ExtraArgs) <= 64, "kubeProxy.extraArgs", len(c.KubeProxy.ExtraArgs), "must have at most 64 flags")
 	for _, arg := range c.KubeProxy.ExtraArgs {
-		p.require(argPattern.MatchString(string(arg)), "kubeProxy.extraArgs", arg, "must be --name or --name=value")
-		p.require(!reservedProxyArg.MatchString(string(arg)), "kubeProxy.extraArgs", arg, "this flag is set by the operator and cannot be replaced")
+		p.require(len(arg) <= 2048 && argPattern.MatchString(string(arg)), "kubeProxy.extraArgs", arg, "must be --name or --name=value, in at most 2048 characters")
+		p.require(!reservedArg.MatchString(string(arg)), "kubeProxy.extraArgs", arg, "this flag is set by the operator and cannot be replaced")
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	goyaml "go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
@@ -52,7 +53,7 @@ func onlyMapping(text []byte) (*goyaml.Node, error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return mapping, nil
 		} else if err != nil {
-			return nil, err
+			return nil, withHint(err, text)
 		}
 		switch content := document.Content[0]; {
 		case content.ShortTag() == "!!null":
@@ -64,4 +65,23 @@ func onlyMapping(text []byte) (*goyaml.Node, error) {
 			mapping = content
 		}
 	}
+}
+
+// withHint points at what pasting leaves in a file, which is hard to see and which the parser does not name.
+func withHint(err error, text []byte) error {
+	for i, line := range strings.Split(string(text), "\n") {
+		var hint string
+		switch start := strings.TrimLeft(line, " "); {
+		case strings.HasPrefix(start, "\t"):
+			hint = "is indented with a tab; use spaces"
+		case strings.HasPrefix(start, "```"):
+			hint = "is a Markdown fence; remove it"
+		case strings.Contains(line, "\u00a0"):
+			hint = "has a no-break space; use a plain one"
+		default:
+			continue
+		}
+		return fmt.Errorf("%w (line %d %s)", err, i+1, hint)
+	}
+	return err
 }

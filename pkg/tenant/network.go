@@ -84,6 +84,10 @@ func checkSizes(path *field.Path, ranges []netip.Prefix, ipv4, ipv6 sizes) field
 	}
 	var problems field.ErrorList
 	for _, prefix := range ranges {
+		if prefix.Addr().Is4In6() {
+			problems = append(problems, field.Invalid(path, prefix.String(), "must not be an IPv4 range written as IPv6"))
+			continue
+		}
 		allowed := ipv6
 		if prefix.Addr().Is4() {
 			allowed = ipv4

@@ -120,7 +120,7 @@ func New(cluster *v1alpha1.VirtualCluster) (*Tenant, error) {
 	var networkProblems, machineProblems field.ErrorList
 	t.Network, networkProblems = newNetwork(pinned.Network)
 	t.Machines, machineProblems = newMachines(spec, pinned)
-	problems := slices.Concat(networkProblems, machineProblems)
+	problems := slices.Concat(networkProblems, machineProblems, checkResources(spec))
 	var err error
 	if t.Etcd.Size, err = resource.ParseQuantity(pinned.EtcdSize); err != nil {
 		problems = append(problems, field.Invalid(field.NewPath("spec", "kubeInKubeConfig", "etcdUnitSize"), pinned.EtcdSize, err.Error()))

@@ -90,6 +90,7 @@ spec:
                     description: uid tells the VirtualCluster from a later one of
                       the same name.
                     maxLength: 64
+                    minLength: 1
                     type: string
                 required:
                 - name
@@ -139,12 +140,9 @@ spec:
                   rule: self == '' || isIP(self)
               nodeName:
                 description: nodeName is the name of the machine's Node. It defaults
-                  to the name of this object.
+                  to the name of this object, and cannot change.
                 maxLength: 253
                 type: string
-                x-kubernetes-validations:
-                - message: is immutable
-                  rule: self == oldSelf
               returning:
                 description: returning tells that the claim is ending. The operator
                   removes claimRef once the machine is back.
@@ -345,6 +343,11 @@ spec:
                 type: string
             type: object
         type: object
+        x-kubernetes-validations:
+        - fieldPath: .spec.nodeName
+          message: is immutable
+          rule: '(self.spec.?nodeName.orValue("") == "" ? self.metadata.name : self.spec.nodeName)
+            == (oldSelf.spec.?nodeName.orValue("") == "" ? self.metadata.name : oldSelf.spec.nodeName)'
     served: true
     storage: true
     subresources:

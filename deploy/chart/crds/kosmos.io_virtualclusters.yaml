@@ -107,7 +107,7 @@ spec:
                           x-kubernetes-validations:
                           - message: this flag is set by the operator and cannot be
                               replaced
-                            rule: '!self.matches(''^--(etcd-(servers|servers-overrides|prefix|cafile|certfile|keyfile)|(client|root|requestheader-client)-ca-file|(tls|proxy-client|cluster-signing)-(cert|key|private-key)-file|service-account-(signing-|private-)?key-file|kubelet-(client-certificate|client-key|certificate-authority)|encryption-provider-config|egress-selector-config-file|secure-port|(bind|advertise)-address|service-cluster-ip-range|cluster-cidr|authorization-mode|(authentication-|authorization-)?kubeconfig|master|config|hostname-override)(=|$)'')'
+                            rule: '!self.matches(''^--(etcd-(servers|servers-overrides|prefix|cafile|certfile|keyfile)|(client|root|requestheader-client)-ca-file|(tls|proxy-client|cluster-signing)-(cert|key|private-key)-file|service-account-(signing-|private-)?key-file|kubelet-(client-certificate|client-key|certificate-authority)|encryption-provider-config|egress-selector-config-file|secure-port|(bind|advertise)-address|service-cluster-ip-range|cluster-cidr|authorization-(mode|config)|(authentication-|authorization-)?kubeconfig|master|config|hostname-override)(=|$)'')'
                         maxItems: 64
                         type: array
                         x-kubernetes-list-type: atomic
@@ -131,7 +131,13 @@ spec:
                               x-kubernetes-int-or-string: true
                             description: limits are the most that the container may
                               use.
+                            maxProperties: 6
                             type: object
+                            x-kubernetes-validations:
+                            - message: amounts must be like 500m or 2Gi, with no exponent
+                                and at most 32 characters
+                              rule: self.all(k, type(self[k]) == int || (size(self[k])
+                                <= 32 && !self[k].matches('[eE][^i]')))
                           requests:
                             additionalProperties:
                               anyOf:
@@ -141,7 +147,13 @@ spec:
                               x-kubernetes-int-or-string: true
                             description: requests are what the host's scheduler sets
                               aside.
+                            maxProperties: 6
                             type: object
+                            x-kubernetes-validations:
+                            - message: amounts must be like 500m or 2Gi, with no exponent
+                                and at most 32 characters
+                              rule: self.all(k, type(self[k]) == int || (size(self[k])
+                                <= 32 && !self[k].matches('[eE][^i]')))
                         type: object
                     type: object
                   controllerManager:
@@ -159,7 +171,7 @@ spec:
                           x-kubernetes-validations:
                           - message: this flag is set by the operator and cannot be
                               replaced
-                            rule: '!self.matches(''^--(etcd-(servers|servers-overrides|prefix|cafile|certfile|keyfile)|(client|root|requestheader-client)-ca-file|(tls|proxy-client|cluster-signing)-(cert|key|private-key)-file|service-account-(signing-|private-)?key-file|kubelet-(client-certificate|client-key|certificate-authority)|encryption-provider-config|egress-selector-config-file|secure-port|(bind|advertise)-address|service-cluster-ip-range|cluster-cidr|authorization-mode|(authentication-|authorization-)?kubeconfig|master|config|hostname-override)(=|$)'')'
+                            rule: '!self.matches(''^--(etcd-(servers|servers-overrides|prefix|cafile|certfile|keyfile)|(client|root|requestheader-client)-ca-file|(tls|proxy-client|cluster-signing)-(cert|key|private-key)-file|service-account-(signing-|private-)?key-file|kubelet-(client-certificate|client-key|certificate-authority)|encryption-provider-config|egress-selector-config-file|secure-port|(bind|advertise)-address|service-cluster-ip-range|cluster-cidr|authorization-(mode|config)|(authentication-|authorization-)?kubeconfig|master|config|hostname-override)(=|$)'')'
                         maxItems: 64
                         type: array
                         x-kubernetes-list-type: atomic
@@ -183,7 +195,13 @@ spec:
                               x-kubernetes-int-or-string: true
                             description: limits are the most that the container may
                               use.
+                            maxProperties: 6
                             type: object
+                            x-kubernetes-validations:
+                            - message: amounts must be like 500m or 2Gi, with no exponent
+                                and at most 32 characters
+                              rule: self.all(k, type(self[k]) == int || (size(self[k])
+                                <= 32 && !self[k].matches('[eE][^i]')))
                           requests:
                             additionalProperties:
                               anyOf:
@@ -193,7 +211,13 @@ spec:
                               x-kubernetes-int-or-string: true
                             description: requests are what the host's scheduler sets
                               aside.
+                            maxProperties: 6
                             type: object
+                            x-kubernetes-validations:
+                            - message: amounts must be like 500m or 2Gi, with no exponent
+                                and at most 32 characters
+                              rule: self.all(k, type(self[k]) == int || (size(self[k])
+                                <= 32 && !self[k].matches('[eE][^i]')))
                         type: object
                     type: object
                   patches:
@@ -242,7 +266,7 @@ spec:
                           x-kubernetes-validations:
                           - message: this flag is set by the operator and cannot be
                               replaced
-                            rule: '!self.matches(''^--(etcd-(servers|servers-overrides|prefix|cafile|certfile|keyfile)|(client|root|requestheader-client)-ca-file|(tls|proxy-client|cluster-signing)-(cert|key|private-key)-file|service-account-(signing-|private-)?key-file|kubelet-(client-certificate|client-key|certificate-authority)|encryption-provider-config|egress-selector-config-file|secure-port|(bind|advertise)-address|service-cluster-ip-range|cluster-cidr|authorization-mode|(authentication-|authorization-)?kubeconfig|master|config|hostname-override)(=|$)'')'
+                            rule: '!self.matches(''^--(etcd-(servers|servers-overrides|prefix|cafile|certfile|keyfile)|(client|root|requestheader-client)-ca-file|(tls|proxy-client|cluster-signing)-(cert|key|private-key)-file|service-account-(signing-|private-)?key-file|kubelet-(client-certificate|client-key|certificate-authority)|encryption-provider-config|egress-selector-config-file|secure-port|(bind|advertise)-address|service-cluster-ip-range|cluster-cidr|authorization-(mode|config)|(authentication-|authorization-)?kubeconfig|master|config|hostname-override)(=|$)'')'
                         maxItems: 64
                         type: array
                         x-kubernetes-list-type: atomic
@@ -266,7 +290,13 @@ spec:
                               x-kubernetes-int-or-string: true
                             description: limits are the most that the container may
                               use.
+                            maxProperties: 6
                             type: object
+                            x-kubernetes-validations:
+                            - message: amounts must be like 500m or 2Gi, with no exponent
+                                and at most 32 characters
+                              rule: self.all(k, type(self[k]) == int || (size(self[k])
+                                <= 32 && !self[k].matches('[eE][^i]')))
                           requests:
                             additionalProperties:
                               anyOf:
@@ -276,7 +306,13 @@ spec:
                               x-kubernetes-int-or-string: true
                             description: requests are what the host's scheduler sets
                               aside.
+                            maxProperties: 6
                             type: object
+                            x-kubernetes-validations:
+                            - message: amounts must be like 500m or 2Gi, with no exponent
+                                and at most 32 characters
+                              rule: self.all(k, type(self[k]) == int || (size(self[k])
+                                <= 32 && !self[k].matches('[eE][^i]')))
                         type: object
                     type: object
                 type: object
@@ -303,7 +339,13 @@ spec:
                           pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                           x-kubernetes-int-or-string: true
                         description: limits are the most that the container may use.
+                        maxProperties: 6
                         type: object
+                        x-kubernetes-validations:
+                        - message: amounts must be like 500m or 2Gi, with no exponent
+                            and at most 32 characters
+                          rule: self.all(k, type(self[k]) == int || (size(self[k])
+                            <= 32 && !self[k].matches('[eE][^i]')))
                       requests:
                         additionalProperties:
                           anyOf:
@@ -312,7 +354,13 @@ spec:
                           pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                           x-kubernetes-int-or-string: true
                         description: requests are what the host's scheduler sets aside.
+                        maxProperties: 6
                         type: object
+                        x-kubernetes-validations:
+                        - message: amounts must be like 500m or 2Gi, with no exponent
+                            and at most 32 characters
+                          rule: self.all(k, type(self[k]) == int || (size(self[k])
+                            <= 32 && !self[k].matches('[eE][^i]')))
                     type: object
                 type: object
               deletionProtection:
@@ -327,7 +375,7 @@ spec:
                 x-kubernetes-validations:
                 - message: must be an IP address or a DNS name, with no scheme or
                     port
-                  rule: self == '' || isIP(self) || (self.matches('^([*][.])?[A-Za-z0-9-]+([.][A-Za-z0-9-]+)*$')
+                  rule: self == "" || isIP(self) || (self.matches('^([*][.])?[A-Za-z0-9-]+([.][A-Za-z0-9-]+)*$')
                     && !self.matches('^[0-9.]+$'))
               externalIps:
                 description: externalIps are more addresses or DNS names for the API
@@ -339,7 +387,7 @@ spec:
                   x-kubernetes-validations:
                   - message: must be an IP address or a DNS name, with no scheme or
                       port
-                    rule: self == '' || isIP(self) || (self.matches('^([*][.])?[A-Za-z0-9-]+([.][A-Za-z0-9-]+)*$')
+                    rule: self == "" || isIP(self) || (self.matches('^([*][.])?[A-Za-z0-9-]+([.][A-Za-z0-9-]+)*$')
                       && !self.matches('^[0-9.]+$'))
                 maxItems: 64
                 type: array
@@ -433,10 +481,11 @@ spec:
                     maxLength: 87
                     type: string
                     x-kubernetes-validations:
-                    - message: must be one or two ranges with a comma between them,
-                        such as 10.236.0.0/16
+                    - message: must be one or two ranges with no host bits set and
+                        a comma between them, such as 10.236.0.0/16
                       rule: self.matches('^[^,]+(,[^,]+)?$') && [self.split(',')[0],
-                        self.split(',')[size(self.split(',')) - 1]].all(c, isCIDR(c))
+                        self.split(',')[size(self.split(',')) - 1]].all(c, isCIDR(c)
+                        && cidr(c) == cidr(c).masked())
                   etcdStorageClass:
                     description: etcdStorageClass is the class of etcd's volumes.
                       The default is the host's default class.
@@ -451,7 +500,8 @@ spec:
                     type: string
                     x-kubernetes-validations:
                     - message: must be a size of at least 256Mi, such as 5Gi
-                      rule: isQuantity(self) && !quantity(self).isLessThan(quantity('256Mi'))
+                      rule: self.matches('^[0-9]{1,15}([.][0-9]{1,3})?([kMGT]|[KMGT]i)?$')
+                        && !quantity(self).isLessThan(quantity('256Mi'))
                   externalPort:
                     description: externalPort fixes the API server's port in hostNetwork
                       mode. It need not be in the port pool.
@@ -480,7 +530,7 @@ spec:
                           x-kubernetes-validations:
                           - message: must be an IP address or a DNS name, with no
                               scheme or port
-                            rule: self == '' || isIP(self) || (self.matches('^([*][.])?[A-Za-z0-9-]+([.][A-Za-z0-9-]+)*$')
+                            rule: self == "" || isIP(self) || (self.matches('^([*][.])?[A-Za-z0-9-]+([.][A-Za-z0-9-]+)*$')
                               && !self.matches('^[0-9.]+$'))
                         maxItems: 64
                         type: array
@@ -527,7 +577,7 @@ spec:
                       type: string
                       x-kubernetes-validations:
                       - message: this flag is set by the operator and cannot be replaced
-                        rule: '!self.matches(''^--(etcd-(servers|servers-overrides|prefix|cafile|certfile|keyfile)|(client|root|requestheader-client)-ca-file|(tls|proxy-client|cluster-signing)-(cert|key|private-key)-file|service-account-(signing-|private-)?key-file|kubelet-(client-certificate|client-key|certificate-authority)|encryption-provider-config|egress-selector-config-file|secure-port|(bind|advertise)-address|service-cluster-ip-range|cluster-cidr|authorization-mode|(authentication-|authorization-)?kubeconfig|master|config|hostname-override)(=|$)'')'
+                        rule: '!self.matches(''^--(etcd-(servers|servers-overrides|prefix|cafile|certfile|keyfile)|(client|root|requestheader-client)-ca-file|(tls|proxy-client|cluster-signing)-(cert|key|private-key)-file|service-account-(signing-|private-)?key-file|kubelet-(client-certificate|client-key|certificate-authority)|encryption-provider-config|egress-selector-config-file|secure-port|(bind|advertise)-address|service-cluster-ip-range|cluster-cidr|authorization-(mode|config)|(authentication-|authorization-)?kubeconfig|master|config|hostname-override)(=|$)'')'
                     maxItems: 64
                     type: array
                     x-kubernetes-list-type: atomic
@@ -785,7 +835,13 @@ spec:
                     description: |-
                       resources is the least that the chosen machines must offer together, such as cpu: 16. It adds no machine
                       beyond what the policies ask for.
+                    maxProperties: 8
                     type: object
+                    x-kubernetes-validations:
+                    - message: amounts must be like 500m or 2Gi, with no exponent
+                        and at most 32 characters
+                      rule: self.all(k, type(self[k]) == int || (size(self[k]) <=
+                        32 && !self[k].matches('[eE][^i]')))
                 type: object
               returnPolicy:
                 default: Reuse
@@ -961,7 +1017,11 @@ spec:
                     type: integer
                   certificateValidity:
                     description: certificateValidity is the default lifetime of certificates.
+                    maxLength: 32
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration of at least 10m
+                      rule: duration(self) >= duration('10m')
                   etcdReplicas:
                     description: etcdReplicas is the number of etcd members.
                     format: int32
@@ -1021,7 +1081,7 @@ spec:
                           x-kubernetes-validations:
                           - message: this flag is set by the operator and cannot be
                               replaced
-                            rule: '!self.matches(''^--(etcd-(servers|servers-overrides|prefix|cafile|certfile|keyfile)|(client|root|requestheader-client)-ca-file|(tls|proxy-client|cluster-signing)-(cert|key|private-key)-file|service-account-(signing-|private-)?key-file|kubelet-(client-certificate|client-key|certificate-authority)|encryption-provider-config|egress-selector-config-file|secure-port|(bind|advertise)-address|service-cluster-ip-range|cluster-cidr|authorization-mode|(authentication-|authorization-)?kubeconfig|master|config|hostname-override)(=|$)'')'
+                            rule: '!self.matches(''^--(etcd-(servers|servers-overrides|prefix|cafile|certfile|keyfile)|(client|root|requestheader-client)-ca-file|(tls|proxy-client|cluster-signing)-(cert|key|private-key)-file|service-account-(signing-|private-)?key-file|kubelet-(client-certificate|client-key|certificate-authority)|encryption-provider-config|egress-selector-config-file|secure-port|(bind|advertise)-address|service-cluster-ip-range|cluster-cidr|authorization-(mode|config)|(authentication-|authorization-)?kubeconfig|master|config|hostname-override)(=|$)'')'
                         maxItems: 64
                         type: array
                         x-kubernetes-list-type: atomic
@@ -1200,7 +1260,7 @@ spec:
         - fieldPath: .spec.kubeInKubeConfig.etcdStorageClass
           message: is immutable; status.pinned has the class in use
           rule: '!self.?status.pinned.hasValue() || !self.spec.?kubeInKubeConfig.etcdStorageClass.hasValue()
-            || self.spec.kubeInKubeConfig.etcdStorageClass == self.status.pinned.?etcdStorageClass.orValue('''')'
+            || self.spec.kubeInKubeConfig.etcdStorageClass == self.status.pinned.?etcdStorageClass.orValue("")'
         - fieldPath: .spec.kubeInKubeConfig.etcdUnitSize
           message: is immutable; to grow a volume, edit its PersistentVolumeClaim
           rule: '!self.?status.pinned.hasValue() || !self.spec.?kubeInKubeConfig.etcdUnitSize.hasValue()

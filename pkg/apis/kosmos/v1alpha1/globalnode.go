@@ -20,6 +20,7 @@ import (
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Kubelet",type=string,JSONPath=`.status.kubeletVersion`,priority=1
 // +kubebuilder:printcolumn:name="Lendable",type=string,JSONPath=`.status.conditions[?(@.type=="Lendable")].message`,priority=1
+// +kubebuilder:validation:XValidation:rule="(self.spec.?nodeName.orValue(\"\") == \"\" ? self.metadata.name : self.spec.nodeName) == (oldSelf.spec.?nodeName.orValue(\"\") == \"\" ? self.metadata.name : oldSelf.spec.nodeName)",fieldPath=".spec.nodeName",message="is immutable"
 type GlobalNode struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -67,9 +68,8 @@ type GlobalNodeSpec struct {
 	// +optional
 	Labels map[string]string `json:"labels,omitempty"`
 
-	// nodeName is the name of the machine's Node. It defaults to the name of this object.
+	// nodeName is the name of the machine's Node. It defaults to the name of this object, and cannot change.
 	// +kubebuilder:validation:MaxLength=253
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="is immutable"
 	// +optional
 	NodeName string `json:"nodeName,omitempty"`
 
@@ -111,6 +111,7 @@ type ClaimRef struct {
 
 	// uid tells the VirtualCluster from a later one of the same name.
 	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=64
 	UID types.UID `json:"uid"`
 }

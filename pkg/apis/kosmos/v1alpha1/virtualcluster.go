@@ -27,7 +27,7 @@ import (
 // +kubebuilder:validation:XValidation:rule="!self.?status.pinned.hasValue() || !self.spec.?network.dnsDomain.hasValue() || self.spec.network.dnsDomain == self.status.pinned.network.dnsDomain",fieldPath=".spec.network.dnsDomain",message="is immutable; status.pinned has the domain in use"
 // +kubebuilder:validation:XValidation:rule="!self.?status.pinned.hasValue() || !self.spec.?network.podNetwork.hasValue() || self.spec.network.podNetwork == self.status.pinned.network.podNetwork",fieldPath=".spec.network.podNetwork",message="is immutable; status.pinned has the network in use"
 // +kubebuilder:validation:XValidation:rule="!self.?status.pinned.hasValue() || !self.spec.?datastore.replicas.hasValue() || self.spec.datastore.replicas == self.status.pinned.etcdReplicas",fieldPath=".spec.datastore.replicas",message="resizing etcd is not supported yet; status.pinned has the size in use"
-// +kubebuilder:validation:XValidation:rule="!self.?status.pinned.hasValue() || !self.spec.?kubeInKubeConfig.etcdStorageClass.hasValue() || self.spec.kubeInKubeConfig.etcdStorageClass == self.status.pinned.?etcdStorageClass.orValue('')",fieldPath=".spec.kubeInKubeConfig.etcdStorageClass",message="is immutable; status.pinned has the class in use"
+// +kubebuilder:validation:XValidation:rule="!self.?status.pinned.hasValue() || !self.spec.?kubeInKubeConfig.etcdStorageClass.hasValue() || self.spec.kubeInKubeConfig.etcdStorageClass == self.status.pinned.?etcdStorageClass.orValue(\"\")",fieldPath=".spec.kubeInKubeConfig.etcdStorageClass",message="is immutable; status.pinned has the class in use"
 // +kubebuilder:validation:XValidation:rule="!self.?status.pinned.hasValue() || !self.spec.?kubeInKubeConfig.etcdUnitSize.hasValue() || self.spec.kubeInKubeConfig.etcdUnitSize == self.status.pinned.etcdSize",fieldPath=".spec.kubeInKubeConfig.etcdUnitSize",message="is immutable; to grow a volume, edit its PersistentVolumeClaim"
 type VirtualCluster struct {
 	metav1.TypeMeta   `json:",inline"`
@@ -181,6 +181,8 @@ type PromoteResources struct {
 
 	// resources is the least that the chosen machines must offer together, such as cpu: 16. It adds no machine
 	// beyond what the policies ask for.
+	// +kubebuilder:validation:MaxProperties=8
+	// +kubebuilder:validation:XValidation:rule="self.all(k, type(self[k]) == int || (size(self[k]) <= 32 && !self[k].matches('[eE][^i]')))",message="amounts must be like 500m or 2Gi, with no exponent and at most 32 characters"
 	// +optional
 	Resources corev1.ResourceList `json:"resources,omitempty"`
 }
@@ -205,7 +207,7 @@ const (
 
 // ServerName is an IP address or a DNS name.
 // +kubebuilder:validation:MaxLength=253
-// +kubebuilder:validation:XValidation:rule="self == '' || isIP(self) || (self.matches('^([*][.])?[A-Za-z0-9-]+([.][A-Za-z0-9-]+)*$') && !self.matches('^[0-9.]+$'))",message="must be an IP address or a DNS name, with no scheme or port"
+// +kubebuilder:validation:XValidation:rule="self == \"\" || isIP(self) || (self.matches('^([*][.])?[A-Za-z0-9-]+([.][A-Za-z0-9-]+)*$') && !self.matches('^[0-9.]+$'))",message="must be an IP address or a DNS name, with no scheme or port"
 type ServerName string
 
 // PluginSet chooses plugins.

@@ -102,10 +102,14 @@ type Component struct {
 // Resources are a container's requests and limits.
 type Resources struct {
 	// requests are what the host's scheduler sets aside.
+	// +kubebuilder:validation:MaxProperties=6
+	// +kubebuilder:validation:XValidation:rule="self.all(k, type(self[k]) == int || (size(self[k]) <= 32 && !self[k].matches('[eE][^i]')))",message="amounts must be like 500m or 2Gi, with no exponent and at most 32 characters"
 	// +optional
 	Requests corev1.ResourceList `json:"requests,omitempty"`
 
 	// limits are the most that the container may use.
+	// +kubebuilder:validation:MaxProperties=6
+	// +kubebuilder:validation:XValidation:rule="self.all(k, type(self[k]) == int || (size(self[k]) <= 32 && !self[k].matches('[eE][^i]')))",message="amounts must be like 500m or 2Gi, with no exponent and at most 32 characters"
 	// +optional
 	Limits corev1.ResourceList `json:"limits,omitempty"`
 }
@@ -113,7 +117,7 @@ type Resources struct {
 // Arg is one command-line flag: --name or --name=value.
 // +kubebuilder:validation:MaxLength=2048
 // +kubebuilder:validation:Pattern=`^--[a-z0-9][a-z0-9-]*(=.*)?$`
-// +kubebuilder:validation:XValidation:rule="!self.matches('^--(etcd-(servers|servers-overrides|prefix|cafile|certfile|keyfile)|(client|root|requestheader-client)-ca-file|(tls|proxy-client|cluster-signing)-(cert|key|private-key)-file|service-account-(signing-|private-)?key-file|kubelet-(client-certificate|client-key|certificate-authority)|encryption-provider-config|egress-selector-config-file|secure-port|(bind|advertise)-address|service-cluster-ip-range|cluster-cidr|authorization-mode|(authentication-|authorization-)?kubeconfig|master|config|hostname-override)(=|$)')",message="this flag is set by the operator and cannot be replaced"
+// +kubebuilder:validation:XValidation:rule="!self.matches('^--(etcd-(servers|servers-overrides|prefix|cafile|certfile|keyfile)|(client|root|requestheader-client)-ca-file|(tls|proxy-client|cluster-signing)-(cert|key|private-key)-file|service-account-(signing-|private-)?key-file|kubelet-(client-certificate|client-key|certificate-authority)|encryption-provider-config|egress-selector-config-file|secure-port|(bind|advertise)-address|service-cluster-ip-range|cluster-cidr|authorization-(mode|config)|(authentication-|authorization-)?kubeconfig|master|config|hostname-override)(=|$)')",message="this flag is set by the operator and cannot be replaced"
 type Arg string
 
 // Patch changes a workload of the control plane.
@@ -226,7 +230,7 @@ type KubeInKubeConfig struct {
 
 	// clusterCIDR means the same as spec.network.podCIDRs, with a comma between two ranges.
 	// +kubebuilder:validation:MaxLength=87
-	// +kubebuilder:validation:XValidation:rule="self.matches('^[^,]+(,[^,]+)?$') && [self.split(',')[0], self.split(',')[size(self.split(',')) - 1]].all(c, isCIDR(c))",message="must be one or two ranges with a comma between them, such as 10.236.0.0/16"
+	// +kubebuilder:validation:XValidation:rule="self.matches('^[^,]+(,[^,]+)?$') && [self.split(',')[0], self.split(',')[size(self.split(',')) - 1]].all(c, isCIDR(c) && cidr(c) == cidr(c).masked())",message="must be one or two ranges with no host bits set and a comma between them, such as 10.236.0.0/16"
 	// +optional
 	ClusterCIDR string `json:"clusterCIDR,omitempty"`
 
@@ -239,7 +243,7 @@ type KubeInKubeConfig struct {
 	// etcdUnitSize is the size of each of etcd's volumes, such as 5Gi. The default is the operator's unit size for
 	// each machine that the cluster asks for when it is created, and at least one unit.
 	// +kubebuilder:validation:MaxLength=32
-	// +kubebuilder:validation:XValidation:rule="isQuantity(self) && !quantity(self).isLessThan(quantity('256Mi'))",message="must be a size of at least 256Mi, such as 5Gi"
+	// +kubebuilder:validation:XValidation:rule="self.matches('^[0-9]{1,15}([.][0-9]{1,3})?([kMGT]|[KMGT]i)?$') && !quantity(self).isLessThan(quantity('256Mi'))",message="must be a size of at least 256Mi, such as 5Gi"
 	// +optional
 	EtcdUnitSize string `json:"etcdUnitSize,omitempty"`
 

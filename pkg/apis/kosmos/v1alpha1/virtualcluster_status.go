@@ -122,6 +122,9 @@ type Pinned struct {
 	KubeProxy KubeProxy `json:"kubeProxy"`
 
 	// certificateValidity is the default lifetime of certificates.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('10m')",message="must be a duration of at least 10m"
 	CertificateValidity metav1.Duration `json:"certificateValidity"`
 
 	// forceDestroy is the default for skipping drains.
