@@ -17,6 +17,7 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	certutil "k8s.io/client-go/util/cert"
 	"k8s.io/client-go/util/keyutil"
 )
@@ -116,7 +117,8 @@ func (a *Authority) Issue(profile Profile, now time.Time) (Pair, error) {
 // result will be due.
 func (a *Authority) Ensure(current Pair, profile Profile, now time.Time) (Pair, time.Time, error) {
 	if parsed, err := tls.X509KeyPair(current.Cert, current.Key); err == nil && a.fits(parsed.Leaf, profile) {
-		if due := a.Due(parsed.Leaf); now.Before(due) {
+		// One from the future was issued while the clock was wrong, and nobody accepts it.
+		if due := a.Due(parsed.Leaf); now.Before(due) && !now.Before(parsed.Leaf.NotBefore) {
 			return current, due, nil
 		}
 	}
@@ -137,7 +139,7 @@ func (a *Authority) fits(cert *x509.Certificate, profile Profile) bool {
 	want := a.template(profile, cert.NotBefore.Add(backdating))
 	return cert.CheckSignatureFrom(a.Certificate) == nil &&
 		cert.Subject.CommonName == want.Subject.CommonName &&
-		slices.Equal(cert.Subject.Organization, want.Subject.Organization) &&
+		sets.New(cert.Subject.Organization...).Equal(sets.New(want.Subject.Organization...)) &&
 		slices.Equal(cert.DNSNames, want.DNSNames) &&
 		slices.EqualFunc(cert.IPAddresses, want.IPAddresses, net.IP.Equal) &&
 		slices.Equal(cert.ExtKeyUsage, want.ExtKeyUsage) &&

@@ -1,6 +1,7 @@
 package pki
 
 import (
+	"crypto/rsa"
 	"crypto/x509"
 	"encoding/pem"
 	"errors"
@@ -9,7 +10,10 @@ import (
 	"time"
 )
 
-const nodesGroup = "system:nodes"
+const (
+	nodesGroup = "system:nodes"
+	minRSABits = 2048
+)
 
 func nodeUser(node string) string { return "system:node:" + node }
 
@@ -71,6 +75,9 @@ func parseRequest(requestPEM []byte) (*x509.CertificateRequest, error) {
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the machine's certificate request: %w", err)
+	}
+	if key, ok := request.PublicKey.(*rsa.PublicKey); ok && key.N.BitLen() < minRSABits {
+		return nil, fmt.Errorf("the machine's RSA key has fewer than %d bits", minRSABits)
 	}
 	return request, nil
 }

@@ -51,14 +51,8 @@ func (a Assignment) Met() bool { return a.Found == nil && len(a.Lacking) == 0 }
 // first, then by Standing, then by name. If the demand cannot be met, the tenant only keeps what it holds and needs,
 // so that two tenants never each sit on half of what one of them could use.
 func Assign(demand tenant.Machines, machines []Machine) Assignment {
-	preferred := func(m Machine) int {
-		if slices.Contains(demand.Preferred, m.Name) {
-			return 0
-		}
-		return 1
-	}
 	machines = slices.SortedFunc(slices.Values(machines), func(a, b Machine) int {
-		return cmp.Or(preferred(a)-preferred(b), int(a.Standing-b.Standing), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(byPreference(demand, a, b), byStanding(a, b), cmp.Compare(a.Name, b.Name))
 	})
 
 	var assignment Assignment
@@ -78,20 +72,40 @@ func Assign(demand tenant.Machines, machines []Machine) Assignment {
 	return assignment
 }
 
-// reachFloor falls back on the machines that are largest in each resource of the floor in turn. Finding the best
-// mix for several resources at once is a knapsack problem, which this does not try.
+// order compares machines; the lesser is chosen first.
+type order func(a, b Machine) int
+
+// reachFloor tries other orders until one reaches the floor: the largest machines in each of its resources beside
+// the preferred ones, then those that the tenant has, then the largest alone. Finding the best mix for several
+// resources at once is a knapsack problem, which this does not try.
 func reachFloor(demand tenant.Machines, machines []Machine, first *matching) (*matching, corev1.ResourceList) {
-	chosen, short := first, lacking(demand.Floor, first.machines())
+	var withPreferred, largest []order
 	for _, name := range slices.Sorted(maps.Keys(demand.Floor)) {
+		bySize := func(a, b Machine) int { return b.Allocatable.Name(name, resource.DecimalSI).Cmp(a.Allocatable[name]) }
+		largest = append(largest, bySize)
+		withPreferred = append(withPreferred, func(a, b Machine) int { return cmp.Or(byPreference(demand, a, b), bySize(a, b)) })
+	}
+	chosen, short := first, lacking(demand.Floor, first.machines())
+	for _, next := range slices.Concat(withPreferred, []order{byStanding}, largest) {
 		if len(short) == 0 {
 			break
 		}
-		chosen = match(demand.Policies, slices.SortedStableFunc(slices.Values(machines), func(a, b Machine) int {
-			return b.Allocatable.Name(name, resource.DecimalSI).Cmp(a.Allocatable[name])
-		}))
+		chosen = match(demand.Policies, slices.SortedStableFunc(slices.Values(machines), next))
 		short = lacking(demand.Floor, chosen.machines())
 	}
 	return chosen, short
+}
+
+func byStanding(a, b Machine) int { return cmp.Compare(a.Standing, b.Standing) }
+
+func byPreference(demand tenant.Machines, a, b Machine) int {
+	rank := func(m Machine) int {
+		if slices.Contains(demand.Preferred, m.Name) {
+			return 0
+		}
+		return 1
+	}
+	return rank(a) - rank(b)
 }
 
 func lacking(floor corev1.ResourceList, machines []Machine) corev1.ResourceList {

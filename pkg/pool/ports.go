@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -41,6 +43,9 @@ func ParsePorts(file []byte) ([]int32, error) {
 	if err := yaml.UnmarshalStrict(document, &pool); err != nil {
 		return nil, fmt.Errorf("expected portsPool, a list of ports: %w", err)
 	}
+	if err := onePool(document); err != nil {
+		return nil, err
+	}
 	if len(pool.PortsPool) == 0 {
 		return nil, errors.New("portsPool lists no port")
 	}
@@ -58,6 +63,19 @@ func ParsePorts(file []byte) ([]int32, error) {
 		}
 	}
 	return ports, nil
+}
+
+// onePool refuses portsPool in two spellings. Decoding ignores letter case, and would keep one of the lists.
+func onePool(document []byte) error {
+	var entries map[string]json.RawMessage
+	if err := json.Unmarshal(document, &entries); err != nil {
+		return err
+	}
+	keys := slices.DeleteFunc(slices.Sorted(maps.Keys(entries)), func(key string) bool { return !strings.EqualFold(key, "portsPool") })
+	if len(keys) > 1 {
+		return fmt.Errorf("%q and %q are the same key; keep one", keys[0], keys[1])
+	}
+	return nil
 }
 
 func parseSpan(text string) (first, last int32, err error) {
