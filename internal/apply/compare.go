@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"errors"
 	"reflect"
 	"slices"
 
@@ -23,10 +24,37 @@ func satisfies(live client.Object, desired runtime.ApplyConfiguration) (bool, er
 	if err := convert(desired, &want); err != nil {
 		return false, err
 	}
+	typed := reflect.New(reflect.TypeOf(live).Elem()).Interface()
+	var stored map[string]any
+	if err := errors.Join(convert(desired, typed), convert(typed, &stored)); err != nil {
+		return false, err
+	}
 	// Typed objects are read without these.
 	delete(want, "apiVersion")
 	delete(want, "kind")
-	return contains("", have, want), nil
+	return contains("", have, asStored(want, stored)), nil
+}
+
+// asStored gives want's values the form that they have in a typed object, which leaves out most that are false,
+// zero or empty.
+func asStored(want, stored any) any {
+	switch want := want.(type) {
+	case map[string]any:
+		if stored, ok := stored.(map[string]any); ok {
+			for key, value := range want {
+				want[key] = asStored(value, stored[key])
+			}
+			return want
+		}
+	case []any:
+		if stored, ok := stored.([]any); ok && len(stored) == len(want) {
+			for i, item := range want {
+				want[i] = asStored(item, stored[i])
+			}
+			return want
+		}
+	}
+	return stored
 }
 
 func contains(field string, have, want any) bool {

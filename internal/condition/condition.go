@@ -13,7 +13,7 @@ import (
 )
 
 // Obstacle is an expected reason for not being done. Any other error is unexpected, and is retried with back-off.
-type Obstacle struct {
+type Obstacle struct { //nolint:errname // It travels as an error, but is no failure.
 	Reason  string
 	Message string
 	// Stalled tells that a person must act.

@@ -16,6 +16,8 @@ import (
 // ErrPending means that the first observation is still under way. It says nothing about the thing observed.
 var ErrPending = errors.New("not observed yet")
 
+var errEnded = errors.New("the observation ended early")
+
 // patience is how long attempts must fail before that is reported, so that a blip changes no status.
 const patience = 3 * time.Second
 
@@ -100,6 +102,9 @@ func (s *Set[T]) run(ctx context.Context, key types.NamespacedName, o *observer[
 		})
 		if ctx.Err() != nil {
 			return
+		}
+		if err == nil {
+			err = errEnded
 		}
 		if failingSince.IsZero() {
 			failingSince = time.Now()

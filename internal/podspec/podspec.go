@@ -46,12 +46,22 @@ func Resources(user v1alpha1.Resources, cpu, memory string) *coreac.ResourceRequ
 	}
 	resources := coreac.ResourceRequirements()
 	if len(user.Requests) > 0 {
-		resources.WithRequests(user.Requests)
+		resources.WithRequests(rounded(user.Requests))
 	}
 	if len(user.Limits) > 0 {
-		resources.WithLimits(user.Limits)
+		resources.WithLimits(rounded(user.Limits))
 	}
 	return resources
+}
+
+// rounded returns amounts as the API server stores them, so that they do not look like drift.
+func rounded(amounts corev1.ResourceList) corev1.ResourceList {
+	result := amounts.DeepCopy()
+	for name, amount := range result {
+		amount.RoundUp(resource.Milli)
+		result[name] = amount
+	}
+	return result
 }
 
 // Requests returns requests with no limits.
