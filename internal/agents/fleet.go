@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubenest-io/kubenest/internal/checksum"
@@ -80,6 +81,8 @@ func (f *Fleet) follow(ctx context.Context, target Target, report func(*Link)) e
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	agent := agentapi.NewClient(&http.Client{Transport: transport, CheckRedirect: stay}, "https://"+net.JoinHostPort(target.Address, strconv.Itoa(f.port)))
 
+	// A move makes a burst of news. The root of a lent machine could make it for ever, and each costs the host a write.
+	pace := rate.NewLimiter(1, 20)
 	for known := ""; ; {
 		status, err := inspect(ctx, agent, known)
 		if err != nil {
@@ -92,9 +95,8 @@ func (f *Fleet) follow(ctx context.Context, target Target, report func(*Link)) e
 			known = status.Revision
 			report(&Link{Agent: agent, Status: *status})
 		}
-		// The root of a lent machine could answer at once, for ever.
-		if !observe.Pause(ctx, 20*time.Millisecond) {
-			return ctx.Err()
+		if err := pace.Wait(ctx); err != nil {
+			return err
 		}
 	}
 }

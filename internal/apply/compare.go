@@ -12,8 +12,8 @@ import (
 // wholeMaps are fields whose meaning changes when a key is added, and that server-side apply replaces whole.
 var wholeMaps = []string{"selector", "nodeSelector"}
 
-// sharedLists are fields to which others may add items of their own.
-var sharedLists = []string{"finalizers", "ownerReferences"}
+// sharedLists are fields to which others may add items of their own, which no apply would remove.
+var sharedLists = []string{"finalizers", "ownerReferences", "containers", "env", "volumes", "volumeMounts"}
 
 // satisfies tells whether live has every value that desired sets. What else it has are defaults and others' fields.
 func satisfies(live client.Object, desired runtime.ApplyConfiguration) (bool, error) {

@@ -94,6 +94,10 @@ type Machines struct {
 	// ControlPlaneLabel marks the host's own control-plane nodes, which are never lent.
 	ControlPlaneLabel string `json:"controlPlaneLabel"`
 	MaxParallelMoves  int    `json:"maxParallelMoves"`
+	// JoinTimeout is how long a machine may take to get into a tenant before it is rolled back.
+	JoinTimeout time.Duration `json:"joinTimeout"`
+	// AlwaysDrainHost keeps forceDestroy from overriding the host's disruption budgets.
+	AlwaysDrainHost bool `json:"alwaysDrainHost"`
 }
 
 // Default returns the settings that apply when nothing is given. Its ranges avoid those that kubeadm,
@@ -130,6 +134,7 @@ func Default() Config {
 			AgentPort:         agentapi.DefaultPort,
 			ControlPlaneLabel: controlPlaneLabel,
 			MaxParallelMoves:  10,
+			JoinTimeout:       5 * time.Minute,
 		},
 	}
 }

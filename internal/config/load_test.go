@@ -83,7 +83,7 @@ func TestKosmosVariables(t *testing.T) {
 		want.Network.ServiceCIDRs = []netip.Prefix{netip.MustParsePrefix("10.237.0.0/18"), netip.MustParsePrefix("fd00::/108")}
 		want.KubeInKubeConfig.ClusterCIDR = []netip.Prefix{netip.MustParsePrefix("10.244.0.0/16"), netip.MustParsePrefix("fd01::/48")}
 		want.Images.Repository, want.Images.CoreDNSVersion, want.Placement.NodeLabel = "example.com/k8s", "v1.9.3", "planes"
-		want.Machines = Machines{AddressType: "ExternalIP", AgentPort: 5679, ControlPlaneLabel: "masters", MaxParallelMoves: 3}
+		want.Machines = Machines{AddressType: "ExternalIP", AgentPort: 5679, ControlPlaneLabel: "masters", MaxParallelMoves: 3, JoinTimeout: want.Machines.JoinTimeout}
 	})
 }
 

@@ -43,6 +43,8 @@ func settings() []setting {
 		{"machines.agentPort", "agent-port", "EXECTOR_SERVER_PORT", "Port of the node-agents.", d.Machines.AgentPort},
 		{"machines.controlPlaneLabel", "control-plane-label", "CONTROL_PLANE_LABEL", "Label of the host's control-plane nodes, which are never lent.", d.Machines.ControlPlaneLabel},
 		{"machines.maxParallelMoves", "max-parallel-moves", "NODE_TASK_MAX_GOROUTINES", "How many machines may be on the move at once.", d.Machines.MaxParallelMoves},
+		{"machines.joinTimeout", "join-timeout", "", "How long a machine may take to get into a tenant before it is rolled back.", d.Machines.JoinTimeout},
+		{"machines.alwaysDrainHost", "always-drain-host", "", "Drain the host's pods from a machine even for a tenant that sets forceDestroy.", d.Machines.AlwaysDrainHost},
 		{"fillSpecKubeconfig", "fill-spec-kubeconfig", "", "Copy each admin kubeconfig into spec.kubeconfig, as Kosmos does. Whoever can read a VirtualCluster is then its admin.", d.FillSpecKubeconfig},
 	}
 }

@@ -105,6 +105,7 @@ func (c Config) validateMachines(p *problems) {
 	m := c.Machines
 	p.require(oneOf(m.AddressType, corev1.NodeInternalIP, corev1.NodeExternalIP), "machines.addressType", m.AddressType, "must be InternalIP or ExternalIP")
 	p.require(m.AgentPort >= 1 && m.AgentPort <= 65535, "machines.agentPort", m.AgentPort, "must be from 1 to 65535")
+	p.require(m.JoinTimeout >= 30*time.Second, "machines.joinTimeout", m.JoinTimeout.String(), "must be a duration of at least 30s, such as 5m")
 	p.require(m.MaxParallelMoves >= 1, "machines.maxParallelMoves", m.MaxParallelMoves, "must be at least 1")
 	p.require(len(validation.IsQualifiedName(m.ControlPlaneLabel)) == 0, "machines.controlPlaneLabel", m.ControlPlaneLabel, "must be the key of a label")
 	p.require(c.Placement.NodeLabel == "" || len(validation.IsQualifiedName(c.Placement.NodeLabel)) == 0,

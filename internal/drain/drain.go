@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -24,7 +26,8 @@ type Progress struct {
 }
 
 // Pass evicts what it can from a cordoned Node, and returns without waiting. DaemonSet and static pods stay.
-func Pass(ctx context.Context, cluster kubernetes.Interface, node string) (Progress, error) {
+// So do pods that tolerate the cordon and came after start, the time of the first pass: evicting one only brings the next.
+func Pass(ctx context.Context, cluster kubernetes.Interface, node string, start time.Time) (Progress, error) {
 	helper := &kubectldrain.Helper{
 		Ctx: ctx, Client: cluster, Out: io.Discard, ErrOut: io.Discard,
 		Force: true, IgnoreAllDaemonSets: true, DeleteEmptyDirData: true,
@@ -38,6 +41,9 @@ func Pass(ctx context.Context, cluster kubernetes.Interface, node string) (Progr
 	var progress Progress
 	for _, pod := range pods.Pods() {
 		name := pod.Namespace + "/" + pod.Name
+		if !pod.CreationTimestamp.Time.Before(start) && toleratesCordon(&pod) {
+			continue
+		}
 		var err error
 		if pod.DeletionTimestamp == nil {
 			// The client would obey the server's Retry-After, and hold the caller for a long time.
@@ -58,6 +64,12 @@ func Pass(ctx context.Context, cluster kubernetes.Interface, node string) (Progr
 		}
 	}
 	return progress, nil
+}
+
+func toleratesCordon(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Spec.Tolerations, func(t corev1.Toleration) bool {
+		return (t.Key == "" || t.Key == corev1.TaintNodeUnschedulable) && (t.Effect == "" || t.Effect == corev1.TaintEffectNoSchedule)
+	})
 }
 
 func eviction(pod *corev1.Pod) *policyv1.Eviction {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -39,9 +40,10 @@ func podOn(node, name string) *corev1.Pod {
 func TestPass(t *testing.T) {
 	server := apitest.Start(t, apitest.WithoutCRDs())
 	ctx, api := t.Context(), server.Client
+	start := time.Now().Truncate(time.Second)
 	pass := func(wantStopping ...string) []string {
 		t.Helper()
-		progress, err := drain.Pass(ctx, kubernetes.NewForConfigOrDie(server.Config), "n1")
+		progress, err := drain.Pass(ctx, kubernetes.NewForConfigOrDie(server.Config), "n1", start)
 		if must(t, err); !slices.Equal(progress.Stopping, wantStopping) {
 			t.Errorf("%v are stopping, want %v", progress.Stopping, wantStopping)
 		}
@@ -87,6 +89,17 @@ func TestPass(t *testing.T) {
 	for _, pod := range []*corev1.Pod{daemon, static, elsewhere} {
 		if must(t, api.Get(ctx, client.ObjectKeyFromObject(pod), pod)); pod.DeletionTimestamp != nil {
 			t.Errorf("%s was evicted", pod.Name)
+		}
+	}
+
+	// Evicting a pod that came through the cordon would only bring its successor. One from before the cordon goes.
+	stubborn := podOn("n3", "stubborn")
+	stubborn.Spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
+	must(t, api.Create(ctx, stubborn))
+	for stopping, cordoned := range []time.Time{start, stubborn.CreationTimestamp.Add(time.Second)} {
+		progress, err := drain.Pass(ctx, kubernetes.NewForConfigOrDie(server.Config), "n3", cordoned)
+		if must(t, err); len(progress.Stopping) != stopping {
+			t.Errorf("with the cordon at %v, %v are stopping", cordoned, progress.Stopping)
 		}
 	}
 }

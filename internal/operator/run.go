@@ -59,6 +59,7 @@ func Run(ctx context.Context, host *rest.Config, process Process, settings confi
 		globalnode.Setup(ctx, mgr, tenants, globalnode.Options{
 			AgentCA: agentCA, AgentPort: machines.AgentPort, AddressType: machines.AddressType,
 			ControlPlaneLabel: machines.ControlPlaneLabel, MaxParallelMoves: machines.MaxParallelMoves,
+			JoinTimeout: machines.JoinTimeout, AlwaysDrainHost: machines.AlwaysDrainHost,
 		}),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("cache", cacheSynced(mgr.GetCache())),

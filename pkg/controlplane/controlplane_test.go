@@ -241,6 +241,8 @@ func TestAChangeRollsOnlyWhatItConcerns(t *testing.T) {
 	} {
 		after := before
 		after.Tenant = tenanttest.New(t, "t1", spec)
+		// An edit keeps the size that was pinned, where a new tenant's would follow its machines.
+		after.Etcd.Size = before.Etcd.Size
 		wantRolled(spec, issued(t, after, now.Add(time.Hour)), want)
 	}
 	wantRolled("renewal", issued(t, before, before.Credentials.Due), "t1-apiserver t1-coredns t1-kube-controller-manager t1-virtualcluster-scheduler")

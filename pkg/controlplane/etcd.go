@@ -3,6 +3,7 @@ package controlplane
 import (
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -23,7 +24,9 @@ const (
 	etcdVolume      = "etcd-data"
 	etcdPeerPort    = 2380
 	etcdMetricsPort = 2381
-	etcdVolumeDir   = "/var/lib/etcd"
+	// etcdMaxQuota is the largest database that etcd's makers advise.
+	etcdMaxQuota  = 8 << 30
+	etcdVolumeDir = "/var/lib/etcd"
 )
 
 // EtcdStatefulSet returns the tenant's etcd.
@@ -83,7 +86,9 @@ func (p Plane) etcdFlags(keys *keyring) podspec.Flags {
 		"peer-key-file":               keys.etcd(pki.EtcdPeer.Key()),
 		"tls-min-version":             "TLS1.3",
 		"enable-grpc-gateway":         "false",
-		"snapshot-count":              "10000",
+		// Full, etcd should raise an alarm and keep serving reads. Its log and a defragmentation need the other half.
+		"quota-backend-bytes": strconv.FormatInt(min(p.Etcd.Size.Value()/2, etcdMaxQuota), 10),
+		"snapshot-count":      "10000",
 	}
 }
 

@@ -24,7 +24,15 @@ const (
 	Leaving
 	// Free machines may be claimed.
 	Free
+	// Dead machines are the tenant's, and are kept only if no other will do.
+	Dead
 )
+
+// Allowance limits how many of the free machines that Selector matches may be claimed.
+type Allowance struct {
+	Selector labels.Selector
+	Left     int
+}
 
 // Machine is one that a tenant has or could have.
 type Machine struct {
@@ -47,23 +55,29 @@ type Assignment struct {
 // Met tells whether the tenant gets all that it asks for.
 func (a Assignment) Met() bool { return a.Found == nil && len(a.Lacking) == 0 }
 
-// Assign chooses machines so that every policy is met, if any choice meets them. It takes preferred machines
+// Assign chooses machines so that every policy is met, if any choice meets them; with allowances that bind, it may
+// miss such a choice. It takes preferred machines
 // first, then by Standing, then by name. If the demand cannot be met, the tenant only keeps what it holds and needs,
 // so that two tenants never each sit on half of what one of them could use.
-func Assign(demand tenant.Machines, machines []Machine) Assignment {
+func Assign(demand tenant.Machines, machines []Machine, allowances ...Allowance) Assignment {
 	machines = slices.SortedFunc(slices.Values(machines), func(a, b Machine) int {
 		return cmp.Or(byPreference(demand, a, b), byStanding(a, b), cmp.Compare(a.Name, b.Name))
 	})
 
 	var assignment Assignment
-	chosen := match(demand.Policies, machines)
+	chosen := match(demand.Policies, machines, allowances...)
+	if !chosen.complete() && len(allowances) > 0 {
+		// An allowance may have gone to a machine that another could have stood in for.
+		spending := func(a, b Machine) int { return len(spends(a, allowances)) - len(spends(b, allowances)) }
+		chosen = match(demand.Policies, slices.SortedStableFunc(slices.Values(machines), spending), allowances...)
+	}
 	if chosen.complete() {
-		chosen, assignment.Lacking = reachFloor(demand, machines, chosen)
+		chosen, assignment.Lacking = reachFloor(demand, machines, chosen, allowances)
 	} else {
 		assignment.Found = chosen.counts()
 	}
 	if !assignment.Met() {
-		chosen = match(demand.Policies, slices.DeleteFunc(machines, func(m Machine) bool { return m.Standing != Held }))
+		chosen = match(demand.Policies, slices.DeleteFunc(machines, func(m Machine) bool { return m.Standing != Held && m.Standing != Dead }))
 	}
 	for _, machine := range chosen.machines() {
 		assignment.Machines = append(assignment.Machines, machine.Name)
@@ -78,7 +92,7 @@ type order func(a, b Machine) int
 // reachFloor tries other orders until one reaches the floor: the largest machines in each of its resources beside
 // the preferred ones, then those that the tenant has, then the largest alone. Finding the best mix for several
 // resources at once is a knapsack problem, which this does not try.
-func reachFloor(demand tenant.Machines, machines []Machine, first *matching) (*matching, corev1.ResourceList) {
+func reachFloor(demand tenant.Machines, machines []Machine, first *matching, allowances []Allowance) (*matching, corev1.ResourceList) {
 	var withPreferred, largest []order
 	for _, name := range slices.Sorted(maps.Keys(demand.Floor)) {
 		bySize := func(a, b Machine) int { return b.Allocatable.Name(name, resource.DecimalSI).Cmp(a.Allocatable[name]) }
@@ -90,7 +104,7 @@ func reachFloor(demand tenant.Machines, machines []Machine, first *matching) (*m
 		if len(short) == 0 {
 			break
 		}
-		chosen = match(demand.Policies, slices.SortedStableFunc(slices.Values(machines), next))
+		chosen = match(demand.Policies, slices.SortedStableFunc(slices.Values(machines), next), allowances...)
 		short = lacking(demand.Floor, chosen.machines())
 	}
 	return chosen, short

@@ -54,6 +54,8 @@ func TestAssign(t *testing.T) {
 		{name: "preferred first", demand: tenant.Machines{Policies: one, Preferred: []string{"gone", "c"}}, machines: free, want: "c"},
 		{name: "preferred must match", demand: tenant.Machines{Policies: []tenant.Policy{policy(1, "gpu")}, Preferred: []string{"c"}}, machines: free, want: "a"},
 		{name: "held, then leaving, then free", demand: wanting(policy(3)), machines: mixed, want: "b c d"},
+		{name: "a dead machine gives way to a free one", demand: wanting(policy(1)), machines: []Machine{machine("a", Dead, 2), machine("b", Free, 2)}, want: "b"},
+		{name: "a dead machine is kept for want of another", demand: wanting(policy(2)), machines: []Machine{machine("a", Dead, 2)}, want: "a", found: []int{1}},
 		{name: "shrink", demand: wanting(policy(1)), machines: mixed, want: "c"},
 		{name: "shrink to nothing", demand: wanting(), machines: mixed},
 		{name: "all or nothing, and nothing is lost", demand: wanting(policy(5)), machines: mixed, want: "c d", found: []int{4}},
@@ -123,6 +125,29 @@ func TestAssignAgreesWithBruteForce(t *testing.T) {
 		random.Shuffle(len(machines), func(i, j int) { machines[i], machines[j] = machines[j], machines[i] })
 		if !slices.Equal(Assign(demand, machines).Machines, got.Machines) {
 			fail("the next pass moves machines again")
+		}
+	}
+}
+
+func TestAllowances(t *testing.T) {
+	gpus := func(left int) []Allowance {
+		return []Allowance{{Selector: marked([]string{"gpu"}).AsSelector(), Left: left}}
+	}
+	for _, c := range []struct {
+		name       string
+		demand     tenant.Machines
+		machines   []Machine
+		allowances []Allowance
+		want       string
+	}{
+		{"others make up for what is over the limit", wanting(policy(2)), []Machine{machine("a", Free, 2, "gpu"), machine("b", Free, 2, "gpu"), machine("c", Free, 2)}, gpus(1), "a c"},
+		{"over the limit nothing is claimed", wanting(policy(2)), []Machine{machine("a", Free, 2, "gpu"), machine("b", Free, 2, "gpu")}, gpus(1), ""},
+		{"a lowered limit takes nothing away", wanting(policy(1)), []Machine{machine("a", Held, 2, "gpu")}, gpus(-1), "a"},
+		{"the limit is saved for the policy that needs it", wanting(policy(1, "east"), policy(1, "west")),
+			[]Machine{machine("a", Free, 2, "gpu", "east"), machine("b", Free, 2, "gpu", "west"), machine("c", Free, 2, "east")}, gpus(1), "b c"},
+	} {
+		if got := Assign(c.demand, c.machines, c.allowances...); strings.Join(got.Machines, " ") != c.want {
+			t.Errorf("%s: got %v, want %q", c.name, got.Machines, c.want)
 		}
 	}
 }

@@ -14,16 +14,33 @@ type matching struct {
 
 // match offers each machine in turn. Making room never drops a machine that has a place, so the result is as
 // large as any, and among those it has the earliest machines.
-func match(policies []tenant.Policy, machines []Machine) *matching {
+func match(policies []tenant.Policy, machines []Machine, allowances ...Allowance) *matching {
 	m := &matching{policies: policies, members: make([][]Machine, len(policies))}
 	// A policy that had no room to make will have none until something else changes.
 	tried := make([]bool, len(policies))
+	spent := make([]int, len(allowances))
 	for _, machine := range machines {
-		if m.place(machine, tried) {
-			clear(tried)
+		costs := spends(machine, allowances)
+		if slices.ContainsFunc(costs, func(i int) bool { return spent[i] >= allowances[i].Left }) || !m.place(machine, tried) {
+			continue
+		}
+		clear(tried)
+		for _, i := range costs {
+			spent[i]++
 		}
 	}
 	return m
+}
+
+// spends returns the indexes of the allowances that claiming machine counts against.
+func spends(machine Machine, allowances []Allowance) []int {
+	var indexes []int
+	for i, allowance := range allowances {
+		if machine.Standing == Free && allowance.Selector.Matches(machine.Labels) {
+			indexes = append(indexes, i)
+		}
+	}
+	return indexes
 }
 
 // place finds machine a place, moving others to different policies if that makes room.

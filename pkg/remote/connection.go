@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -77,8 +78,8 @@ var watched, mapper = func() ([]client.Object, meta.RESTMapper) {
 // hold connects, reports the Connection, and returns when the API server stops being ready. Starting anew
 // after an outage is quicker than waiting for the informers' back-off.
 func (c *Cache) hold(ctx context.Context, key types.NamespacedName, target Target, report func(*Connection)) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
 	identity, err := pki.TLSClient(target.CA, target.Identity, "")
 	if err != nil {
 		return err
@@ -91,7 +92,7 @@ func (c *Cache) hold(ctx context.Context, key types.NamespacedName, target Targe
 	})
 	// A tenant's admin decides what its API server answers, and must not be able to send the operator elsewhere.
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	requests := &http.Client{Transport: transport, CheckRedirect: stay, Timeout: requestTimeout}
+	requests := &http.Client{Transport: boundedAnswers{transport}, CheckRedirect: stay, Timeout: requestTimeout}
 	config := &rest.Config{Host: target.URL, QPS: -1, WarningHandler: rest.NoWarnings{}}
 
 	connection := &Connection{uid: target.UID}
@@ -101,9 +102,9 @@ func (c *Cache) hold(ctx context.Context, key types.NamespacedName, target Targe
 	if err := connection.probe(ctx); err != nil {
 		return err
 	}
-	objects, err := c.watch(ctx, key, config, &http.Client{Transport: transport, CheckRedirect: stay})
+	objects, err := c.watch(ctx, key, config, &http.Client{Transport: boundedAnswers{transport}, CheckRedirect: stay}, newBudget(cancel))
 	if err != nil {
-		return err
+		return cmp.Or(context.Cause(ctx), err)
 	}
 	connection.Client, err = client.New(config, client.Options{HTTPClient: requests, Mapper: mapper, Cache: &client.CacheOptions{Reader: objects}})
 	if err != nil {
@@ -113,18 +114,18 @@ func (c *Cache) hold(ctx context.Context, key types.NamespacedName, target Targe
 	for err == nil && observe.Pause(ctx, probeInterval) {
 		err = connection.probe(ctx)
 	}
-	return err
+	return cmp.Or(context.Cause(ctx), err)
 }
 
 func (c *Connection) probe(ctx context.Context) error {
 	return c.Clientset.Discovery().RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error()
 }
 
-func (c *Cache) watch(ctx context.Context, key types.NamespacedName, config *rest.Config, httpClient *http.Client) (cache.Cache, error) {
+func (c *Cache) watch(ctx context.Context, key types.NamespacedName, config *rest.Config, httpClient *http.Client, room *budget) (cache.Cache, error) {
 	objects, err := cache.New(config, cache.Options{
 		HTTPClient: httpClient, Mapper: mapper, ReaderFailOnMissingInformer: true,
 		DefaultLabelSelector: labels.SelectorFromSet(labels.Set{v1alpha1.LabelManagedBy: v1alpha1.ManagedBy}),
-		DefaultTransform:     Slim,
+		DefaultTransform:     room.admit,
 		ByObject:             map[client.Object]cache.ByObject{&corev1.Node{}: {Label: labels.Everything()}},
 		// The probe tells when a tenant is down, once instead of for each kind.
 		DefaultWatchErrorHandler: func(context.Context, *toolscache.Reflector, error) {},
@@ -135,7 +136,7 @@ func (c *Cache) watch(ctx context.Context, key types.NamespacedName, config *res
 	for _, object := range watched {
 		informer, err := objects.GetInformer(ctx, object)
 		if err == nil {
-			_, err = informer.AddEventHandler(c.handler(key, object))
+			_, err = informer.AddEventHandler(c.handler(key, object, room))
 		}
 		if err != nil {
 			return nil, fmt.Errorf("watch %T: %w", object, err)
@@ -150,10 +151,14 @@ func (c *Cache) watch(ctx context.Context, key types.NamespacedName, config *res
 	return objects, nil
 }
 
-func (c *Cache) handler(key types.NamespacedName, kind client.Object) toolscache.ResourceEventHandler {
+func (c *Cache) handler(key types.NamespacedName, kind client.Object, room *budget) toolscache.ResourceEventHandler {
 	_, ofNodes := kind.(*corev1.Node)
 	changed := func(any) { c.publish(Event{Tenant: key, AllNodes: ofNodes}) }
-	return toolscache.ResourceEventHandlerFuncs{AddFunc: changed, DeleteFunc: changed, UpdateFunc: func(oldObject, newObject any) {
+	deleted := func(item any) {
+		room.release(item)
+		changed(item)
+	}
+	return toolscache.ResourceEventHandlerFuncs{AddFunc: changed, DeleteFunc: deleted, UpdateFunc: func(oldObject, newObject any) {
 		before, _ := oldObject.(*corev1.Node)
 		after, _ := newObject.(*corev1.Node)
 		if ofNodes && before.Spec.PodCIDR == after.Spec.PodCIDR && equality.Semantic.DeepEqual(before.Status.Addresses, after.Status.Addresses) {
@@ -162,15 +167,4 @@ func (c *Cache) handler(key types.NamespacedName, kind client.Object) toolscache
 		}
 		changed(newObject)
 	}}
-}
-
-// Slim drops the bulky fields that the operator never reads, before an object enters a cache.
-func Slim(item any) (any, error) {
-	if object, ok := item.(client.Object); ok {
-		object.SetManagedFields(nil)
-	}
-	if node, ok := item.(*corev1.Node); ok {
-		node.Status.Images = nil
-	}
-	return item, nil
 }

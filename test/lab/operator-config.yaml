@@ -3,6 +3,8 @@ kind: KubeNestConfiguration
 # The lab serves the upstream names, although the operator comes from a private registry.
 images:
   repository: registry.k8s.io
+machines:
+  joinTimeout: 1m
 datastore:
   replicas: 1
 # The lab's machines share the host's kernel, and may lack CAP_SYS_RESOURCE.

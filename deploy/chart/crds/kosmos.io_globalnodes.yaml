@@ -215,7 +215,7 @@ spec:
               conditions:
                 description: |-
                   conditions are Ready (the machine is a Ready Node where it belongs; the reason follows a move step by step),
-                  AgentReady, Lendable, and Quarantined while a clean-up cannot be finished.
+                  AgentReady, Lendable, Moving during a move, and Quarantined while a clean-up cannot be finished.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -278,14 +278,36 @@ spec:
                 description: departure is present from when the machine starts to
                   leave the host until it is back.
                 properties:
+                  admitted:
+                    description: admitted tells that the machine was given a tenant's
+                      credentials, so that the tenant may have had root on it.
+                    type: boolean
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: annotations are the Node's.
+                    type: object
                   epoch:
                     description: epoch is the number of orders that the node-agent
                       had carried out by then.
                     format: int64
                     type: integer
+                  joined:
+                    description: joined tells that the machine's kubelet has reported
+                      to the tenant.
+                    type: boolean
+                  orderTime:
+                    description: orderTime is when the machine was ordered out of
+                      the host.
+                    format: date-time
+                    type: string
                   providerID:
                     description: providerID is the Node's spec.providerID.
                     type: string
+                  recalled:
+                    description: recalled tells that the machine was given credentials
+                      for the host again.
+                    type: boolean
                   taints:
                     description: taints are those of the Node's taints that Kubernetes
                       does not manage.
@@ -324,6 +346,52 @@ spec:
                     type: boolean
                 required:
                 - epoch
+                type: object
+              drainStartTime:
+                description: drainStartTime is present while the machine is being
+                  drained.
+                format: date-time
+                type: string
+              failedJoin:
+                description: failedJoin tells of the last time that the machine was
+                  rolled back because it did not get into a VirtualCluster.
+                properties:
+                  claimRef:
+                    description: claimRef names the VirtualCluster, which passes the
+                      machine over for a while.
+                    properties:
+                      name:
+                        description: name is the VirtualCluster's name.
+                        maxLength: 63
+                        minLength: 1
+                        type: string
+                      namespace:
+                        description: namespace is the VirtualCluster's namespace.
+                        maxLength: 63
+                        minLength: 1
+                        type: string
+                      uid:
+                        description: uid tells the VirtualCluster from a later one
+                          of the same name.
+                        maxLength: 64
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    - namespace
+                    - uid
+                    type: object
+                  message:
+                    description: message says what the machine was waiting for then.
+                    type: string
+                  time:
+                    description: time is when the operator gave up.
+                    format: date-time
+                    type: string
+                required:
+                - claimRef
+                - message
+                - time
                 type: object
               kubeletVersion:
                 description: kubeletVersion is the version of the machine's kubelet.

@@ -514,7 +514,7 @@ spec:
                   forceDestroy:
                     description: |-
                       forceDestroy moves machines into and out of this cluster without draining them. Their pods are stopped
-                      whatever their disruption budgets say.
+                      whatever their disruption budgets say. The operator's configuration may insist on draining the host's pods.
                     type: boolean
                   tenantEntrypoint:
                     description: tenantEntrypoint holds further addresses of the API
@@ -843,6 +843,16 @@ spec:
                       rule: self.all(k, type(self[k]) == int || (size(self[k]) <=
                         32 && !self[k].matches('[eE][^i]')))
                 type: object
+              replaceDeadMachinesAfter:
+                description: |-
+                  replaceDeadMachinesAfter opts in to replacing a machine whose kubelet has been silent for this long, such as 10m,
+                  if another is free. Its Node is then deleted, so its pods may start elsewhere while a machine that was only cut
+                  off still runs them. By default a dead machine is reported and kept.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration such as 10m
+                  rule: self.matches('^([0-9]{1,5}[hms]){1,3}$')
               returnPolicy:
                 default: Reuse
                 description: |-

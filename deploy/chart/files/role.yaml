@@ -20,6 +20,15 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - namespaces
+  - persistentvolumes
+  - pods
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
   - nodes
   verbs:
   - create
@@ -33,14 +42,6 @@ rules:
   - persistentvolumeclaims
   verbs:
   - delete
-  - list
-  - watch
-- apiGroups:
-  - ""
-  resources:
-  - persistentvolumes
-  - pods
-  verbs:
   - list
   - watch
 - apiGroups:
@@ -114,6 +115,13 @@ rules:
   - virtualclusters/status
   verbs:
   - update
+- apiGroups:
+  - kosmos.io
+  resources:
+  - machinequotas
+  verbs:
+  - list
+  - watch
 - apiGroups:
   - kosmos.io
   resources:

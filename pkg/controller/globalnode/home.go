@@ -1,24 +1,21 @@
 package globalnode
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
 
-	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubenest-io/kubenest/internal/apply"
-	"github.com/kubenest-io/kubenest/internal/checksum"
 	"github.com/kubenest-io/kubenest/internal/condition"
 	"github.com/kubenest-io/kubenest/internal/hostnode"
 	"github.com/kubenest-io/kubenest/pkg/agentapi"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/pki"
 )
 
 // uninitializedTaint makes a cloud controller look at a new Node.
@@ -57,14 +54,17 @@ func nodeReady(node *corev1.Node, cluster string) error {
 func (p *pass) emptyHostNode(ctx context.Context) error {
 	// Something may have landed on the machine between the claim and the cordon.
 	if obstacle := p.mustStay(); obstacle != nil {
-		if err := p.editSpec(ctx, func() { p.machine.Spec.Returning = true }); err != nil {
+		if err := p.startReturn(ctx); err != nil {
 			return err
 		}
 		return obstacle
 	}
-	// The host keeps the use of the machine until the tenant can take it.
+	// The host keeps the use of the machine until the tenant answers and has a pod range for it.
 	guest, err := p.reachTenant()
 	if err != nil {
+		return err
+	}
+	if _, err := p.ensureTenantNode(ctx, guest); err != nil {
 		return err
 	}
 	if err := p.takeSlot(); err != nil {
@@ -76,14 +76,10 @@ func (p *pass) emptyHostNode(ctx context.Context) error {
 	if err := p.editHostNode(ctx, func() { p.node.Spec.Unschedulable = true }); err != nil {
 		return err
 	}
-	if !guest.Machines.SkipDrain {
-		if err := p.evict(ctx, p.clientset); err != nil {
-			return err
-		}
+	if guest.Machines.SkipDrain && !p.AlwaysDrainHost {
+		return nil
 	}
-	// Getting a pod range shows that the tenant can use the machine.
-	_, err = p.ensureTenantNode(ctx, guest)
-	return err
+	return p.evict(ctx, p.clientset, p.node)
 }
 
 func (p *pass) recordDeparture(ctx context.Context) error {
@@ -93,6 +89,7 @@ func (p *pass) recordDeparture(ctx context.Context) error {
 	departure := &v1alpha1.Departure{Epoch: p.link.Status.Epoch}
 	if p.node != nil {
 		departure.ProviderID, departure.Unschedulable = p.node.Spec.ProviderID, p.node.Spec.Unschedulable
+		departure.Annotations = maps.Clone(p.node.Annotations)
 		departure.Taints = slices.DeleteFunc(slices.Clone(p.node.Spec.Taints), func(taint corev1.Taint) bool { return !ownTaint(taint) })
 	}
 	p.machine.Status.Departure = departure
@@ -157,7 +154,7 @@ func (p *pass) ensureHostNode(ctx context.Context, departure *v1alpha1.Departure
 		return nil
 	}
 	node := &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: p.machine.NodeName(), Labels: maps.Clone(p.machine.Spec.Labels)},
+		ObjectMeta: metav1.ObjectMeta{Name: p.machine.NodeName(), Labels: maps.Clone(p.machine.Spec.Labels), Annotations: maps.Clone(departure.Annotations)},
 		Spec:       corev1.NodeSpec{ProviderID: departure.ProviderID, Unschedulable: departure.Unschedulable, Taints: slices.Clone(departure.Taints)},
 	}
 	metav1.SetMetaDataLabel(&node.ObjectMeta, v1alpha1.LabelNodeState, p.stateLabel())
@@ -172,6 +169,10 @@ func (p *pass) ensureHostNode(ctx context.Context, departure *v1alpha1.Departure
 }
 
 func (p *pass) joinHome(ctx context.Context) error {
+	err := p.advance(ctx, func(d *v1alpha1.Departure) { d.Recalled, d.OrderTime = true, cmp.Or(d.OrderTime, new(metav1.Now())) })
+	if err != nil {
+		return err
+	}
 	requests, err := order(ctx, "make the kubelet's keys", p.link.Prepare, p.nextOrder())
 	if err != nil {
 		return err
@@ -185,43 +186,4 @@ func (p *pass) joinHome(ctx context.Context) error {
 		return err
 	}
 	return condition.Waiting(reasonJoining, "It is joining the host")
-}
-
-// hostCertificate has the host sign the kubelet's request, so that no bootstrap token is needed.
-func (p *pass) hostCertificate(ctx context.Context, request []byte) ([]byte, error) {
-	if err := pki.CheckKubeletRequest(request, p.machine.NodeName()); err != nil {
-		return nil, condition.Stalled("BadCertificateRequest", "It does not get back into the host: %v", err)
-	}
-	csr := &certificatesv1.CertificateSigningRequest{}
-	key := client.ObjectKey{Name: "kubenest-" + checksum.Of(request)}
-	err := p.host.Get(ctx, key, csr)
-	if apierrors.IsNotFound(err) {
-		csr.Name, csr.Labels = key.Name, map[string]string{v1alpha1.LabelManagedBy: v1alpha1.ManagedBy}
-		owner := metav1.NewControllerRef(p.machine, v1alpha1.GroupVersion.WithKind("GlobalNode"))
-		owner.BlockOwnerDeletion = nil
-		csr.OwnerReferences = []metav1.OwnerReference{*owner}
-		csr.Spec = certificatesv1.CertificateSigningRequestSpec{
-			Request: request, SignerName: certificatesv1.KubeAPIServerClientKubeletSignerName,
-			Usages: []certificatesv1.KeyUsage{certificatesv1.UsageDigitalSignature, certificatesv1.UsageClientAuth},
-		}
-		err = p.host.Create(ctx, csr)
-	}
-	if err == nil && len(csr.Status.Conditions) == 0 {
-		csr.Status.Conditions = []certificatesv1.CertificateSigningRequestCondition{{
-			Type: certificatesv1.CertificateApproved, Status: corev1.ConditionTrue, Reason: "MachineReturns", Message: "GlobalNode " + p.machine.Name + " returns to the host",
-		}}
-		_, err = p.clientset.CertificatesV1().CertificateSigningRequests().UpdateApproval(ctx, csr.Name, csr, metav1.UpdateOptions{})
-	}
-	if err != nil {
-		return nil, fmt.Errorf("ask the host for the kubelet's certificate: %w", err)
-	}
-	for _, c := range csr.Status.Conditions {
-		if c.Type != certificatesv1.CertificateApproved {
-			return nil, condition.Stalled("CertificateRefused", "CertificateSigningRequest %s is %s; delete it to try again: %s", csr.Name, c.Type, c.Message)
-		}
-	}
-	if len(csr.Status.Certificate) == 0 {
-		return nil, condition.Waiting(reasonJoining, "Waiting for the host to sign CertificateSigningRequest %s", csr.Name)
-	}
-	return csr.Status.Certificate, nil
 }

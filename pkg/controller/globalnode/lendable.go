@@ -88,7 +88,7 @@ func (p *pass) unlendable() error {
 	}
 	switch {
 	case spec.Hold:
-		return condition.Stalled("OnHold", "It is on hold; `kosmosctl node release %s` returns it to the host", p.machine.Name)
+		return condition.Stalled(reasonOnHold, "It is on hold; `kosmosctl node release %s` returns it to the host", p.machine.Name)
 	case p.agentProblem != nil:
 		return p.agentProblem
 	case spec.State == v1alpha1.NodeReserved:

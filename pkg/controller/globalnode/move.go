@@ -1,16 +1,13 @@
 package globalnode
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"time"
 
-	"k8s.io/client-go/kubernetes"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubenest-io/kubenest/internal/condition"
-	"github.com/kubenest-io/kubenest/internal/drain"
-	"github.com/kubenest-io/kubenest/internal/observe"
 	"github.com/kubenest-io/kubenest/pkg/agentapi"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
@@ -23,12 +20,14 @@ const (
 	reasonJoining  = "Joining"
 )
 
+const reasonOnHold = "OnHold"
+
 // converge takes the next step towards where the machine belongs. Its result is nil when the machine is there.
 func (p *pass) converge(ctx context.Context) error {
 	if p.cluster != nil && p.cluster.Spec.Paused {
 		return condition.Stalled("Paused", "Its VirtualCluster is paused")
 	}
-	if err := errors.Join(p.endOrphanedClaim(ctx), p.labelHostNode(ctx)); err != nil {
+	if err := errors.Join(p.endHopelessClaim(ctx), p.labelHostNode(ctx)); err != nil {
 		return err
 	}
 	if p.link == nil {
@@ -40,7 +39,7 @@ func (p *pass) converge(ctx context.Context) error {
 		return err
 	}
 	if p.machine.Spec.ClaimRef == nil && p.machine.Status.Departure == nil {
-		return p.unclaimed()
+		return p.unclaimed(ctx)
 	}
 
 	belongs := p.destination()
@@ -71,42 +70,11 @@ func (p *pass) destination() agentapi.ClusterID {
 	switch {
 	case spec.ClaimRef != nil && !spec.Returning:
 		return agentapi.ClusterID(spec.ClaimRef.UID)
-	case spec.Hold && p.link.Status.Cluster != agentapi.Home:
+	case spec.Hold && p.exposed():
 		return agentapi.NoCluster
 	default:
 		return agentapi.Home
 	}
-}
-
-func (p *pass) endOrphanedClaim(ctx context.Context) error {
-	if p.machine.Spec.ClaimRef == nil || p.cluster != nil && p.machine.DeletionTimestamp == nil {
-		return nil
-	}
-	return p.editSpec(ctx, func() { p.machine.Spec.Returning = true })
-}
-
-func (p *pass) withoutAgent(ctx context.Context) error {
-	spec := p.machine.Spec
-	switch {
-	case spec.ClaimRef == nil && p.machine.Status.Departure == nil:
-		return p.hostNodeReady()
-	case errors.Is(p.agentProblem, observe.ErrPending):
-	case p.machine.DeletionTimestamp != nil:
-		// Deleting its GlobalNode is how an admin writes a dead machine off.
-		return p.endClaim(ctx, false)
-	case spec.Returning && p.machine.Status.Departure == nil:
-		// No order was ever sent, so the machine is still at home.
-		return errors.Join(p.endClaim(ctx, false), p.hostNodeReady())
-	}
-	return p.agentProblem
-}
-
-// unclaimed only looks: without a claim, or a departure under one, nothing authorises touching the machine.
-func (p *pass) unclaimed() error {
-	if p.link.Status.Cluster != agentapi.Home {
-		return condition.Stalled("Astray", "It is not in the host, and no claim explains why; docs/machines.md says how to call it back")
-	}
-	return p.hostNodeReady()
 }
 
 // working reports an order that the agent is carrying out.
@@ -128,6 +96,9 @@ func (p *pass) leave(ctx context.Context) error {
 	if err := p.takeSlot(); err != nil {
 		return err
 	}
+	if err := p.advance(ctx, func(d *v1alpha1.Departure) { d.OrderTime = cmp.Or(d.OrderTime, new(metav1.Now())) }); err != nil {
+		return err
+	}
 	if _, err := order(ctx, "leave", p.link.Leave, p.nextOrder()); err != nil {
 		return err
 	}
@@ -139,38 +110,4 @@ func (p *pass) takeSlot() error {
 		return condition.Waiting("Queued", "It waits for its turn: at most %d machines move at once", p.MaxParallelMoves)
 	}
 	return nil
-}
-
-// evict drains the machine's Node. The pods of a whole cluster are not watched, so it asks to be called again.
-func (p *pass) evict(ctx context.Context, cluster kubernetes.Interface) error {
-	progress, err := drain.Pass(ctx, cluster, p.machine.NodeName())
-	switch {
-	case err != nil:
-		return err
-	case len(progress.Blocked) > 0:
-		return condition.Waiting("DrainBlocked", "These pods cannot be evicted yet; make room for them elsewhere, or set kubeInKubeConfig.forceDestroy: %s",
-			condition.Some(progress.Blocked, ", ")).RetryIn(3 * time.Second)
-	case len(progress.Stopping) > 0:
-		return condition.Waiting(reasonDraining, "Waiting for evicted pods to end: %s", condition.Some(progress.Stopping, ", ")).RetryIn(500 * time.Millisecond)
-	}
-	return nil
-}
-
-func (p *pass) hold(ctx context.Context) error {
-	if err := p.endClaim(ctx, true); err != nil {
-		return err
-	}
-	return condition.Stalled("OnHold", "It is in no cluster; `kosmosctl node release %s` returns it to the host", p.machine.Name)
-}
-
-// endClaim frees the machine with one compare-and-swap.
-func (p *pass) endClaim(ctx context.Context, hold bool) error {
-	if p.machine.Spec.ClaimRef == nil {
-		return nil
-	}
-	return p.editSpec(ctx, func() {
-		spec := &p.machine.Spec
-		spec.State, spec.ClaimRef, spec.Returning, spec.Hold = v1alpha1.NodeFree, nil, false, hold
-		controllerutil.RemoveFinalizer(p.machine, v1alpha1.Finalizer)
-	})
 }

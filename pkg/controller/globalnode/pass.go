@@ -38,6 +38,8 @@ type pass struct {
 	agentProblem error
 	// ties are what keeps the machine in the host.
 	ties ties
+	// draining tells that this pass has been emptying a Node, from evict.
+	draining bool
 	// retry is when to look again although nothing happens.
 	retry time.Duration
 }
@@ -125,8 +127,26 @@ func (p *pass) reachAgent() (*agents.Link, error) {
 		return nil, condition.Stalled("Unreachable", "Its node-agent does not answer; check `systemctl status node-agent` on it: %v", err)
 	case link.Status.NodeName != p.machine.NodeName():
 		return nil, condition.Stalled("WrongMachine", "The node-agent at %s is on the node %.253q; join that machine under its own name", spec.NodeIP, link.Status.NodeName)
+	case link.Status.Cluster == agentapi.Home && p.exposed():
+		return nil, condition.Stalled("Untrusted", "It says that it is in the host, where it was never sent back to; if it was reinstalled, delete this GlobalNode")
 	}
 	return link, nil
+}
+
+// exposed tells that a tenant may have had root on the machine, and that it has not been let back since.
+func (p *pass) exposed() bool {
+	departure := p.machine.Status.Departure
+	return departure != nil && departure.Admitted && !departure.Recalled
+}
+
+// advance records a step of the departure, before that step is taken.
+func (p *pass) advance(ctx context.Context, step func(*v1alpha1.Departure)) error {
+	if p.machine.Status.Departure == nil {
+		// A status that was lost, as in a restore of the host from a backup, must not stop the move.
+		p.machine.Status.Departure = &v1alpha1.Departure{Epoch: -1}
+	}
+	step(p.machine.Status.Departure)
+	return p.save(ctx)
 }
 
 // spendToken makes a join token single-use.

@@ -45,6 +45,10 @@ type Options struct {
 	// ControlPlaneLabel marks the host's own control-plane nodes.
 	ControlPlaneLabel string
 	MaxParallelMoves  int
+	// JoinTimeout is how long a machine may take from leaving the host to reporting to its tenant.
+	JoinTimeout time.Duration
+	// AlwaysDrainHost keeps a VirtualCluster's forceDestroy from overriding the host's disruption budgets.
+	AlwaysDrainHost bool
 }
 
 type reconciler struct {
@@ -110,7 +114,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if err := p.observe(ctx); err != nil {
 		return outcome(0, err)
 	}
-	return p.finish(ctx, p.converge(ctx))
+	return p.finish(ctx, p.rollBackLateJoin(ctx, p.converge(ctx)))
 }
 
 // register makes the GlobalNode of a host Node that has none.

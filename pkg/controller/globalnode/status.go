@@ -56,6 +56,7 @@ func (p *pass) finish(ctx context.Context, result error) (reconcile.Result, erro
 	}
 	p.record(v1alpha1.ConditionAgentReady, p.agentProblem, "Ready", "Its node-agent answers")
 	p.record(v1alpha1.ConditionLendable, p.unlendable(), "Lendable", "It can be lent")
+	p.recordMove(result)
 
 	var failure error
 	moving := errors.Is(result, observe.ErrPending) && p.link != nil
@@ -70,6 +71,24 @@ func (p *pass) finish(ctx context.Context, result error) (reconcile.Result, erro
 		p.moves.release(p.machine.Name)
 	}
 	return outcome(p.retry, errors.Join(failure, client.IgnoreNotFound(p.save(ctx))))
+}
+
+func (p *pass) recordMove(result error) {
+	status := &p.machine.Status
+	if errors.Is(result, observe.ErrPending) {
+		return
+	}
+	if !p.draining {
+		status.DrainStartTime = nil
+	}
+	arrived := status.Departure != nil && status.Departure.Joined && p.machine.Spec.ClaimRef != nil && !p.machine.Spec.Returning
+	if result != nil && status.Departure != nil && !arrived {
+		if step, _ := condition.Of(result); step.Reason != reasonOnHold {
+			condition.Set(&status.Conditions, p.machine.Generation, v1alpha1.ConditionMoving, true, step.Reason, step.Message)
+			return
+		}
+	}
+	meta.RemoveStatusCondition(&status.Conditions, v1alpha1.ConditionMoving)
 }
 
 // outcome retries soon and quietly after a conflict, which only means that the pass decided on an outdated view.
@@ -117,7 +136,7 @@ func (p *pass) announce(ctx context.Context) {
 	}
 	log.FromContext(ctx).Info("Machine changed", "reason", after.Reason, "message", after.Message, "virtualCluster", p.machine.Status.VirtualCluster)
 	kind := corev1.EventTypeNormal
-	if after.Status != metav1.ConditionTrue && slices.Contains([]string{"Quarantined", "Unreachable", "DrainBlocked", "AgentRetrying"}, after.Reason) {
+	if after.Status != metav1.ConditionTrue && slices.Contains([]string{"Quarantined", "Unreachable", "DrainBlocked", "AgentRetrying", "JoinFailed", "Untrusted"}, after.Reason) {
 		kind = corev1.EventTypeWarning
 	}
 	p.events.Eventf(p.machine, nil, kind, after.Reason, "Move", "%s", condition.Clip(after.Message, 1000))

@@ -56,6 +56,12 @@ func (p *pass) serveTenant(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// Only a kubelet fills this in.
+	if node.Status.NodeInfo.KubeletVersion != "" && agent.Cluster == agentapi.ClusterID(guest.UID) {
+		if err := p.advance(ctx, func(d *v1alpha1.Departure) { d.Admitted, d.Joined = true, true }); err != nil {
+			return err
+		}
+	}
 	due, err := p.ensureMembership(ctx, guest, node)
 	if err != nil {
 		return err
@@ -119,6 +125,9 @@ func (p *pass) ensureMembership(ctx context.Context, guest borrower, node *corev
 		return time.Unix(due, 0), nil
 	}
 
+	if err := p.advance(ctx, func(d *v1alpha1.Departure) { d.Admitted, d.Recalled = true, false }); err != nil {
+		return none, err
+	}
 	requests, err := order(ctx, "make the kubelet's keys", p.link.Prepare, p.nextOrder())
 	if err != nil {
 		return none, err
@@ -155,7 +164,8 @@ func (p *pass) tenantAuthority(ctx context.Context, guest borrower) (*pki.Author
 // emptyTenantNode returns nil when the machine may be ordered out of the tenant. Pods of a tenant that is being
 // deleted have nowhere to go, and those of a machine that never joined do not exist.
 func (p *pass) emptyTenantNode(ctx context.Context) error {
-	if p.cluster == nil || p.cluster.DeletionTimestamp != nil || p.link.Status.Cluster != agentapi.ClusterID(p.cluster.UID) {
+	departure := p.machine.Status.Departure
+	if p.cluster == nil || p.cluster.DeletionTimestamp != nil || p.link.Status.Cluster != agentapi.ClusterID(p.cluster.UID) || departure != nil && !departure.Joined {
 		return nil
 	}
 	guest, err := p.reachTenant()
@@ -165,11 +175,10 @@ func (p *pass) emptyTenantNode(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := p.takeSlot(); err != nil {
+	// This takes no slot: a tenant's pods could keep one for as long as they liked.
+	node, err := apply.Apply[*corev1.Node](ctx, &apply.Applier{Client: guest.Client}, p.tenantNode().WithSpec(coreac.NodeSpec().WithUnschedulable(true)))
+	if err != nil {
 		return err
 	}
-	if err := apply.All(ctx, &apply.Applier{Client: guest.Client}, p.tenantNode().WithSpec(coreac.NodeSpec().WithUnschedulable(true))); err != nil {
-		return err
-	}
-	return p.evict(ctx, guest.Clientset)
+	return p.evict(ctx, guest.Clientset, node)
 }

@@ -41,7 +41,7 @@ func (p *pass) installAddons(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if waiting == nil && readyNodes > 0 {
+		if waiting == nil {
 			waiting = addonRolledOut(object, readyNodes)
 		}
 	}
@@ -70,12 +70,16 @@ func addonRolledOut(object client.Object, readyNodes int32) error {
 		current = status.ObservedGeneration >= workload.Generation
 	case *appsv1.Deployment:
 		status := workload.Status
-		ready, want = min(status.ReadyReplicas, status.UpdatedReplicas), *workload.Spec.Replicas
+		ready, want = min(status.ReadyReplicas, status.UpdatedReplicas), *workload.Spec.Replicas*min(readyNodes, 1)
 		current = status.ObservedGeneration >= workload.Generation
 	default:
 		return nil
 	}
-	if current && ready >= want {
+	switch {
+	case !current:
+		// This is also what shows that the controller manager does its work, in a cluster with no machines.
+		return condition.Waiting("Starting", "Waiting for the cluster's controller manager to see %s/%s", object.GetNamespace(), object.GetName())
+	case ready >= want:
 		return nil
 	}
 	return condition.Waiting("Starting", "Waiting for %s/%s in the cluster: %d of %d pods are up to date and ready", object.GetNamespace(), object.GetName(), ready, want)

@@ -16,6 +16,7 @@ import (
 	"github.com/kubenest-io/kubenest/internal/condition"
 	"github.com/kubenest-io/kubenest/internal/hostnode"
 	"github.com/kubenest-io/kubenest/internal/index"
+	"github.com/kubenest-io/kubenest/pkg/agentapi"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/controlplane"
 	"github.com/kubenest-io/kubenest/pkg/pool"
@@ -27,7 +28,12 @@ const (
 	entryPatience = 5 * time.Minute
 	// poolRetry is how often a tenant without ports looks again, since the pool's ConfigMap is not watched.
 	poolRetry = 5 * time.Second
+
+	hostAPIServerPort = 6443
 )
+
+// hostsOwnPorts are where a host's own etcd, node-agent, kubelet, kube-proxy and controllers listen.
+var hostsOwnPorts = []int32{2379, 2380, 2381, agentapi.DefaultPort, 10248, 10249, 10250, 10256, 10257, 10259}
 
 // expose makes the Services, and settles the tenant's address and ports.
 func (p *pass) expose(ctx context.Context) error {
@@ -83,7 +89,7 @@ func (p *pass) hostPorts(ctx context.Context) (tenant.Ports, error) {
 	ports, err := pool.AssignPorts(current, fixed, offered, taken)
 	switch {
 	case errors.Is(err, pool.ErrPortTaken):
-		err = condition.Stalled("PortTaken", "spec.kubeInKubeConfig.externalPort: another cluster has port %d; choose another", fixed).RetryIn(poolRetry)
+		err = condition.Stalled("PortTaken", "spec.kubeInKubeConfig.externalPort: port %d belongs to another cluster or to the host; choose another", fixed).RetryIn(poolRetry)
 	case errors.Is(err, pool.ErrPoolExhausted):
 		err = condition.Stalled("PortPoolExhausted", "A cluster needs five host ports, and fewer of the pool's %d are free; add some to portsPool in ConfigMap %s/%s, or use nodePort",
 			len(offered), p.Namespace, pool.PortsConfigMap).RetryIn(poolRetry)
@@ -111,7 +117,11 @@ func (p *pass) takenPorts(ctx context.Context) (sets.Set[int32], error) {
 	if err := p.host.List(ctx, &clusters, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, err
 	}
-	taken := sets.New[int32]()
+	taken := sets.New(hostsOwnPorts...)
+	if p.plane.NodeLabel != "" {
+		// These nodes may be the host's own control plane.
+		taken.Insert(hostAPIServerPort)
+	}
 	for _, other := range clusters.Items {
 		if other.UID != p.cluster.UID {
 			taken.Insert(other.Status.Port)
@@ -154,7 +164,11 @@ func (p *pass) chooseEntries(ctx context.Context, count int) ([]tenant.Entry, er
 		entries = append(entries, tenant.Entry{Node: name, Address: addresses[name]})
 	}
 	if len(entries) < count {
-		return nil, p.tooFewEntries(len(entries), count)
+		// The entries that are left must still get the tenant's address.
+		p.entryShortage = p.tooFewEntries(len(entries), count)
+	}
+	if len(entries) == 0 {
+		return nil, p.entryShortage
 	}
 	return entries, nil
 }
@@ -171,10 +185,7 @@ func (p *pass) entryCandidates(nodes []corev1.Node) ([]pool.Candidate, map[strin
 		}
 		candidate := pool.Candidate{Name: node.Name, Usable: hostnode.Ready(node) && controlplane.Tolerates(p.plane.Tenant, node)}
 		if !hostnode.Ready(node) && slices.Contains(p.cluster.Status.EntryNodes, node.Name) {
-			left := entryPatience - time.Since(condition.NodeReady(node).LastTransitionTime.Time)
-			if candidate.Lost = left <= 0; !candidate.Lost {
-				p.retry = condition.Soonest(p.retry, left)
-			}
+			candidate.Lost = p.elapsed(condition.NodeReady(node).LastTransitionTime.Time, entryPatience)
 		}
 		candidates, addresses[node.Name] = append(candidates, candidate), address
 	}

@@ -32,12 +32,18 @@ type pass struct {
 
 	// plane gets its Tenant from resolve, its Access from expose, and its Credentials from issue.
 	plane controlplane.Plane
+	// entryShortage tells that some API servers have no node to run on, from expose.
+	entryShortage error
 	// pods are the control plane's, from converge.
 	pods []corev1.Pod
 	// etcdStarted tells that a majority of the members run, from runEtcd.
 	etcdStarted bool
 	// connection is nil while the API server does not answer, from runAPIServer.
 	connection *remote.Connection
+	// nodes are the tenant's, by name, from assignMachines. It is nil without a connection.
+	nodes map[string]*corev1.Node
+	// quotas are the MachineQuotas as they apply to this namespace, from adjustClaims if it looks at the pool.
+	quotas []quota
 	// machinesGone tells that a deletion is done with the machines, from remove.
 	machinesGone bool
 
@@ -63,15 +69,29 @@ func (r *reconciler) newPass(cluster *v1alpha1.VirtualCluster) *pass {
 // converge takes every step on every pass. Each does nothing when all is as it should be.
 func (p *pass) converge(ctx context.Context) {
 	if p.overall = p.note(inOrder(ctx, p.holdDeletion, p.resolve, p.expose, p.issue, p.listPods)); p.overall != nil {
+		if p.overall.Stalled {
+			p.giveUp(ctx)
+		}
 		return
 	}
 	p.record(v1alpha1.ConditionEtcdReady, p.runEtcd(ctx))
 	apiServer := p.runAPIServer(ctx)
 	// The add-ons come before the host's CoreDNS, which needs the rights that they grant.
 	addons := p.installAddons(ctx)
-	p.record(v1alpha1.ConditionControlPlaneReady, p.firstOf(apiServer, p.runClients(ctx)))
+	p.record(v1alpha1.ConditionControlPlaneReady, p.firstOf(p.entryShortage, p.firstOf(apiServer, p.runClients(ctx))))
 	p.record(v1alpha1.ConditionAddonsReady, addons)
 	p.record(v1alpha1.ConditionMachinesReady, p.assignMachines(ctx))
+}
+
+// giveUp ends a pass that cannot look after the control plane. Machines that are not wanted can still go back.
+func (p *pass) giveUp(ctx context.Context) {
+	for _, part := range parts {
+		p.record(part.condition, condition.Waiting("NotChecked", "Not checked while the cluster is stalled"))
+	}
+	if p.plane.Tenant != nil {
+		p.connection, _ = p.tenants.Get(p.key, p.cluster.UID)
+		p.note(p.assignMachines(ctx))
+	}
 }
 
 func inOrder(ctx context.Context, steps ...func(context.Context) error) error {

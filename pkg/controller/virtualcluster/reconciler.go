@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/kubenest-io/kubenest/internal/hostnode"
@@ -30,7 +31,8 @@ import (
 // +kubebuilder:rbac:groups="",resources=secrets;configmaps;services,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=apps,resources=deployments;statefulsets,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups="",resources=persistentvolumeclaims,verbs=list;watch;delete
-// +kubebuilder:rbac:groups="",resources=pods;nodes,verbs=list;watch
+// +kubebuilder:rbac:groups="",resources=pods;nodes;namespaces,verbs=list;watch
+// +kubebuilder:rbac:groups=kosmos.io,resources=machinequotas,verbs=list;watch
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 
 // Options are the operator's settings that concern VirtualClusters.
@@ -76,9 +78,14 @@ func Setup(ctx context.Context, mgr manager.Manager, tenants *remote.Cache, opti
 	clusters := func(ctx context.Context, selection client.ListOption) []reconcile.Request {
 		return index.Requests(ctx, cache, &v1alpha1.VirtualClusterList{}, selection)
 	}
+	wantingMachines := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, _ client.Object) []reconcile.Request {
+		return clusters(ctx, index.WantingMachines())
+	})
 	b := builder.ControllerManagedBy(mgr).For(&v1alpha1.VirtualCluster{}).
 		WithOptions(controller.Options{MaxConcurrentReconciles: 16, ReconciliationTimeout: time.Minute}).
 		WatchesRawSource(waker).
+		Watches(&v1alpha1.MachineQuota{}, wantingMachines).
+		Watches(&corev1.Namespace{}, wantingMachines, builder.WithPredicates(predicate.LabelChangedPredicate{})).
 		Watches(&v1alpha1.GlobalNode{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []reconcile.Request {
 			requests := clusters(ctx, index.WantingMachines())
 			if claim := object.(*v1alpha1.GlobalNode).Spec.ClaimRef; claim != nil {

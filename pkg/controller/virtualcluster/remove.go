@@ -8,7 +8,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -50,13 +49,8 @@ func (p *pass) returnMachines(ctx context.Context) error {
 		}
 		held[i].Spec.Returning = true
 	}
-	waiting := p.reportMachines(held)
-	moving := slices.ContainsFunc(held, func(machine v1alpha1.GlobalNode) bool {
-		conditions := machine.Status.Conditions
-		return meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionAgentReady) && !meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionQuarantined)
-	})
-	if left := returnPatience - time.Since(p.cluster.DeletionTimestamp.Time); moving && left > 0 {
-		return condition.Waiting("ReturningMachines", "%v", waiting).RetryIn(left)
+	if waiting := p.reportMachines(held); waiting != nil && !p.elapsed(p.cluster.DeletionTimestamp.Time, returnPatience) {
+		return condition.Waiting("ReturningMachines", "%v", waiting)
 	}
 	return nil
 }

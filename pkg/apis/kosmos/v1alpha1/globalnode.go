@@ -145,7 +145,7 @@ type GlobalNodeStatus struct {
 	VirtualCluster string `json:"virtualCluster,omitempty"`
 
 	// conditions are Ready (the machine is a Ready Node where it belongs; the reason follows a move step by step),
-	// AgentReady, Lendable, and Quarantined while a clean-up cannot be finished.
+	// AgentReady, Lendable, Moving during a move, and Quarantined while a clean-up cannot be finished.
 	// +listType=map
 	// +listMapKey=type
 	// +optional
@@ -175,6 +175,26 @@ type GlobalNodeStatus struct {
 	// departure is present from when the machine starts to leave the host until it is back.
 	// +optional
 	Departure *Departure `json:"departure,omitempty"`
+
+	// drainStartTime is present while the machine is being drained.
+	// +optional
+	DrainStartTime *metav1.Time `json:"drainStartTime,omitempty"`
+
+	// failedJoin tells of the last time that the machine was rolled back because it did not get into a VirtualCluster.
+	// +optional
+	FailedJoin *FailedJoin `json:"failedJoin,omitempty"`
+}
+
+// FailedJoin tells of a machine that did not get into a VirtualCluster.
+type FailedJoin struct {
+	// claimRef names the VirtualCluster, which passes the machine over for a while.
+	ClaimRef ClaimRef `json:"claimRef"`
+
+	// time is when the operator gave up.
+	Time metav1.Time `json:"time"`
+
+	// message says what the machine was waiting for then.
+	Message string `json:"message"`
 }
 
 // Location is the cluster that a machine is in.
@@ -187,10 +207,31 @@ const (
 	LocationNowhere Location = "Nowhere"
 )
 
-// Departure records what a machine's Node was like in the host, so that it comes back the same.
+// Departure records how far the operator has taken a machine, which the machine's own word cannot change, and what
+// its Node was like in the host, so that it comes back the same.
 type Departure struct {
 	// epoch is the number of orders that the node-agent had carried out by then.
 	Epoch int64 `json:"epoch"`
+
+	// orderTime is when the machine was ordered out of the host.
+	// +optional
+	OrderTime *metav1.Time `json:"orderTime,omitempty"`
+
+	// admitted tells that the machine was given a tenant's credentials, so that the tenant may have had root on it.
+	// +optional
+	Admitted bool `json:"admitted,omitempty"`
+
+	// joined tells that the machine's kubelet has reported to the tenant.
+	// +optional
+	Joined bool `json:"joined,omitempty"`
+
+	// recalled tells that the machine was given credentials for the host again.
+	// +optional
+	Recalled bool `json:"recalled,omitempty"`
+
+	// annotations are the Node's.
+	// +optional
+	Annotations map[string]string `json:"annotations,omitempty"`
 
 	// taints are those of the Node's taints that Kubernetes does not manage.
 	// +listType=atomic

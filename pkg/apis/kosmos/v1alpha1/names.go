@@ -57,6 +57,8 @@ const (
 	ConditionAgentReady = "AgentReady"
 	// ConditionLendable tells whether a tenant could claim the machine now, and if not, why.
 	ConditionLendable = "Lendable"
+	// ConditionMoving is present while the machine is on its way between clusters. Its reason names the step.
+	ConditionMoving = "Moving"
 	// ConditionQuarantined is present while something of the machine's last cluster cannot be removed.
 	ConditionQuarantined = "Quarantined"
 )

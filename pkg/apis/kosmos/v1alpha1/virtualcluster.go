@@ -82,6 +82,15 @@ type VirtualClusterSpec struct {
 	// +optional
 	ReturnPolicy ReturnPolicy `json:"returnPolicy,omitempty"`
 
+	// replaceDeadMachinesAfter opts in to replacing a machine whose kubelet has been silent for this long, such as 10m,
+	// if another is free. Its Node is then deleted, so its pods may start elsewhere while a machine that was only cut
+	// off still runs them. By default a dead machine is reported and kept.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,5}[hms]){1,3}$')",message="must be a duration such as 10m"
+	// +optional
+	ReplaceDeadMachinesAfter *metav1.Duration `json:"replaceDeadMachinesAfter,omitempty"`
+
 	// network holds the cluster's address ranges and DNS domain, none of which can change later.
 	// +optional
 	Network Network `json:"network,omitzero"`

@@ -257,7 +257,7 @@ type KubeInKubeConfig struct {
 	UseNodeLocalDNS bool `json:"useNodeLocalDNS,omitempty"`
 
 	// forceDestroy moves machines into and out of this cluster without draining them. Their pods are stopped
-	// whatever their disruption budgets say.
+	// whatever their disruption budgets say. The operator's configuration may insist on draining the host's pods.
 	// +optional
 	ForceDestroy *bool `json:"forceDestroy,omitempty"`
 

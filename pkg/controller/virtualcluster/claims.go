@@ -1,0 +1,148 @@
+package virtualcluster
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/kubenest-io/kubenest/internal/apply"
+	"github.com/kubenest-io/kubenest/internal/hostnode"
+	"github.com/kubenest-io/kubenest/internal/index"
+	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
+	"github.com/kubenest-io/kubenest/pkg/pool"
+)
+
+// joinBackoff is how long a tenant passes over a machine that failed to join it.
+const joinBackoff = 10 * time.Minute
+
+func (p *pass) heldMachines(ctx context.Context) ([]v1alpha1.GlobalNode, error) {
+	var machines v1alpha1.GlobalNodeList
+	err := p.host.List(ctx, &machines, index.ClaimedBy(p.key))
+	slices.SortFunc(machines.Items, byName)
+	return slices.DeleteFunc(machines.Items, func(machine v1alpha1.GlobalNode) bool { return !machine.ClaimedBy(p.cluster) }), err
+}
+
+func byName(a, b v1alpha1.GlobalNode) int { return cmp.Compare(a.Name, b.Name) }
+
+func (p *pass) adjustClaims(ctx context.Context) error {
+	demand := p.plane.Machines
+	machines, err := p.heldMachines(ctx)
+	if err != nil {
+		return err
+	}
+	demand.Preferred = slices.DeleteFunc(slices.Clone(demand.Preferred), func(name string) bool {
+		return slices.ContainsFunc(machines, func(machine v1alpha1.GlobalNode) bool { return machine.Name == name && p.dead(&machine) })
+	})
+	assignment := pool.Assign(demand, p.offer(machines))
+	content := assignment.Met() &&
+		!slices.ContainsFunc(demand.Preferred, func(name string) bool { return !slices.Contains(assignment.Machines, name) }) &&
+		!slices.ContainsFunc(machines, func(machine v1alpha1.GlobalNode) bool { return p.dead(&machine) })
+	// A cluster that is stalled would only keep more machines from the others.
+	if !content && p.overall == nil {
+		p.claims.Lock()
+		defer p.claims.Unlock()
+		var all v1alpha1.GlobalNodeList
+		if err := p.host.List(ctx, &all, client.UnsafeDisableDeepCopy); err != nil {
+			return err
+		}
+		machines = slices.SortedFunc(slices.Values(all.Items), byName)
+		if err := p.readQuotas(ctx, machines); err != nil {
+			return err
+		}
+		assignment = pool.Assign(demand, p.offer(machines), p.allowances()...)
+	}
+	for i := range machines {
+		if err := p.setClaim(ctx, &machines[i], slices.Contains(assignment.Machines, machines[i].Name)); err != nil {
+			return err
+		}
+	}
+	return p.shortage(assignment, machines)
+}
+
+// offer returns those of machines that the tenant has or could have.
+func (p *pass) offer(machines []v1alpha1.GlobalNode) []pool.Machine {
+	var offered []pool.Machine
+	for i := range machines {
+		if machine := &machines[i]; p.whyNot(machine) == "" {
+			standing := pool.Free
+			switch {
+			case machine.Spec.Returning:
+				standing = pool.Leaving
+			case p.dead(machine):
+				standing = pool.Dead
+			case machine.ClaimedBy(p.cluster):
+				standing = pool.Held
+			}
+			offered = append(offered, pool.Machine{Name: machine.Name, Labels: machine.Spec.Labels, Allocatable: machine.Status.Allocatable, Standing: standing})
+		}
+	}
+	return offered
+}
+
+// whyNot says why the tenant cannot have machine, and is empty if it can.
+func (p *pass) whyNot(machine *v1alpha1.GlobalNode) string {
+	lendable := meta.FindStatusCondition(machine.Status.Conditions, v1alpha1.ConditionLendable)
+	switch {
+	case machine.DeletionTimestamp != nil:
+		return "being deleted"
+	case machine.ClaimedBy(p.cluster) && (!machine.Spec.Returning || p.couldStay(machine)):
+		return ""
+	case p.failedLately(machine):
+		return "it failed to join: " + machine.Status.FailedJoin.Message
+	case machine.Spec.Returning:
+		return "on its way back"
+	case machine.Spec.ClaimRef != nil:
+		return "occupied"
+	case lendable == nil || lendable.ObservedGeneration != machine.Generation:
+		return "not examined yet"
+	case lendable.Status != metav1.ConditionTrue:
+		return lendable.Message
+	case !p.plane.AcceptsKubelet(machine.Status.KubeletVersion):
+		return fmt.Sprintf("its kubelet %s cannot serve Kubernetes %s", machine.Status.KubeletVersion, p.plane.Version)
+	}
+	for _, address := range hostnode.IPs(machine.Status.Addresses) {
+		if prefix, overlaps := p.plane.Network.Overlap(address); overlaps {
+			return fmt.Sprintf("its address lies in the cluster's range %s", prefix)
+		}
+	}
+	return p.refusedByQuota(machine)
+}
+
+// couldStay tells whether a machine that was given up is still a working member, whose return can be called off.
+func (p *pass) couldStay(machine *v1alpha1.GlobalNode) bool {
+	status := machine.Status
+	return status.Location == v1alpha1.LocationTenant && status.Departure != nil && status.Departure.Joined && !stuck(machine) && !p.dead(machine)
+}
+
+func (p *pass) failedLately(machine *v1alpha1.GlobalNode) bool {
+	failed := machine.Status.FailedJoin
+	if failed == nil || failed.ClaimRef.UID != p.cluster.UID {
+		return false
+	}
+	return !p.elapsed(failed.Time.Time, joinBackoff)
+}
+
+// setClaim is one compare-and-swap: it fails if the GlobalNode has changed since it was judged.
+func (p *pass) setClaim(ctx context.Context, cached *v1alpha1.GlobalNode, wanted bool) error {
+	if !wanted && !cached.ClaimedBy(p.cluster) {
+		return nil
+	}
+	machine := cached.DeepCopy()
+	return apply.Edit(ctx, p.host, machine, func() {
+		machine.Spec.Returning = !wanted
+		// A tenant can ask for a hold, and only an admin can lift it.
+		machine.Spec.Hold = machine.Spec.Hold || p.cluster.Spec.ReturnPolicy == v1alpha1.ReturnHold && !cached.Spec.Returning
+		if machine.Spec.ClaimRef == nil {
+			machine.Spec.State = v1alpha1.NodeOccupied
+			machine.Spec.ClaimRef = &v1alpha1.ClaimRef{Namespace: p.cluster.Namespace, Name: p.cluster.Name, UID: p.cluster.UID}
+			controllerutil.AddFinalizer(machine, v1alpha1.Finalizer)
+		}
+	})
+}
