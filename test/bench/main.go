@@ -48,6 +48,9 @@ func run(output string) error {
 	if err := compare(ctx, results, "create", "bare", h.timeCreate, timeBare); err != nil {
 		return err
 	}
+	if err := h.measureMoves(ctx, results); err != nil {
+		return err
+	}
 
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	for _, name := range slices.Sorted(maps.Keys(results)) {

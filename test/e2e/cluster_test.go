@@ -115,7 +115,19 @@ type space struct {
 	dir  string
 }
 
+// newSpace also leaves the pool free for the next story.
 func newSpace(t *testing.T, name string) space {
+	t.Helper()
+	t.Cleanup(func() {
+		for _, machine := range []string{"n2", "n3"} {
+			kosmosctl(t, "node", "free", machine)
+			host.await(t, "condition=Lendable", "globalnode/"+machine)
+		}
+	})
+	return furtherSpace(t, name)
+}
+
+func furtherSpace(t *testing.T, name string) space {
 	t.Helper()
 	s := space{name: name, dir: t.TempDir()}
 	host.kubectl(t, "create", "namespace", name)
@@ -129,10 +141,6 @@ func newSpace(t *testing.T, name string) space {
 		// The namespace controller is slow, and the next story does not need it to have finished.
 		host.kubectl(t, "delete", "vc,deployments", "--all", "-n", name, "--timeout="+patience.String())
 		host.kubectl(t, "delete", "namespace", name, "--ignore-not-found", "--wait=false")
-		for _, machine := range []string{"n2", "n3"} {
-			kosmosctl(t, "node", "free", machine)
-			host.await(t, "condition=Lendable", "globalnode/"+machine)
-		}
 	})
 	return s
 }

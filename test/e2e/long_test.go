@@ -84,7 +84,6 @@ func TestLongExposureAndDNSChange(t *testing.T) {
 
 func TestLongBudgetsAndHold(t *testing.T) {
 	s := newSpace(t, "careful")
-	const onN2 = "promotePolicies: [{nodeCount: 1, labelSelector: {matchLabels: {kubernetes.io/hostname: n2}}}]"
 	var tenant cluster
 
 	step(t, "a budget in the host blocks the move, which can be called off", func(t *testing.T) {

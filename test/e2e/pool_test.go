@@ -87,7 +87,7 @@ func TestTenantsAreDeletedAlone(t *testing.T) {
 		host.kubectl(t, "delete", "namespace", s.name, "--timeout="+patience.String())
 		wantHome(t, "n2")
 
-		next := newSpace(t, "successor")
+		next := furtherSpace(t, "successor")
 		port := strconv.Itoa(int(ports[v1alpha1.PortAPIServer]))
 		next.apply(t, "heir", "kubeInKubeConfig: {externalPort: "+port+"}")
 		if server := next.ready(t, "heir").config.Host; !strings.HasSuffix(server, ":"+port) {
@@ -110,4 +110,37 @@ func TestPortPoolRunsOut(t *testing.T) {
 		ports := slices.Sorted(maps.Values(s.get(t, "late").Status.PortMap))
 		return expect(slices.Equal(ports, []int32{21000, 21001, 21002, 21003, 21010}), "it has %v", ports)
 	})
+}
+
+func TestMachineQuota(t *testing.T) {
+	s := newSpace(t, "team-a")
+	host.kubectl(t, "label", "node", "n2", "n3", "example.com/gpu=true")
+	host.kubectl(t, "apply", "-f", example("machine-quota"))
+	t.Cleanup(func() {
+		host.kubectl(t, "delete", "-f", example("machine-quota"))
+		host.kubectl(t, "label", "node", "n2", "n3", "example.com/gpu-")
+	})
+	for _, machine := range []string{"n2", "n3"} {
+		host.await(t, `jsonpath={.spec.labels.example\.com/gpu}=true`, "globalnode/"+machine)
+	}
+	short := func(t *testing.T, s space, name string, want string) {
+		t.Helper()
+		eventually(t, name+" is told why it gets no machine", func() error {
+			reason := s.get(t, name).Status.Reason
+			return expect(strings.Contains(reason, want), "it is told: %s", reason)
+		})
+	}
+
+	outsider := furtherSpace(t, "outsider")
+	outsider.apply(t, "hopeful", "promotePolicies: [{nodeCount: 1}]")
+	short(t, outsider, "hopeful", "MachineQuota gpus does not admit this namespace")
+
+	s.apply(t, "first", "promotePolicies: [{nodeCount: 1}]")
+	host.await(t, "jsonpath={.spec.claimRef.name}=first", "globalnode/n2")
+	s.apply(t, "second", "promotePolicies: [{nodeCount: 1}]")
+	short(t, s, "second", "MachineQuota gpus allows this namespace 1")
+	wantHome(t, "n3")
+
+	outsider.kubectl(t, "label", "namespace", outsider.name, "example.com/department=research")
+	host.await(t, "jsonpath={.spec.claimRef.name}=hopeful", "globalnode/n3")
 }
