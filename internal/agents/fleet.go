@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/time/rate"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/connrotation"
 
 	"github.com/kubenest-io/kubenest/internal/checksum"
 	"github.com/kubenest-io/kubenest/internal/observe"
@@ -73,11 +74,12 @@ var errCertified = errors.New("the agent does not serve the certificate that it 
 
 func (f *Fleet) follow(ctx context.Context, target Target, report func(*Link)) error {
 	var served atomic.Pointer[x509.Certificate]
-	transport, err := f.transport(target, &served)
+	dialer := connrotation.NewDialer(dialAbortively)
+	defer dialer.CloseAll()
+	transport, err := f.transport(target, dialer, &served)
 	if err != nil {
 		return err
 	}
-	defer transport.CloseIdleConnections()
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	agent := agentapi.NewClient(&http.Client{Transport: transport, CheckRedirect: stay}, "https://"+net.JoinHostPort(target.Address, strconv.Itoa(f.port)))
 
@@ -99,6 +101,19 @@ func (f *Fleet) follow(ctx context.Context, target Target, report func(*Link)) e
 			return err
 		}
 	}
+}
+
+// dialAbortively makes a connection that drops what is unsent when it is closed. Otherwise the kernel would still
+// deliver an order, long given up on, when a partition heals.
+func dialAbortively(ctx context.Context, network, address string) (net.Conn, error) {
+	connection, err := (&net.Dialer{Timeout: CallTimeout}).DialContext(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	if err := connection.(*net.TCPConn).SetLinger(0); err != nil {
+		return nil, errors.Join(err, connection.Close())
+	}
+	return connection, nil
 }
 
 func inspect(ctx context.Context, agent agentapi.Agent, known string) (*agentapi.Status, error) {
@@ -126,7 +141,7 @@ func (f *Fleet) certify(ctx context.Context, agent agentapi.Agent, target Target
 	return errCertified
 }
 
-func (f *Fleet) transport(target Target, served *atomic.Pointer[x509.Certificate]) (*http.Transport, error) {
+func (f *Fleet) transport(target Target, dialer *connrotation.Dialer, served *atomic.Pointer[x509.Certificate]) (*http.Transport, error) {
 	pair, err := f.authority.Issue(pki.Client(agentapi.OperatorName, certificateValidity), time.Now())
 	if err != nil {
 		return nil, err
@@ -146,7 +161,7 @@ func (f *Fleet) transport(target Target, served *atomic.Pointer[x509.Certificate
 	}
 	return &http.Transport{
 		TLSClientConfig: identity, ForceAttemptHTTP2: true, TLSHandshakeTimeout: CallTimeout,
-		DialContext: (&net.Dialer{Timeout: CallTimeout}).DialContext,
+		DialContext: dialer.DialContext,
 		// An order still under way when the session ends must not leave its connection open for ever.
 		IdleConnTimeout: time.Minute,
 	}, nil

@@ -111,11 +111,13 @@ func TestLongStaleOrderAfterAPartition(t *testing.T) {
 	s.kubectl(t, "create", "poddisruptionbudget", "resident", "--selector=app=resident", "--min-available=1")
 	s.apply(t, "guest", onN2)
 	machineReaches(t, "n2", "DrainBlocked")
-	// This is the order that the operator would send next.
+	// This is the order that the operator sends next, into the partition.
 	stale := agentapi.Order{Epoch: globalNode(t, "n2").Status.Departure.Epoch + 1}
 	kubelet := on(t, "n2", "systemctl", "show", "kubelet", "-p", "MainPID")
 
 	heal := partition(t, "n2", "input", fmt.Sprint("tcp dport ", agentapi.DefaultPort))
+	s.patch(t, "guest", "kubeInKubeConfig: {forceDestroy: true}")
+	host.await(t, "jsonpath={.status.departure.orderTime}", "globalnode/n2")
 	s.apply(t, "guest", "")
 	machineReaches(t, "n2", "Unreachable")
 	if machine := globalNode(t, "n2"); machine.Spec.ClaimRef == nil {

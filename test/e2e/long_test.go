@@ -150,3 +150,25 @@ func TestLongInstallAgain(t *testing.T) {
 	kosmosctl(t, "create", "vc", "again", "-n", s.name, "--nodes", "1")
 	s.open(t, "again").callsOwnAPI(t, "proof")
 }
+
+func TestLongOwnNetworkPlugin(t *testing.T) {
+	s := newSpace(t, "plugin")
+	network := func(plugin string) {
+		on(t, "n2", "sh", "-c", `echo "$0" >/etc/cni/net.d/10-own.conflist`, `{"cniVersion": "0.4.0", "name": "own", "plugins": [`+plugin+`]}`)
+	}
+	s.apply(t, "guest", onN2+", network: {podNetwork: none}")
+	eventually(t, "the machine says what it lacks", func() error {
+		reason := s.get(t, "guest").Status.Reason
+		return expect(strings.Contains(reason, "needs a CNI plugin") && strings.Contains(reason, "NetworkPluginNotReady"), "it says: %s", reason)
+	})
+	network(`{"type": "bridge", "bridge": "cni0", "isGateway": true, "ipam": {"type": "host-local", "subnet": "10.77.0.0/24"}}`)
+	tenant := s.ready(t, "guest")
+	wantPodIn(t, tenant, "default", "10.77.0.0/24")
+
+	// A plugin that cannot release its pods, like one whose API server is gone, must not keep the machine.
+	network(`{"type": "no-such-plugin"}`)
+	kosmosctl(t, "delete", "vc", "guest", "-n", s.name)
+	wantHome(t, "n2")
+	wantCleanOf(t, "n2", tenant, "10.77.")
+	wantPodIn(t, host, s.name, "10.244.0.0/16")
+}

@@ -292,15 +292,31 @@ spec:
                       had carried out by then.
                     format: int64
                     type: integer
+                  joinDeadline:
+                    description: joinDeadline is when the machine is rolled back if
+                      it has not joined.
+                    format: date-time
+                    type: string
                   joined:
                     description: joined tells that the machine's kubelet has reported
-                      to the tenant.
+                      to the tenant, and that it has not been ordered out since.
                     type: boolean
+                  namespace:
+                    description: namespace is that of the VirtualCluster that took
+                      the machine. The machine counts against its quotas.
+                    type: string
                   orderTime:
                     description: orderTime is when the machine was ordered out of
                       the host.
                     format: date-time
                     type: string
+                  podCIDRs:
+                    description: podCIDRs are the Node's, which it gets back unless
+                      another Node has taken them.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
                   providerID:
                     description: providerID is the Node's spec.providerID.
                     type: string

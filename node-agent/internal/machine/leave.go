@@ -91,27 +91,22 @@ func (m *Machine) Leave(ctx context.Context, home Home, from agentapi.ClusterID,
 	return nil
 }
 
+// removePods lets the cluster's CNI plugin release the pods if it can. A runtime keeps a pod for as long as that fails,
+// which is for ever if the plugin was uninstalled or needs an API server that is gone, so then the plugin is bypassed.
 func removePods(ctx context.Context, runtime *cri.Runtime, dirs cni.Dirs) error {
-	count, err := runtime.Count(ctx)
-	if err != nil || count == 0 {
-		return err
+	withPlugin := runtime.RemovePods(ctx)
+	if withPlugin == nil {
+		return nil
 	}
-	contents, err := dirs.Contents()
+	if _, err := runtime.Count(ctx); err != nil {
+		return withPlugin // The runtime itself is at fault.
+	}
+	err := cni.WriteNetwork(dirs, map[string]string{"type": "loopback"})
+	if err == nil {
+		err = runtime.AwaitNetwork(ctx, cni.NetworkName, networkTimeout)
+	}
 	if err != nil {
-		return err
-	}
-	network, err := runtime.Network(ctx)
-	if err != nil {
-		return err
-	}
-	// A runtime refuses to remove pods without a network, as after the cluster's CNI plugin was uninstalled.
-	if !network.Ready && len(contents.Networks) == 0 {
-		if err := cni.WriteNetwork(dirs, map[string]string{"type": "loopback"}); err != nil {
-			return err
-		}
-		if err := runtime.AwaitNetwork(ctx, cni.NetworkName, networkTimeout); err != nil {
-			return err
-		}
+		return errors.Join(withPlugin, err)
 	}
 	return runtime.RemovePods(ctx)
 }

@@ -24,13 +24,17 @@ func (p *pass) startReturn(ctx context.Context) error {
 	return p.editSpec(ctx, func() { p.machine.Spec.Returning = true })
 }
 
+// unordered tells that the machine is at home, and that no order to leave can be on its way to it.
+func (p *pass) unordered() bool {
+	status := p.machine.Status
+	return status.Location == v1alpha1.LocationHome && (status.Departure == nil || status.Departure.OrderTime == nil)
+}
+
 // endHopelessClaim starts the return of a machine whose tenant is gone, or that cannot get out of the host, so that
 // its tenant can take another.
 func (p *pass) endHopelessClaim(ctx context.Context) error {
-	departure := p.machine.Status.Departure
 	orphaned := p.cluster == nil || p.machine.DeletionTimestamp != nil
-	silent := p.link == nil && !errors.Is(p.agentProblem, observe.ErrPending) && p.machine.Status.Location == v1alpha1.LocationHome &&
-		(departure == nil || departure.OrderTime == nil)
+	silent := p.link == nil && !errors.Is(p.agentProblem, observe.ErrPending) && p.unordered()
 	dirty := p.link != nil && p.link.Status.Cluster == agentapi.Home && p.link.Status.Phase == agentapi.Quarantined
 	if p.machine.Spec.ClaimRef != nil && (orphaned || silent || dirty) {
 		return p.startReturn(ctx)
@@ -41,11 +45,18 @@ func (p *pass) endHopelessClaim(ctx context.Context) error {
 // rollBackLateJoin passes result on, and starts the return of a machine that is taking too long to reach its tenant.
 func (p *pass) rollBackLateJoin(ctx context.Context, result error) error {
 	spec, departure := p.machine.Spec, p.machine.Status.Departure
-	if result == nil || errors.Is(result, observe.ErrPending) || apierrors.IsConflict(result) || p.cluster == nil || p.cluster.Spec.Paused ||
-		spec.ClaimRef == nil || spec.Returning || departure == nil || departure.OrderTime == nil || departure.Joined {
+	if departure == nil || errors.Is(result, observe.ErrPending) || apierrors.IsConflict(result) {
 		return result
 	}
-	if left := p.JoinTimeout - time.Since(departure.OrderTime.Time); left > 0 {
+	if result == nil || p.cluster == nil || p.cluster.Spec.Paused || spec.ClaimRef == nil || spec.Returning || departure.OrderTime == nil || departure.Joined {
+		departure.JoinDeadline = nil
+		return result
+	}
+	if departure.JoinDeadline == nil {
+		departure.JoinDeadline = new(metav1.NewTime(time.Now().Add(p.JoinTimeout)).Rfc3339Copy())
+	}
+	// The time for which no operator ran is not the machine's fault.
+	if left := max(time.Until(departure.JoinDeadline.Time), p.JoinTimeout-time.Since(p.leading())); left > 0 {
 		p.retry = condition.Soonest(p.retry, left)
 		return result
 	}
@@ -65,11 +76,10 @@ func (p *pass) withoutAgent(ctx context.Context) error {
 	case spec.ClaimRef == nil && status.Departure == nil:
 		return p.hostNodeReady()
 	case errors.Is(p.agentProblem, observe.ErrPending):
+	case spec.Returning && p.unordered():
+		return p.stayHome(ctx)
 	case p.machine.DeletionTimestamp != nil:
 		return p.writeOff(ctx)
-	case spec.Returning && status.Departure == nil && status.Location == v1alpha1.LocationHome:
-		// No order was ever sent.
-		return errors.Join(p.endClaim(ctx, false), p.hostNodeReady())
 	}
 	return p.agentProblem
 }

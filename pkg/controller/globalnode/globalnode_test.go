@@ -4,6 +4,8 @@ import (
 	"net/netip"
 	"slices"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -11,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/event"
 
 	"github.com/kubenest-io/kubenest/internal/agents"
+	"github.com/kubenest-io/kubenest/internal/condition"
 	"github.com/kubenest-io/kubenest/internal/hostnode"
 	"github.com/kubenest-io/kubenest/pkg/agentapi"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
@@ -28,6 +31,31 @@ func TestMovesWaitForASlot(t *testing.T) {
 	}
 	if moves.release("b"); !slices.Equal(woken, []string{"c"}) || !moves.take("c") {
 		t.Errorf("%v were woken, want c and a slot for it", woken)
+	}
+}
+
+func TestAStuckMoveLosesItsSlot(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		moves := newSlots(1, func(types.NamespacedName) {})
+		moves.take("stuck")
+		time.Sleep(slotLease - time.Second)
+		early := moves.take("next")
+		time.Sleep(time.Second)
+		if late := moves.take("next"); early || !late {
+			t.Errorf("the next machine got a slot before the lease ended: %v, and after: %v", early, late)
+		}
+	})
+}
+
+func TestANodeOfAnotherMachineIsLeftAlone(t *testing.T) {
+	machine := &v1alpha1.GlobalNode{Spec: v1alpha1.GlobalNodeSpec{NodeIP: "192.0.2.2"}}
+	stranger := nodeAt("n2", "192.0.2.77", "")
+	p := &pass{machine: machine, node: &stranger, link: &agents.Link{Status: agentapi.Status{Cluster: agentapi.NoCluster}}}
+	if err := p.deleteHostNode(t.Context()); err != nil || p.node == nil {
+		t.Errorf("deleting gave %v", err)
+	}
+	if obstacle, _ := condition.Of(p.ensureHostNode(t.Context(), &v1alpha1.Departure{})); obstacle.Reason != "NameTaken" {
+		t.Errorf("returning gave %+v", obstacle)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"net/netip"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -82,17 +83,27 @@ func (p *pass) emptyHostNode(ctx context.Context) error {
 	return p.evict(ctx, p.clientset, p.node)
 }
 
+// recordDeparture notes the Node as it is on every pass up to the order, since a drain can take days.
 func (p *pass) recordDeparture(ctx context.Context) error {
-	if p.machine.Status.Departure != nil {
-		return nil
+	status := &p.machine.Status
+	if status.Departure == nil {
+		status.Departure = &v1alpha1.Departure{
+			Epoch: p.link.Status.Epoch, Namespace: p.machine.Spec.ClaimRef.Namespace, Unschedulable: p.node != nil && p.node.Spec.Unschedulable,
+		}
 	}
-	departure := &v1alpha1.Departure{Epoch: p.link.Status.Epoch}
-	if p.node != nil {
-		departure.ProviderID, departure.Unschedulable = p.node.Spec.ProviderID, p.node.Spec.Unschedulable
-		departure.Annotations = maps.Clone(p.node.Annotations)
-		departure.Taints = slices.DeleteFunc(slices.Clone(p.node.Spec.Taints), func(taint corev1.Taint) bool { return !ownTaint(taint) })
+	if p.node == nil {
+		return p.save(ctx)
 	}
-	p.machine.Status.Departure = departure
+	node, departure := p.node.DeepCopy(), status.Departure
+	departure.Annotations, departure.ProviderID, departure.PodCIDRs = node.Annotations, node.Spec.ProviderID, node.Spec.PodCIDRs
+	departure.Taints = slices.DeleteFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return !ownTaint(taint) })
+	// A policy may have selected the machine by the state that it had then.
+	if state, ok := p.machine.Spec.Labels[v1alpha1.LabelNodeState]; ok {
+		metav1.SetMetaDataLabel(&node.ObjectMeta, v1alpha1.LabelNodeState, state)
+	}
+	if err := p.editSpec(ctx, func() { p.machine.Spec.Labels = node.Labels }); err != nil {
+		return err
+	}
 	return p.save(ctx)
 }
 
@@ -109,7 +120,10 @@ func (p *pass) deleteHostNode(ctx context.Context) error {
 
 // nameReused tells that another machine has joined the host under this one's name.
 func (p *pass) nameReused() bool {
-	return hostnode.Ready(p.node) && !slices.Equal(hostnode.IPs(p.node.Status.Addresses), hostnode.IPs(p.machine.Status.Addresses))
+	addresses := hostnode.IPs(p.node.Status.Addresses)
+	return len(addresses) > 0 && !slices.ContainsFunc(addresses, func(address netip.Addr) bool {
+		return address.String() == p.machine.Spec.NodeIP || slices.Contains(hostnode.IPs(p.machine.Status.Addresses), address)
+	})
 }
 
 // comeHome brings the machine into the host, or keeps it there, and then ends the claim.
@@ -125,8 +139,8 @@ func (p *pass) comeHome(ctx context.Context) error {
 		return p.joinHome(ctx)
 	case agent.Phase == agentapi.Joining:
 		return p.working(reasonJoining, "It is joining the host")
-	case departure == nil:
-		return p.endClaim(ctx, false)
+	case p.unordered():
+		return p.stayHome(ctx)
 	case agent.Epoch == departure.Epoch:
 		// The move was called off, but an order to leave may still be on its way.
 		if _, err := order(ctx, "stay", p.link.Stay, p.nextOrder()); err != nil {
@@ -134,22 +148,35 @@ func (p *pass) comeHome(ctx context.Context) error {
 		}
 		return condition.Waiting(reasonJoining, "It stays in the host")
 	}
-	if err := p.editHostNode(ctx, func() { p.node.Spec.Unschedulable = departure.Unschedulable }); err != nil {
-		return err
+	if departure.Recalled {
+		// Until its Node is Ready, the machine is not back.
+		if err := p.hostNodeReady(); err != nil {
+			return err
+		}
 	}
-	if err := p.hostNodeReady(); err != nil {
-		return err
+	return p.stayHome(ctx)
+}
+
+// stayHome lifts the cordon and ends the claim of a machine that is in the host.
+func (p *pass) stayHome(ctx context.Context) error {
+	if departure := p.machine.Status.Departure; departure != nil {
+		if err := p.editHostNode(ctx, func() { p.node.Spec.Unschedulable = departure.Unschedulable }); err != nil {
+			return err
+		}
 	}
 	if err := p.endClaim(ctx, false); err != nil {
 		return err
 	}
 	p.machine.Status.Departure = nil
-	return nil
+	return p.hostNodeReady()
 }
 
 // ensureHostNode makes the Node before the kubelet can, since a kubelet may set few labels, and pods would be
 // scheduled before the taints were back.
 func (p *pass) ensureHostNode(ctx context.Context, departure *v1alpha1.Departure) error {
+	if p.node != nil && p.link.Status.Cluster != agentapi.Home && p.nameReused() {
+		return condition.Stalled("NameTaken", "Another machine has joined the host as %s; remove that Node to let this one back", p.node.Name)
+	}
 	if p.node != nil {
 		return nil
 	}
@@ -160,6 +187,16 @@ func (p *pass) ensureHostNode(ctx context.Context, departure *v1alpha1.Departure
 	metav1.SetMetaDataLabel(&node.ObjectMeta, v1alpha1.LabelNodeState, p.stateLabel())
 	if p.link.Status.ExternalCloudProvider {
 		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: uninitializedTaint, Value: "true", Effect: corev1.TaintEffectNoSchedule})
+	}
+	var others corev1.NodeList
+	if err := p.host.List(ctx, &others, client.UnsafeDisableDeepCopy); err != nil {
+		return err
+	}
+	// The owner's CNI file may have the old range written in it.
+	if ranges := departure.PodCIDRs; len(ranges) > 0 && !slices.ContainsFunc(others.Items, func(other corev1.Node) bool {
+		return slices.ContainsFunc(other.Spec.PodCIDRs, func(taken string) bool { return slices.Contains(ranges, taken) })
+	}) {
+		node.Spec.PodCIDR, node.Spec.PodCIDRs = ranges[0], ranges
 	}
 	if err := p.host.Create(ctx, node); err != nil {
 		return fmt.Errorf("create the host's Node: %w", err)

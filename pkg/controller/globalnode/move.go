@@ -96,7 +96,7 @@ func (p *pass) leave(ctx context.Context) error {
 	if err := p.takeSlot(); err != nil {
 		return err
 	}
-	if err := p.advance(ctx, func(d *v1alpha1.Departure) { d.OrderTime = cmp.Or(d.OrderTime, new(metav1.Now())) }); err != nil {
+	if err := p.advance(ctx, func(d *v1alpha1.Departure) { d.OrderTime, d.Joined = cmp.Or(d.OrderTime, new(metav1.Now())), false }); err != nil {
 		return err
 	}
 	if _, err := order(ctx, "leave", p.link.Leave, p.nextOrder()); err != nil {
@@ -107,7 +107,7 @@ func (p *pass) leave(ctx context.Context) error {
 
 func (p *pass) takeSlot() error {
 	if !p.moves.take(p.machine.Name) {
-		return condition.Waiting("Queued", "It waits for its turn: at most %d machines move at once", p.MaxParallelMoves)
+		return condition.Waiting("Queued", "It waits for its turn: at most %d machines move at once", p.MaxParallelMoves).RetryIn(slotLease / 4)
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package globalnode
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	certificatesv1 "k8s.io/api/certificates/v1"
@@ -62,6 +63,8 @@ type reconciler struct {
 	tenants   *remote.Cache
 	agents    *agents.Fleet
 	moves     *slots
+	// leading returns when this operator began its work.
+	leading func() time.Time
 }
 
 // LabelledKinds are the host kinds of which the cache needs only the objects that the operator made.
@@ -98,10 +101,12 @@ func Setup(ctx context.Context, mgr manager.Manager, tenants *remote.Cache, opti
 			tenants:   tenants,
 			agents:    agents.NewFleet(ctx, options.AgentCA, options.AgentPort, waker.Wake),
 			moves:     newSlots(options.MaxParallelMoves, waker.Wake),
+			leading:   sync.OnceValue(time.Now),
 		})
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	r.leading()
 	machine := &v1alpha1.GlobalNode{}
 	if err := r.host.Get(ctx, request.NamespacedName, machine); apierrors.IsNotFound(err) {
 		r.agents.Forget(request.Name)

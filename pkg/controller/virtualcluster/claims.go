@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/kubenest-io/kubenest/internal/apply"
+	"github.com/kubenest-io/kubenest/internal/condition"
 	"github.com/kubenest-io/kubenest/internal/hostnode"
 	"github.com/kubenest-io/kubenest/internal/index"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
@@ -21,6 +22,9 @@ import (
 
 // joinBackoff is how long a tenant passes over a machine that failed to join it.
 const joinBackoff = 10 * time.Minute
+
+// maxFailedMachines is how many may have failed lately before a tenant stops taking others.
+const maxFailedMachines = 2
 
 func (p *pass) heldMachines(ctx context.Context) ([]v1alpha1.GlobalNode, error) {
 	var machines v1alpha1.GlobalNodeList
@@ -44,6 +48,7 @@ func (p *pass) adjustClaims(ctx context.Context) error {
 	content := assignment.Met() &&
 		!slices.ContainsFunc(demand.Preferred, func(name string) bool { return !slices.Contains(assignment.Machines, name) }) &&
 		!slices.ContainsFunc(machines, func(machine v1alpha1.GlobalNode) bool { return p.dead(&machine) })
+	var failing error
 	// A cluster that is stalled would only keep more machines from the others.
 	if !content && p.overall == nil {
 		p.claims.Lock()
@@ -56,12 +61,17 @@ func (p *pass) adjustClaims(ctx context.Context) error {
 		if err := p.readQuotas(ctx, machines); err != nil {
 			return err
 		}
-		assignment = pool.Assign(demand, p.offer(machines), p.allowances()...)
+		if failing = p.keepsFailing(machines); failing == nil {
+			assignment = pool.Assign(demand, p.offer(machines), p.allowances()...)
+		}
 	}
 	for i := range machines {
 		if err := p.setClaim(ctx, &machines[i], slices.Contains(assignment.Machines, machines[i].Name)); err != nil {
 			return err
 		}
+	}
+	if failing != nil && !assignment.Met() {
+		return failing
 	}
 	return p.shortage(assignment, machines)
 }
@@ -117,8 +127,26 @@ func (p *pass) whyNot(machine *v1alpha1.GlobalNode) string {
 
 // couldStay tells whether a machine that was given up is still a working member, whose return can be called off.
 func (p *pass) couldStay(machine *v1alpha1.GlobalNode) bool {
-	status := machine.Status
-	return status.Location == v1alpha1.LocationTenant && status.Departure != nil && status.Departure.Joined && !stuck(machine) && !p.dead(machine)
+	node, departure := p.nodes[machine.NodeName()], machine.Status.Departure
+	return departure != nil && departure.Joined && !stuck(machine) && node != nil && hostnode.Ready(node)
+}
+
+// keepsFailing stops a cluster from working through the whole pool when the fault is not in one machine.
+func (p *pass) keepsFailing(machines []v1alpha1.GlobalNode) error {
+	var failed []string
+	for i := range machines {
+		machine := &machines[i]
+		dirty := machine.ClaimedBy(p.cluster) && machine.Status.Location == v1alpha1.LocationHome &&
+			meta.IsStatusConditionTrue(machine.Status.Conditions, v1alpha1.ConditionQuarantined)
+		if dirty || p.failedLately(machine) {
+			failed = append(failed, machine.Name)
+		}
+	}
+	if len(failed) < maxFailedMachines {
+		return nil
+	}
+	return condition.Stalled("JoinsKeepFailing", "No more machines are claimed for now, since these could not be moved here: %s; `kubectl describe globalnode` says why",
+		condition.Some(failed, ", "))
 }
 
 func (p *pass) failedLately(machine *v1alpha1.GlobalNode) bool {

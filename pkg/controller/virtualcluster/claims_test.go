@@ -167,6 +167,19 @@ func TestMachinesArePassedOverWithTheReason(t *testing.T) {
 	}
 }
 
+func TestAClusterStopsClaimingWhenJoinsKeepFailing(t *testing.T) {
+	cluster := tenanttest.Cluster(t, "t1", "promotePolicies: [{nodeCount: 1}]")
+	machines := []v1alpha1.GlobalNode{*lendable("a", nil), *lendable("b", nil), *lendable("c", nil)}
+	machines[0].Status.FailedJoin = &v1alpha1.FailedJoin{ClaimRef: v1alpha1.ClaimRef{UID: cluster.UID}, Time: metav1.Now()}
+	must(t, passOf(t, &reconciler{}, cluster).keepsFailing(machines))
+
+	machines[1].Spec.ClaimRef, machines[1].Status.Location = &v1alpha1.ClaimRef{UID: cluster.UID}, v1alpha1.LocationHome
+	condition.Set(&machines[1].Status.Conditions, 1, v1alpha1.ConditionQuarantined, true, "CleanUpFailed", "")
+	if err := passOf(t, &reconciler{}, cluster).keepsFailing(machines); err == nil || !strings.Contains(err.Error(), "a, b;") {
+		t.Errorf("after two failures: %v", err)
+	}
+}
+
 func TestQuotaOpensNothingBySlip(t *testing.T) {
 	invalid := &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: "a", Operator: "Near"}}}
 	everyone := v1alpha1.MachineAllowance{NamespaceSelector: &metav1.LabelSelector{}}

@@ -41,7 +41,9 @@ func (p *pass) readQuotas(ctx context.Context, machines []v1alpha1.GlobalNode) e
 	for i := range list.Items {
 		q := newQuota(&list.Items[i], &namespace)
 		for _, machine := range machines {
-			if claim := machine.Spec.ClaimRef; claim != nil && claim.Namespace == namespace.Name && q.covers(&machine) {
+			// A machine on hold has no claim, and is of no more use to the pool than one that has.
+			claim, departure := machine.Spec.ClaimRef, machine.Status.Departure
+			if (claim != nil && claim.Namespace == namespace.Name || departure != nil && departure.Namespace == namespace.Name) && q.covers(&machine) {
 				q.held++
 			}
 		}

@@ -213,15 +213,23 @@ type Departure struct {
 	// epoch is the number of orders that the node-agent had carried out by then.
 	Epoch int64 `json:"epoch"`
 
+	// namespace is that of the VirtualCluster that took the machine. The machine counts against its quotas.
+	// +optional
+	Namespace string `json:"namespace,omitempty"`
+
 	// orderTime is when the machine was ordered out of the host.
 	// +optional
 	OrderTime *metav1.Time `json:"orderTime,omitempty"`
+
+	// joinDeadline is when the machine is rolled back if it has not joined.
+	// +optional
+	JoinDeadline *metav1.Time `json:"joinDeadline,omitempty"`
 
 	// admitted tells that the machine was given a tenant's credentials, so that the tenant may have had root on it.
 	// +optional
 	Admitted bool `json:"admitted,omitempty"`
 
-	// joined tells that the machine's kubelet has reported to the tenant.
+	// joined tells that the machine's kubelet has reported to the tenant, and that it has not been ordered out since.
 	// +optional
 	Joined bool `json:"joined,omitempty"`
 
@@ -237,6 +245,11 @@ type Departure struct {
 	// +listType=atomic
 	// +optional
 	Taints []corev1.Taint `json:"taints,omitempty"`
+
+	// podCIDRs are the Node's, which it gets back unless another Node has taken them.
+	// +listType=atomic
+	// +optional
+	PodCIDRs []string `json:"podCIDRs,omitempty"`
 
 	// providerID is the Node's spec.providerID.
 	// +optional

@@ -132,6 +132,10 @@ func (in *Departure) DeepCopyInto(out *Departure) {
 		in, out := &in.OrderTime, &out.OrderTime
 		*out = (*in).DeepCopy()
 	}
+	if in.JoinDeadline != nil {
+		in, out := &in.JoinDeadline, &out.JoinDeadline
+		*out = (*in).DeepCopy()
+	}
 	if in.Annotations != nil {
 		in, out := &in.Annotations, &out.Annotations
 		*out = make(map[string]string, len(*in))
@@ -145,6 +149,11 @@ func (in *Departure) DeepCopyInto(out *Departure) {
 		for i := range *in {
 			(*in)[i].DeepCopyInto(&(*out)[i])
 		}
+	}
+	if in.PodCIDRs != nil {
+		in, out := &in.PodCIDRs, &out.PodCIDRs
+		*out = make([]string, len(*in))
+		copy(*out, *in)
 	}
 }
 
