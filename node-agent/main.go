@@ -3,11 +3,13 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
 
+	"github.com/kubenest-io/kubenest/internal/console"
 	"github.com/kubenest-io/kubenest/node-agent/internal/cli"
 )
 
@@ -16,6 +18,9 @@ func main() {
 	// A second signal ends the process even if it is waiting for its input.
 	context.AfterFunc(ctx, stop)
 	if err := cli.New().ExecuteContext(ctx); err != nil {
+		if code, remote := errors.AsType[console.ExitError](err); remote {
+			os.Exit(int(code))
+		}
 		fmt.Fprintln(os.Stderr, "node-agent:", err)
 		os.Exit(1)
 	}

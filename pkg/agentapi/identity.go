@@ -47,17 +47,25 @@ func ParsePin(text string) (Pin, error) {
 // VerifyOperator checks the certificates that a TLS client presented: the operator's own, followed by
 // the pinned CA. It returns that CA.
 func VerifyOperator(chain []*x509.Certificate, pin Pin) (*x509.Certificate, error) {
-	if len(chain) < 2 || PinOf(chain[len(chain)-1]) != pin {
-		return nil, errors.New("the client presented no certificate from the pinned CA")
-	}
-	leaf, ca := chain[0], chain[len(chain)-1]
-	roots := x509.NewCertPool()
-	roots.AddCert(ca)
-	if _, err := leaf.Verify(x509.VerifyOptions{Roots: roots, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}); err != nil {
-		return nil, fmt.Errorf("verify the client's certificate: %w", err)
+	leaf, ca, err := verifyClient(chain, pin)
+	if err != nil {
+		return nil, err
 	}
 	if leaf.Subject.CommonName != OperatorName {
 		return nil, errors.New("the client is not the operator")
 	}
 	return ca, nil
+}
+
+func verifyClient(chain []*x509.Certificate, pin Pin) (leaf, ca *x509.Certificate, err error) {
+	if len(chain) < 2 || PinOf(chain[len(chain)-1]) != pin {
+		return nil, nil, errors.New("the client presented no certificate from the pinned CA")
+	}
+	leaf, ca = chain[0], chain[len(chain)-1]
+	roots := x509.NewCertPool()
+	roots.AddCert(ca)
+	if _, err := leaf.Verify(x509.VerifyOptions{Roots: roots, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}); err != nil {
+		return nil, nil, fmt.Errorf("verify the client's certificate: %w", err)
+	}
+	return leaf, ca, nil
 }

@@ -28,6 +28,7 @@ type Agent interface {
 	Prepare(context.Context, *Order) (*SigningRequests, error)
 	Join(context.Context, *JoinRequest) (*Status, error)
 	SetRoutes(context.Context, *RoutesRequest) (*Status, error)
+	CheckPort(context.Context, *PortRequest) (*PortStatus, error)
 }
 
 // PathPrefix starts the path of every operation, and holds the protocol's version.
@@ -43,6 +44,7 @@ func NewHandler(agent Agent) http.Handler {
 	handle(mux, "Prepare", agent.Prepare)
 	handle(mux, "Join", agent.Join)
 	handle(mux, "SetRoutes", agent.SetRoutes)
+	handle(mux, "CheckPort", agent.CheckPort)
 	return mux
 }
 
@@ -96,6 +98,11 @@ func (c *Client) Join(ctx context.Context, req *JoinRequest) (*Status, error) {
 // SetRoutes implements Agent.
 func (c *Client) SetRoutes(ctx context.Context, req *RoutesRequest) (*Status, error) {
 	return call[Status](ctx, c, "SetRoutes", req)
+}
+
+// CheckPort implements Agent.
+func (c *Client) CheckPort(ctx context.Context, req *PortRequest) (*PortStatus, error) {
+	return call[PortStatus](ctx, c, "CheckPort", req)
 }
 
 func call[Res, Req any](ctx context.Context, c *Client, name string, req *Req) (*Res, error) {

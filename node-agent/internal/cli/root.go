@@ -31,5 +31,6 @@ func New() *cobra.Command {
 		Args:  cobra.NoArgs,
 		Run:   func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), version.String()) },
 	})
+	root.AddCommand(newClient())
 	return root
 }

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/kubenest-io/kubenest/internal/version"
 	"github.com/kubenest-io/kubenest/node-agent/internal/agent"
+	"github.com/kubenest-io/kubenest/node-agent/internal/metrics"
 	"github.com/kubenest-io/kubenest/node-agent/internal/server"
 )
 
@@ -35,6 +37,8 @@ func newServe() *cobra.Command {
 }
 
 func serve(ctx context.Context, loaded settings) error {
+	// The live heap is small, so collecting early costs little and keeps the idle agent under 30 MiB.
+	debug.SetGCPercent(50)
 	if _, err := store.Active(); err != nil {
 		return err
 	}
@@ -46,7 +50,8 @@ func serve(ctx context.Context, loaded settings) error {
 	if err := unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
 		return fmt.Errorf("another node-agent is running on this machine: lock %s: %w", store.Dir, err)
 	}
-	local, err := agent.New(ctx, journalPath, loaded.machine(), store)
+	measured := metrics.New(store)
+	local, err := agent.New(ctx, journalPath, measured.Machine(loaded.machine()), store)
 	if err != nil {
 		return err
 	}
@@ -54,9 +59,10 @@ func serve(ctx context.Context, loaded settings) error {
 	if err != nil {
 		return err
 	}
-	slog.InfoContext(ctx, "Serving", "addr", listener.Addr(), "version", version.String())
+	slog.InfoContext(ctx, "Serving", "addr", listener.Addr(), "version", version.String(), "adminAccess", loaded.AdminAccess)
+	options := server.Options{Metrics: measured, Admin: loaded.admin(), AdminAccess: loaded.AdminAccess}
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return server.Serve(ctx, listener, store, local) })
+	group.Go(func() error { return server.Serve(ctx, listener, store, measured.Agent(ctx, local), options) })
 	group.Go(func() error {
 		local.Run(ctx)
 		return nil

@@ -16,6 +16,8 @@ import (
 	"github.com/spf13/pflag"
 	"github.com/spf13/viper"
 
+	"github.com/kubenest-io/kubenest/node-agent/internal/admin"
+	"github.com/kubenest-io/kubenest/node-agent/internal/install"
 	"github.com/kubenest-io/kubenest/node-agent/internal/machine"
 	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
@@ -28,6 +30,7 @@ type settings struct {
 	KubeletUnit string `mapstructure:"kubelet-unit"`
 	CNIConfDir  string `mapstructure:"cni-conf-dir"`
 	CNIBinDir   string `mapstructure:"cni-bin-dir"`
+	AdminAccess bool   `mapstructure:"admin-access"`
 
 	// overrides are the flags that give another process these settings, whatever its environment.
 	overrides []string
@@ -41,6 +44,7 @@ func addSettingFlags(flags *pflag.FlagSet) {
 	flags.String("kubelet-unit", "kubelet.service", "systemd service that runs the kubelet")
 	flags.String("cni-conf-dir", "/etc/cni/net.d", "directory of CNI networks, if the container runtime does not tell")
 	flags.String("cni-bin-dir", "/opt/cni/bin", "directory of CNI plugins, if the container runtime does not tell")
+	flags.Bool("admin-access", false, "let people whom the host authorises run commands, upload files, check ports and read logs")
 }
 
 func loadSettings(flags *pflag.FlagSet) (settings, error) {
@@ -58,7 +62,7 @@ func loadSettings(flags *pflag.FlagSet) (settings, error) {
 	if flags.Changed("config") {
 		loaded.overrides = []string{"--config=" + path}
 	}
-	keys := []string{"addr", "kubelet-unit", "cni-conf-dir", "cni-bin-dir"}
+	keys := []string{"addr", "kubelet-unit", "cni-conf-dir", "cni-bin-dir", "admin-access"}
 	for _, key := range slices.Sorted(maps.Keys(source.AllSettings())) {
 		if !slices.Contains(keys, key) {
 			return loaded, fmt.Errorf("%s: unknown setting %q; the settings are %s", path, key, strings.Join(keys, ", "))
@@ -91,6 +95,14 @@ func (s settings) check() error {
 		return errors.New("cni-conf-dir and cni-bin-dir must be absolute paths")
 	}
 	return nil
+}
+
+func (s settings) admin() admin.Service {
+	return admin.Service{Units: map[agentapi.LogSource][]string{
+		agentapi.KubeletLog: {s.KubeletUnit},
+		agentapi.RuntimeLog: {"containerd.service", "crio.service"},
+		agentapi.AgentLog:   {install.Unit},
+	}}
 }
 
 func (s settings) machine() *machine.Machine {

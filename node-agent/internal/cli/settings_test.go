@@ -29,19 +29,19 @@ func load(t *testing.T, file string, args ...string) (settings, error) {
 func TestFlagsBeatEnvironmentBeatsFile(t *testing.T) {
 	t.Setenv("NODE_AGENT_ADDR", ":2")
 	t.Setenv("NODE_AGENT_KUBELET_UNIT", "env.service")
-	got, err := load(t, "\ufeffaddr: ':1'\r\nkubelet-unit: file.service\r\nCNI-conf-dir: /file\r\n", "--addr=:3")
+	got, err := load(t, "\ufeffaddr: ':1'\r\nkubelet-unit: file.service\r\nCNI-conf-dir: /file\r\n", "--addr=:3", "--admin-access")
 	if err != nil {
 		t.Fatal(err)
 	}
 	got.overrides = got.overrides[1:] // The first names the file.
-	want := settings{":3", "env.service", "/file", "/opt/cni/bin", []string{"--addr=:3", "--kubelet-unit=env.service"}}
+	want := settings{":3", "env.service", "/file", "/opt/cni/bin", true, []string{"--addr=:3", "--kubelet-unit=env.service", "--admin-access=true"}}
 	if diff := cmp.Diff(want, got, cmp.AllowUnexported(settings{})); diff != "" {
 		t.Error(diff)
 	}
 }
 
 func TestBadSettingsAreRefusedByName(t *testing.T) {
-	for file, want := range map[string]string{"listen: ':1'": "listen", "addr: 5678": "addr:", "kubelet-unit: ../x.service": "kubelet-unit:", "[": "settings"} {
+	for file, want := range map[string]string{"listen: ':1'": "listen", "addr: 5678": "addr:", "kubelet-unit: ../x.service": "kubelet-unit:", "admin-access: perhaps": "admin-access", "[": "settings"} {
 		if _, err := load(t, file); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v", file, err)
 		}

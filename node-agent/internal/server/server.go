@@ -1,4 +1,4 @@
-// Package server puts the agent on the network, for the operator alone.
+// Package server puts the agent on the network, for the operator and for the admins whom it has certified.
 package server
 
 import (
@@ -15,6 +15,7 @@ import (
 	"golang.org/x/net/netutil"
 
 	"github.com/kubenest-io/kubenest/node-agent/internal/enrolment"
+	"github.com/kubenest-io/kubenest/node-agent/internal/metrics"
 	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
 
@@ -28,9 +29,10 @@ const (
 )
 
 // Serve answers on listener until ctx ends.
-func Serve(ctx context.Context, listener net.Listener, store enrolment.Store, agent agentapi.Agent) error {
+func Serve(ctx context.Context, listener net.Listener, store enrolment.Store, agent agentapi.Agent, options Options) error {
 	server := &http.Server{
-		Handler: newHandler(store, agent),
+		Handler: newHandler(store, agent, options),
+		HTTP2:   agentapi.KeepAlive(),
 		TLSConfig: &tls.Config{
 			MinVersion: tls.VersionTLS13,
 			// Probes bring no certificate, so each request for an operation has its own checked.
@@ -67,8 +69,10 @@ func Serve(ctx context.Context, listener net.Listener, store enrolment.Store, ag
 	return nil
 }
 
-func newHandler(store enrolment.Store, agent agentapi.Agent) http.Handler {
+func newHandler(store enrolment.Store, agent agentapi.Agent, options Options) http.Handler {
 	mux := http.NewServeMux()
+	handleAdmins(mux, store, options)
+	mux.Handle("GET /metrics", options.Metrics)
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
 		if active, err := store.Active(); err != nil || !active.Certified() {
@@ -78,11 +82,11 @@ func newHandler(store enrolment.Store, agent agentapi.Agent) http.Handler {
 		fmt.Fprintln(w, "ok")
 	})
 	// Connect enforces MaxMessageBytes itself, but reads a longer body to its end before it says so.
-	mux.Handle(agentapi.PathPrefix, operatorOnly(store, http.MaxBytesHandler(agentapi.NewHandler(agent), 2*agentapi.MaxMessageBytes)))
+	mux.Handle(agentapi.PathPrefix, operatorOnly(store, options.Metrics, http.MaxBytesHandler(agentapi.NewHandler(agent), 2*agentapi.MaxMessageBytes)))
 	return mux
 }
 
-func operatorOnly(store enrolment.Store, next http.Handler) http.Handler {
+func operatorOnly(store enrolment.Store, measured *metrics.Metrics, next http.Handler) http.Handler {
 	refusals := connect.NewErrorWriter()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		active, err := store.Active()
@@ -93,6 +97,7 @@ func operatorOnly(store enrolment.Store, next http.Handler) http.Handler {
 		}
 		ca, err := agentapi.VerifyOperator(r.TLS.PeerCertificates, active.Pin)
 		if err != nil {
+			measured.Refused(metrics.Unauthenticated)
 			slog.WarnContext(r.Context(), "Refused a request", "from", r.RemoteAddr, "cause", err)
 			w.Header().Set("Connection", "close")
 			_ = refusals.Write(w, r, connect.NewError(connect.CodeUnauthenticated, err))

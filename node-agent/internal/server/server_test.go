@@ -13,6 +13,7 @@ import (
 	"connectrpc.com/connect"
 
 	"github.com/kubenest-io/kubenest/node-agent/internal/enrolment"
+	"github.com/kubenest-io/kubenest/node-agent/internal/metrics"
 	"github.com/kubenest-io/kubenest/node-agent/internal/testca"
 	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
@@ -41,14 +42,17 @@ type fixture struct {
 	tls   *tls.Config
 }
 
-func start(t *testing.T) *fixture {
+func start(t *testing.T) *fixture { return startWith(t, Options{}) }
+
+func startWith(t *testing.T, options Options) *fixture {
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	must(t, err)
 	f := &fixture{T: t, store: enrolment.Store{Dir: t.TempDir()}, ca: testca.New(t), url: "https://" + listener.Addr().String()}
 	f.tls = &tls.Config{ServerName: agentapi.ServerName("n2"), RootCAs: x509.NewCertPool(), Certificates: []tls.Certificate{f.ca.Client(agentapi.OperatorName)}}
 	f.tls.RootCAs.AddCert(f.ca.Certificate)
+	options.Metrics = metrics.New(f.store)
 	done := make(chan error)
-	go func() { done <- Serve(t.Context(), listener, f.store, certifier{store: f.store}) }()
+	go func() { done <- Serve(t.Context(), listener, f.store, certifier{store: f.store}, options) }()
 	t.Cleanup(func() { must(t, <-done) })
 	return f
 }

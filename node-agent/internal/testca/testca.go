@@ -11,6 +11,8 @@ import (
 	"encoding/pem"
 	"testing"
 	"time"
+
+	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
 
 // CA is a certificate authority that fails its test on any error.
@@ -62,4 +64,14 @@ func newKey(t *testing.T) ed25519.PrivateKey {
 		t.Fatal(err)
 	}
 	return key
+}
+
+// Admin returns what the operator gives an admin: a certificate for scope that expires then, followed by the CA's.
+func (ca *CA) Admin(user string, scope agentapi.Scope, expires time.Time) tls.Certificate {
+	key := newKey(ca.t)
+	leaf := ca.Issue(&x509.Certificate{
+		Subject: pkix.Name{CommonName: agentapi.AdminName(user)}, URIs: scope.URIs(), NotAfter: expires,
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
+	}, key.Public())
+	return tls.Certificate{Certificate: [][]byte{leaf.Raw, ca.Certificate.Raw}, PrivateKey: key}
 }
