@@ -24,6 +24,7 @@ import (
 	"github.com/kubenest-io/kubenest/internal/index"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/controller/globalnode"
+	"github.com/kubenest-io/kubenest/pkg/controller/nodeaccess"
 	"github.com/kubenest-io/kubenest/pkg/controller/virtualcluster"
 	"github.com/kubenest-io/kubenest/pkg/remote"
 )
@@ -61,6 +62,7 @@ func Run(ctx context.Context, host *rest.Config, process Process, settings confi
 			ControlPlaneLabel: machines.ControlPlaneLabel, MaxParallelMoves: machines.MaxParallelMoves,
 			JoinTimeout: machines.JoinTimeout, AlwaysDrainHost: machines.AlwaysDrainHost,
 		}),
+		nodeaccess.Setup(mgr, nodeaccess.Options{AgentCA: agentCA, AgentPort: machines.AgentPort}),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("cache", cacheSynced(mgr.GetCache())),
 	); err != nil {

@@ -69,6 +69,12 @@ rules:
   - patch
   - watch
 - apiGroups:
+  - authorization.k8s.io
+  resources:
+  - subjectaccessreviews
+  verbs:
+  - create
+- apiGroups:
   - certificates.k8s.io
   resources:
   - certificatesigningrequests
@@ -80,8 +86,18 @@ rules:
   - certificates.k8s.io
   resources:
   - certificatesigningrequests/approval
+  - certificatesigningrequests/status
   verbs:
   - update
+- apiGroups:
+  - certificates.k8s.io
+  resourceNames:
+  - kosmos.io/node-access
+  resources:
+  - signers
+  verbs:
+  - approve
+  - sign
 - apiGroups:
   - certificates.k8s.io
   resourceNames:

@@ -28,7 +28,7 @@ func render(t *testing.T, namespace string, values chart.Values) (chart.Manifest
 func find[T any](t *testing.T, manifests chart.Manifests, kind string) (typed T) {
 	t.Helper()
 	for _, object := range manifests.All() {
-		if object.GetKind() == kind {
+		if object.GetKind() == kind && !strings.HasPrefix(object.GetName(), "kubenest-node-") {
 			must(t, runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &typed))
 			return typed
 		}
