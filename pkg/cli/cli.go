@@ -13,6 +13,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
+	"github.com/kubenest-io/kubenest/internal/console"
 	"github.com/kubenest-io/kubenest/pkg/cli/internal/host"
 	"github.com/kubenest-io/kubenest/pkg/cli/internal/progress"
 )
@@ -27,7 +28,7 @@ type app struct {
 }
 
 // Run carries out a command line, given without the program's name, and returns the exit code: 0 for success,
-// 1 for failure and 2 for wrong usage. Ending ctx interrupts it.
+// 1 for failure and 2 for wrong usage, or that of a command on a machine. Ending ctx interrupts it.
 func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams) int {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -40,6 +41,9 @@ func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams)
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0
+	}
+	if code, remote := errors.AsType[console.ExitError](err); remote {
+		return int(code)
 	}
 	if _, misuse := errors.AsType[usageError](err); misuse || !parsed {
 		a.report.Printf("error: %v\nSee `%s --help`.", err, cmd.CommandPath())

@@ -27,6 +27,7 @@ const (
 type joinNodeFlags struct {
 	token, pin, agentPath string
 	timeout               time.Duration
+	adminAccess           bool
 }
 
 func (a *app) joinNodeCommand() *cobra.Command {
@@ -47,6 +48,7 @@ on the machine, as root; it needs no kubeconfig. "kosmosctl join token" prints t
 	cmd.Flags().StringVar(&f.token, "token", "", "The join token, or - to read it from standard input.")
 	cmd.Flags().StringVar(&f.pin, "ca-cert-hash", "", "The hash of the operator's CA.")
 	cmd.Flags().StringVar(&f.agentPath, "agent-binary", "", "Path of node-agent (default: beside kosmosctl, else on PATH).")
+	cmd.Flags().BoolVar(&f.adminAccess, "admin-access", false, "Let people whom the host authorises open shells, upload files and read logs here.")
 	addTimeoutFlag(cmd, &f.timeout, 2*time.Minute)
 	return cmd
 }
@@ -74,6 +76,9 @@ func (a *app) joinNode(ctx context.Context, name string, f joinNodeFlags) error 
 	}
 
 	agent := exec.CommandContext(ctx, path, "install", "--name", name, "--ca-cert-hash", string(pin), "--timeout", f.timeout.String())
+	if f.adminAccess {
+		agent.Args = append(agent.Args, "--admin-access")
+	}
 	agent.Stdin, agent.Stdout, agent.Stderr = strings.NewReader(token.Reveal()+"\n"), a.Out, a.ErrOut
 	agent.Cancel, agent.WaitDelay = func() error { return agent.Process.Signal(os.Interrupt) }, agentGrace
 	switch err := agent.Run(); {

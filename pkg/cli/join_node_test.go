@@ -39,6 +39,10 @@ func TestJoinNode(t *testing.T) {
 		}
 	})
 
+	t.Run("passes --admin-access on", func(t *testing.T) {
+		contains(t, kosmosctl(t, join, "--token", token.Reveal(), "--agent-binary", echo, "--admin-access").exits(0), "2m0s --admin-access\n")
+	})
+
 	t.Run("passes on a failure", func(t *testing.T) {
 		failed := kosmosctl(t, join, "--token", token.Reveal(), "--agent-binary", fakeAgent(t, "echo no kubelet here >&2; exit 3"))
 		failed.exits(1, "no kubelet here", "exit status 3")

@@ -20,9 +20,9 @@ import (
 )
 
 func (a *app) nodeCommand() *cobra.Command {
-	cmd := group("node", "List the machines of the pool, and say which may be lent", `  kosmosctl node list
+	cmd := group("node", "List the machines of the pool, say which may be lent, and work on them", `  kosmosctl node list
   kosmosctl node free n2 n3`,
-		a.nodeListCommand(),
+		a.nodeListCommand(), a.nodeShellCommand(), a.nodeExecCommand(), a.nodeLogsCommand(), a.nodePassCommand(),
 		a.machineCommand(machineVerb{
 			name: "free", short: "Let clusters borrow machines", result: "is free",
 			edit: setState(v1alpha1.NodeFree), afterwards: a.warnUnlessLendable,
