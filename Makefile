@@ -21,9 +21,10 @@ build: ## Build kosmosctl, node-agent and kubenest-operator into bin/
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/kosmosctl
 	GOOS=linux go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/kubenest-operator ./node-agent
 
-image: build ## Push the operator's image to REGISTRY, without Docker
+image: build ## Push the operator's and the node-agent's images to REGISTRY, without Docker
 	@test -n '$(REGISTRY)' || { echo 'Say where to push: make image REGISTRY=registry.example.com/kubenest' >&2; exit 2; }
 	go run ./hack/image --binary bin/kubenest-operator '$(REGISTRY)/kubenest-operator:$(VERSION)'
+	go run ./hack/image --binary bin/node-agent '$(REGISTRY)/node-agent:$(VERSION)'
 
 generate: bin/controller-gen ## Regenerate the deep copies, the CRDs and the operator's RBAC rules
 	bin/controller-gen object crd paths=./pkg/apis/... output:crd:dir=deploy/chart/crds

@@ -1,4 +1,4 @@
-// Package deploy embeds the Helm chart, the one source of install manifests.
+// Package deploy embeds the install manifests: the Helm chart, and the node-agents' installer.
 package deploy
 
 import "embed"
@@ -10,3 +10,8 @@ const ChartDir = "chart"
 //
 //go:embed all:chart
 var Files embed.FS
+
+// Installer is the DaemonSet that installs and removes node-agents.
+//
+//go:embed installer/daemonset.yaml
+var Installer []byte

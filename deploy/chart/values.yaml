@@ -1,4 +1,4 @@
-# The operator's image is <registry>/kubenest-operator:<tag>.
+# The operator's image is <registry>/kubenest-operator:<tag>. `kosmosctl join nodes` uses <registry>/node-agent:<tag>.
 image:
   registry: ghcr.io/kubenest-io
   # Empty means the chart's appVersion.

@@ -1,4 +1,4 @@
-// Command image builds the operator's image and pushes it with the user's Docker credentials.
+// Command image builds the operator's or the node-agent's image, and pushes it with the user's Docker credentials.
 package main
 
 import (
@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path"
 
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
@@ -28,7 +29,7 @@ func newCommand() *cobra.Command {
 	var binary string
 	cmd := &cobra.Command{
 		Use:     "image REGISTRY/REPOSITORY:TAG",
-		Short:   "Build the operator's image, push it, and print its digest",
+		Short:   "Build the image of one of Kubenest's programs, push it, and print its digest",
 		Example: "  go run ./hack/image --binary bin/kubenest-operator registry.example.com/kubenest/kubenest-operator:v0.1.0",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -40,7 +41,7 @@ func newCommand() *cobra.Command {
 			return err
 		},
 	}
-	cmd.Flags().StringVar(&binary, "binary", "bin/kubenest-operator", "the operator, built for Linux with CGO_ENABLED=0")
+	cmd.Flags().StringVar(&binary, "binary", "bin/kubenest-operator", "kubenest-operator or node-agent, built for Linux with CGO_ENABLED=0")
 	return cmd
 }
 
@@ -49,7 +50,11 @@ func push(ctx context.Context, binary, reference string) (name.Digest, error) {
 	if err != nil {
 		return name.Digest{}, fmt.Errorf("%q is not of the form REGISTRY/REPOSITORY:TAG: %w", reference, err)
 	}
-	spec, err := ociimage.Operator(binary)
+	describe := ociimage.Operator
+	if path.Base(tag.RepositoryStr()) == "node-agent" {
+		describe = ociimage.Agent
+	}
+	spec, err := describe(binary)
 	if err != nil {
 		return name.Digest{}, err
 	}

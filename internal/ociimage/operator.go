@@ -11,8 +11,13 @@ const buildHint = "build it with CGO_ENABLED=0 GOOS=linux"
 var architectures = map[elf.Machine]string{elf.EM_X86_64: "amd64", elf.EM_AARCH64: "arm64"}
 
 // Operator describes the operator's image, for the architecture that binary was built for.
-// The image holds no C library, so the binary must be static.
-func Operator(binary string) (Spec, error) {
+func Operator(binary string) (Spec, error) { return single(binary, "/kubenest-operator") }
+
+// Agent describes the image of the pods that install the node-agent.
+func Agent(binary string) (Spec, error) { return single(binary, "/node-agent") }
+
+// single describes an image of one program. It holds no C library, so the binary must be static.
+func single(binary, entrypoint string) (Spec, error) {
 	program, err := elf.Open(binary)
 	if err != nil {
 		return Spec{}, fmt.Errorf("%s is not a Linux program (%w): %s", binary, err, buildHint)
@@ -25,7 +30,6 @@ func Operator(binary string) (Spec, error) {
 	if !ok {
 		return Spec{}, fmt.Errorf("%s is built for %s: build it for amd64 or arm64", binary, program.Machine)
 	}
-	const entrypoint = "/kubenest-operator"
 	return Spec{
 		Architecture: architecture,
 		Layers:       []Layer{{{Path: entrypoint, Source: binary}}},

@@ -63,7 +63,7 @@ func (a *app) rootCommand() *cobra.Command {
   kosmosctl node free n2
   kosmosctl create vc demo --nodes 1
   kosmosctl get kubeconfig demo > demo.kubeconfig`,
-		a.installCommand(), a.uninstallCommand(), a.joinCommand(), a.nodeCommand(),
+		a.installCommand(), a.uninstallCommand(), a.joinCommand(), a.unjoinCommand(), a.tokenCommand(), a.nodeCommand(),
 		a.createCommand(), a.scaleCommand(), a.deleteCommand(), a.getCommand(), a.versionCommand(), completionCommand())
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetIn(a.In)

@@ -73,18 +73,27 @@ func (a *app) joinNode(ctx context.Context, name string, f joinNodeFlags) error 
 		return err
 	}
 
-	agent := exec.CommandContext(ctx, path, "install", "--name", name, "--ca-cert-hash", string(pin), "--timeout", f.timeout.String())
-	agent.Stdin, agent.Stdout, agent.Stderr = strings.NewReader(token.Reveal()+"\n"), a.Out, a.ErrOut
+	err = a.runAgent(ctx, path, token.Reveal()+"\n", "install", "--name", name, "--ca-cert-hash", string(pin), "--timeout", f.timeout.String())
+	if err != nil {
+		return err
+	}
+	a.report.Printf("\n%s has joined. To let clusters borrow it, run this with the host's kubeconfig:\n\n  kosmosctl node free %[1]s", name)
+	return nil
+}
+
+// runAgent runs a command of the node-agent at path on this machine.
+func (a *app) runAgent(ctx context.Context, path, input, verb string, args ...string) error {
+	agent := exec.CommandContext(ctx, path, append([]string{verb}, args...)...)
+	agent.Stdin, agent.Stdout, agent.Stderr = strings.NewReader(input), a.Out, a.ErrOut
 	agent.Cancel, agent.WaitDelay = func() error { return agent.Process.Signal(os.Interrupt) }, agentGrace
 	switch err := agent.Run(); {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case err != nil && os.Geteuid() != 0:
-		return fmt.Errorf("`%s install` failed: %w\nRun this command as root", path, err)
+		return fmt.Errorf("`%s %s` failed: %w\nRun this command as root", path, verb, err)
 	case err != nil:
-		return fmt.Errorf("`%s install` failed: %w\nOnce the cause above is gone, repeat this command", path, err)
+		return fmt.Errorf("`%s %s` failed: %w\nOnce the cause above is gone, repeat this command", path, verb, err)
 	}
-	a.report.Printf("\n%s has joined. To let clusters borrow it, run this with the host's kubeconfig:\n\n  kosmosctl node free %[1]s", name)
 	return nil
 }
 

@@ -18,12 +18,15 @@ import (
 const maxTokenTTL = 24 * time.Hour
 
 func (a *app) joinCommand() *cobra.Command {
-	return group("join", "Add a machine to the pool", `  # With the host's kubeconfig; prints the second command
+	return group("join", "Add machines to the pool", `  # Every worker of the host, from here
+  kosmosctl join nodes --all
+
+  # Or one by hand. With the host's kubeconfig; prints the second command
   kosmosctl join token n2
 
   # On the machine, as root
   kosmosctl join node n2 --token TOKEN --ca-cert-hash sha256:HASH`,
-		a.joinTokenCommand(), a.joinNodeCommand())
+		a.joinNodesCommand(), a.joinTokenCommand(), a.joinNodeCommand())
 }
 
 type joinTokenFlags struct {

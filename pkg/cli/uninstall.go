@@ -15,8 +15,7 @@ import (
 
 const agentRemoval = `The node-agents stay on the machines. To remove one, run there as root:
 
-  systemctl disable --now node-agent
-  rm -r /etc/systemd/system/node-agent.service /usr/local/bin/node-agent /var/lib/kubenest`
+  node-agent uninstall`
 
 type uninstallFlags struct {
 	namespace, module string
@@ -30,7 +29,8 @@ func (a *app) uninstallCommand() *cobra.Command {
 		Use:   "uninstall",
 		Short: "Remove Kubenest from the host",
 		Long: `Remove the operator, its CRDs and all that it made. Refuses while a VirtualCluster
-exists or a machine is away from the host. Repeating it is safe.`,
+exists or a machine is away from the host. Repeating it is safe. The node-agents
+stay, unless "kosmosctl unjoin node" has removed them before.`,
 		Example: `  kosmosctl uninstall --dry-run
   kosmosctl uninstall`,
 		Args:              cobra.NoArgs,

@@ -67,7 +67,7 @@ func TestUninstall(t *testing.T) {
 
 	t.Run("removes the rest and spares what is not its own", func(t *testing.T) {
 		h.delete(t, pod)
-		kosmosctl(t, "uninstall").exits(0, "it also holds Secret registry-login.", "systemctl disable --now node-agent")
+		kosmosctl(t, "uninstall").exits(0, "it also holds Secret registry-login.", "node-agent uninstall")
 		if left := chartObjects(t, h); len(left) > 0 {
 			t.Errorf("left behind: %v", left)
 		}

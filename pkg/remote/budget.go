@@ -15,7 +15,7 @@ import (
 // are, and must not be able to use up the operator's memory. It is room for about 5,000 Nodes.
 const maxTenantBytes = 32 << 20
 
-var errOverBudget = fmt.Errorf("its Nodes and the objects labelled as the operator's take more than the limit of %d MiB; delete some", maxTenantBytes>>20)
+var errOverBudget = fmt.Errorf("its Nodes, their certificate requests and the objects labelled as the operator's take more than the limit of %d MiB; delete some", maxTenantBytes>>20)
 
 // budget adds up the sizes of a tenant's cached objects.
 type budget struct {

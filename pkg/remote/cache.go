@@ -29,7 +29,8 @@ type Target struct {
 
 // Connection leads to a tenant whose API server is ready.
 type Connection struct {
-	// Client reads Nodes and the operator's own objects from a cache, and can read nothing else.
+	// Client reads Nodes, kubelets' requests for serving certificates and the operator's own objects from a cache,
+	// and can read nothing else.
 	Client client.Client
 	// Clientset reads from the API server.
 	Clientset kubernetes.Interface

@@ -8,14 +8,17 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
@@ -46,7 +49,7 @@ func AddonKinds() []client.ObjectList {
 	return []client.ObjectList{
 		&appsv1.DaemonSetList{}, &appsv1.DeploymentList{}, &corev1.ServiceList{}, &corev1.ConfigMapList{}, &corev1.ServiceAccountList{},
 		&discoveryv1.EndpointSliceList{}, &corev1.EndpointsList{}, //nolint:staticcheck // The kubernetes Service still has Endpoints.
-		&rbacv1.ClusterRoleList{}, &rbacv1.ClusterRoleBindingList{},
+		&rbacv1.ClusterRoleList{}, &rbacv1.ClusterRoleBindingList{}, &rbacv1.RoleList{}, &rbacv1.RoleBindingList{},
 	}
 }
 
@@ -55,7 +58,7 @@ func AddonKinds() []client.ObjectList {
 var watched, mapper = func() ([]client.Object, meta.RESTMapper) {
 	var objects []client.Object
 	mapper := meta.NewDefaultRESTMapper(nil)
-	for _, list := range append(AddonKinds(), &corev1.NodeList{}) {
+	for _, list := range append(AddonKinds(), &corev1.NodeList{}, &certificatesv1.CertificateSigningRequestList{}) {
 		kind, err := apiutil.GVKForObject(list, scheme.Scheme)
 		if err != nil {
 			panic(err)
@@ -66,7 +69,7 @@ var watched, mapper = func() ([]client.Object, meta.RESTMapper) {
 			panic(err)
 		}
 		scope := meta.RESTScopeNamespace
-		if kind.Kind == "Node" || kind.Group == rbacv1.GroupName {
+		if slices.Contains([]string{"Node", "CertificateSigningRequest", "ClusterRole", "ClusterRoleBinding"}, kind.Kind) {
 			scope = meta.RESTScopeRoot
 		}
 		mapper.Add(kind, scope)
@@ -126,7 +129,12 @@ func (c *Cache) watch(ctx context.Context, key types.NamespacedName, config *res
 		HTTPClient: httpClient, Mapper: mapper, ReaderFailOnMissingInformer: true,
 		DefaultLabelSelector: labels.SelectorFromSet(labels.Set{v1alpha1.LabelManagedBy: v1alpha1.ManagedBy}),
 		DefaultTransform:     room.admit,
-		ByObject:             map[client.Object]cache.ByObject{&corev1.Node{}: {Label: labels.Everything()}},
+		ByObject: map[client.Object]cache.ByObject{
+			&corev1.Node{}: {Label: labels.Everything()},
+			&certificatesv1.CertificateSigningRequest{}: {
+				Label: labels.Everything(), Field: fields.OneTermEqualSelector("spec.signerName", certificatesv1.KubeletServingSignerName),
+			},
+		},
 		// The probe tells when a tenant is down, once instead of for each kind.
 		DefaultWatchErrorHandler: func(context.Context, *toolscache.Reflector, error) {},
 	})

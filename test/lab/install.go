@@ -55,7 +55,7 @@ func (l *Lab) Install(ctx context.Context, out io.Writer) error {
 
 // InstallArgs returns the kosmosctl command with which Install installs the operator that is now in BinDir.
 func (l *Lab) InstallArgs() ([]string, error) {
-	tag, err := l.operatorTag()
+	tag, err := l.imageTag()
 	return []string{cliProgram, "install", "--private-image-registry", ImageRegistry, "--version", tag, "--config", l.configFile()}, err
 }
 
@@ -72,7 +72,7 @@ func (l *Lab) checkPrograms() error {
 
 func (l *Lab) install(ctx context.Context) error {
 	if err := l.progress.Step("Delivering Kubenest's programs", func() error {
-		if err := l.publishOperator(ctx); err != nil {
+		if err := l.publishPrograms(ctx); err != nil {
 			return err
 		}
 		return onEach(ctx, l.Machines(), func(ctx context.Context, m Machine) error { return m.updatePrograms(ctx) })
@@ -91,29 +91,35 @@ func (l *Lab) install(ctx context.Context) error {
 	return l.progress.Step("Joining the machines to the pool", func() error { return onEach(ctx, l.Machines()[1:], l.joinPool) })
 }
 
-func (l *Lab) operatorTag() (string, error) {
-	binary, err := os.Open(filepath.Join(l.BinDir, operatorProgram))
-	if err != nil {
-		return "", err
-	}
-	defer binary.Close()
+// imageTag changes with either program, since their images share it.
+func (l *Lab) imageTag() (string, error) {
 	hash := sha256.New()
-	_, err = io.Copy(hash, binary)
-	return fmt.Sprintf("build-%x", hash.Sum(nil)[:6]), err
+	for _, name := range []string{operatorProgram, agentProgram} {
+		binary, err := os.Open(filepath.Join(l.BinDir, name))
+		if err != nil {
+			return "", err
+		}
+		_, err = io.Copy(hash, binary)
+		if err := errors.Join(err, binary.Close()); err != nil {
+			return "", err
+		}
+	}
+	return fmt.Sprintf("build-%x", hash.Sum(nil)[:6]), nil
 }
 
-func (l *Lab) publishOperator(ctx context.Context) error {
-	spec, err := ociimage.Operator(filepath.Join(l.BinDir, operatorProgram))
-	if err != nil {
-		return err
-	}
-	tag, err := l.operatorTag()
-	if err != nil {
+func (l *Lab) publishPrograms(ctx context.Context) error {
+	operator, operatorErr := ociimage.Operator(filepath.Join(l.BinDir, operatorProgram))
+	agent, agentErr := ociimage.Agent(filepath.Join(l.BinDir, agentProgram))
+	tag, tagErr := l.imageTag()
+	if err := errors.Join(operatorErr, agentErr, tagErr); err != nil {
 		return err
 	}
 	// Every build is another layer, so these go with the lab instead of filling the shared cache.
 	layers := cache.Cache(filepath.Join(l.dir(), "layers"))
-	return images.Publish(ctx, layers, l.registry(), images.Catalog{ImageRegistry + "/" + operatorProgram + ":" + tag: spec})
+	return images.Publish(ctx, layers, l.registry(), images.Catalog{
+		ImageRegistry + "/" + operatorProgram + ":" + tag: operator,
+		ImageRegistry + "/" + agentProgram + ":" + tag:    agent,
+	})
 }
 
 func (m Machine) updatePrograms(ctx context.Context) error {

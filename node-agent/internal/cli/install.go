@@ -19,11 +19,17 @@ const maxTokenBytes = 4096
 func newInstall() *cobra.Command {
 	options := install.Options{Store: store, JournalPath: journalPath}
 	var pin string
+	var keepSettings bool
 	cmd := &cobra.Command{
 		Use:   "install --name GLOBALNODE --ca-cert-hash sha256:HEX < TOKEN",
 		Short: "Install the agent as a systemd service and enrol it, with the token on standard input",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if keepSettings {
+				if err := adoptServiceFlags(cmd); err != nil {
+					return err
+				}
+			}
 			loaded, err := loadSettings(cmd.Flags())
 			if err != nil {
 				return err
@@ -47,8 +53,20 @@ func newInstall() *cobra.Command {
 	cmd.Flags().StringVar(&options.GlobalNode, "name", "", "name of this machine's GlobalNode, which is its Node's")
 	cmd.Flags().StringVar(&pin, "ca-cert-hash", "", "hash of the CA whose operator the agent is to obey")
 	cmd.Flags().DurationVar(&options.Timeout, "timeout", 2*time.Minute, "how long to wait for the operator")
+	cmd.Flags().BoolVar(&keepSettings, "keep-settings", false, "use the flags of the service that is installed, if one is")
 	addSettingFlags(cmd.Flags())
 	return cmd
+}
+
+func adoptServiceFlags(cmd *cobra.Command) error {
+	args, err := install.ServeArgs(cmd.Context())
+	if err == nil {
+		err = cmd.Flags().Parse(args)
+	}
+	if err != nil {
+		return fmt.Errorf("read the flags of %s: %w", install.Unit, err)
+	}
+	return nil
 }
 
 // readToken stops at the first word, so that a token pasted into a terminal needs no end of file.

@@ -64,6 +64,17 @@ func Run(ctx context.Context, progress io.Writer, o Options) error {
 	return nil
 }
 
+// ServeArgs returns the Options.ServeArgs of the service that is installed, if one is.
+func ServeArgs(ctx context.Context) ([]string, error) {
+	service, err := systemd.Describe(ctx, Unit)
+	if err != nil {
+		return nil, err
+	}
+	command, err := service.Command()
+	const programAndVerb = 2
+	return command[min(programAndVerb, len(command)):], err
+}
+
 func copySelf() error {
 	self, err := os.Open("/proc/self/exe")
 	if err != nil {

@@ -58,6 +58,16 @@ func Enable(ctx context.Context, unit string) error {
 	})
 }
 
+// Disable undoes Enable.
+func Disable(ctx context.Context, unit string) error {
+	return with(ctx, queryTimeout, func(ctx context.Context, conn *dbus.Conn) error {
+		if _, err := conn.DisableUnitFilesContext(ctx, []string{unit}, false); err != nil {
+			return fmt.Errorf("disable %s: %w", unit, err)
+		}
+		return nil
+	})
+}
+
 // Stop returns once a unit has stopped.
 func Stop(ctx context.Context, unit string) error {
 	return with(ctx, jobTimeout, func(ctx context.Context, conn *dbus.Conn) error {

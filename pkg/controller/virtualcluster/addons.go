@@ -17,6 +17,7 @@ import (
 	"github.com/kubenest-io/kubenest/internal/hostnode"
 	"github.com/kubenest-io/kubenest/pkg/addons"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
+	"github.com/kubenest-io/kubenest/pkg/pki"
 	"github.com/kubenest-io/kubenest/pkg/remote"
 )
 
@@ -28,15 +29,19 @@ func (p *pass) installAddons(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	bootstrap, err := addons.Bootstrap(p.plane.Tenant, p.plane.Access, p.plane.Credentials.Control[pki.ClusterCA.Cert()])
+	if err != nil {
+		return err
+	}
 	var nodes corev1.NodeList
 	if err := p.connection.Client.List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
 		return err
 	}
-	readyNodes := int32(len(slices.DeleteFunc(nodes.Items, func(node corev1.Node) bool { return !hostnode.Ready(&node) })))
+	readyNodes := int32(len(slices.DeleteFunc(nodes.Items, func(node corev1.Node) bool { return !lent(&node) || !hostnode.Ready(&node) })))
 
 	objects := &apply.Applier{Client: p.connection.Client, Labels: map[string]string{v1alpha1.LabelManagedBy: v1alpha1.ManagedBy}}
 	var waiting error
-	for _, one := range desired {
+	for _, one := range slices.Concat(desired, bootstrap) {
 		object, err := apply.Apply[client.Object](ctx, objects, one)
 		if err != nil {
 			return err

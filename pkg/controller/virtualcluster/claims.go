@@ -100,6 +100,8 @@ func (p *pass) whyNot(machine *v1alpha1.GlobalNode) string {
 		return "on its way back"
 	case machine.Spec.ClaimRef != nil:
 		return "occupied"
+	case p.nodes[machine.NodeName()] != nil && !lent(p.nodes[machine.NodeName()]):
+		return "the cluster has a Node of its own with that name"
 	case lendable == nil || lendable.ObservedGeneration != machine.Generation:
 		return "not examined yet"
 	case lendable.Status != metav1.ConditionTrue:

@@ -80,6 +80,7 @@ func (p *pass) converge(ctx context.Context) {
 	addons := p.installAddons(ctx)
 	p.record(v1alpha1.ConditionControlPlaneReady, p.firstOf(p.entryShortage, p.firstOf(apiServer, p.runClients(ctx))))
 	p.record(v1alpha1.ConditionAddonsReady, addons)
+	p.note(p.admitOutsiders(ctx))
 	p.record(v1alpha1.ConditionMachinesReady, p.assignMachines(ctx))
 }
 

@@ -1,0 +1,191 @@
+package cli
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/cli-runtime/pkg/printers"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/util/cert"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kubenest-io/kubenest/pkg/addons"
+	"github.com/kubenest-io/kubenest/pkg/agentapi"
+	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
+	"github.com/kubenest-io/kubenest/pkg/cli/internal/progress"
+)
+
+const (
+	bootstrapSecretPrefix = "bootstrap-token-"
+	tenantTimeout         = 15 * time.Second
+
+	outsideNetwork = `The machine gets no node-agent, so its pod network is yours to provide. If the cluster's
+podNetwork is none, the CNI plugin that you installed does that. If it is routed, the machine
+needs a CNI network for its Node's spec.podCIDR, and routes to the other Nodes' ranges.`
+)
+
+var (
+	// bootstrapToken matches an ID, or a whole token.
+	bootstrapToken = regexp.MustCompile(`^([a-z0-9]{6})(\.[a-z0-9]{16})?$`)
+	// plainEndpoint matches what is safe to print as a word of a command.
+	plainEndpoint = regexp.MustCompile(`^[\w.:\[\]-]+$`)
+)
+
+func (a *app) tokenCommand() *cobra.Command {
+	ttl := time.Hour
+	create := a.tokenVerb("create NAME", "Print the kubeadm command that joins an outside machine to a cluster", "  kosmosctl token create demo --ttl 10m",
+		func(cmd *cobra.Command, args []string) error {
+			if ttl > maxTokenTTL {
+				return usagef("--ttl is at most 24h")
+			}
+			return oneName(cmd, args)
+		},
+		func(ctx context.Context, store tokenStore, _ []string) error { return a.createToken(ctx, store, ttl) })
+	create.Long = create.Short + ".\n\n" + outsideNetwork
+	create.Flags().Var((*positiveDuration)(&ttl), "ttl", "How long the token is good for, at most 24h.")
+	return group("token", "Let machines from outside the pool join a cluster with kubeadm", "  kosmosctl token create demo", create,
+		a.tokenVerb("list NAME", "List a cluster's bootstrap tokens", "  kosmosctl token list demo", oneName, a.listTokens),
+		a.tokenVerb("delete NAME ID", "Delete a bootstrap token; machines that joined with it stay", "  kosmosctl token delete demo abc234",
+			func(cmd *cobra.Command, args []string) error {
+				if len(args) != 2 || !bootstrapToken.MatchString(args[1]) {
+					return usagef("`%s` takes a cluster's NAME and a token's ID, which is its first six characters", cmd.CommandPath())
+				}
+				return oneName(cmd, args[:1])
+			}, a.deleteToken))
+}
+
+// tokenStore holds a tenant's bootstrap tokens.
+type tokenStore struct {
+	corev1client.SecretInterface
+	endpoint string
+	pin      agentapi.Pin
+}
+
+func (a *app) tokenVerb(use, short, example string, check cobra.PositionalArgs, run func(context.Context, tokenStore, []string) error) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: use, Short: short, Example: example, Args: check, ValidArgsFunction: firstArgument(a.completeClusters),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			store, err := a.openTokens(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			return run(cmd.Context(), store, args[1:])
+		},
+	}
+	a.addNamespaceFlag(cmd)
+	return cmd
+}
+
+func (a *app) openTokens(ctx context.Context, name string) (tokenStore, error) {
+	c, err := a.cluster(ctx, name)
+	if err == nil {
+		_, err = c.getLiving(ctx)
+	}
+	if err != nil {
+		return tokenStore{}, err
+	}
+	var secret corev1.Secret
+	key := client.ObjectKey{Namespace: c.key.Namespace, Name: v1alpha1.AdminConfigSecret(name)}
+	if err := c.host.Get(ctx, key, &secret); apierrors.IsNotFound(err) {
+		return tokenStore{}, fmt.Errorf("the cluster %s is not up yet\nFollow it with `kosmosctl get vc %s`", c.key, c.args())
+	} else if err != nil {
+		return tokenStore{}, err
+	}
+	store, err := newTokenStore(secret.Data[v1alpha1.KubeconfigKey])
+	if err != nil {
+		return tokenStore{}, fmt.Errorf("read the kubeconfig in the Secret %s: %w", key, err)
+	}
+	return store, nil
+}
+
+// newTokenStore takes only the address and the certificates. Whoever may write the Secret must not get to run a
+// credential plugin, or read a file, on this workstation.
+func newTokenStore(kubeconfig []byte) (tokenStore, error) {
+	file, err := clientcmd.Load(kubeconfig)
+	if err != nil {
+		return tokenStore{}, err
+	}
+	current := file.Contexts[file.CurrentContext]
+	if current == nil || file.Clusters[current.Cluster] == nil || file.AuthInfos[current.AuthInfo] == nil {
+		return tokenStore{}, errors.New("it has no current context")
+	}
+	server, user := file.Clusters[current.Cluster], file.AuthInfos[current.AuthInfo]
+	address, err := url.Parse(server.Server)
+	if err != nil || address.Scheme != "https" || !plainEndpoint.MatchString(address.Host) {
+		return tokenStore{}, errors.New("its server is not an https address")
+	}
+	authorities, err := cert.ParseCertsPEM(server.CertificateAuthorityData)
+	if err != nil {
+		return tokenStore{}, err
+	}
+	core, err := corev1client.NewForConfig(&rest.Config{Host: server.Server, Timeout: tenantTimeout, TLSClientConfig: rest.TLSClientConfig{
+		CAData: server.CertificateAuthorityData, CertData: user.ClientCertificateData, KeyData: user.ClientKeyData,
+	}})
+	if err != nil {
+		return tokenStore{}, err
+	}
+	return tokenStore{core.Secrets(metav1.NamespaceSystem), address.Host, agentapi.PinOf(authorities[0])}, nil
+}
+
+// failed does not wrap a refusal, which would be explained as the host's.
+func (s tokenStore) failed(err error) error {
+	return fmt.Errorf("ask the cluster's API server at %s: %s\nIt must be up, and reachable from here", s.endpoint, progress.OneLine(err.Error()))
+}
+
+func (a *app) createToken(ctx context.Context, store tokenStore, ttl time.Duration) error {
+	id, secret := strings.ToLower(rand.Text()[:6]), strings.ToLower(rand.Text()[:16])
+	_, err := store.Create(ctx, &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Name: bootstrapSecretPrefix + id},
+		Type:       corev1.SecretTypeBootstrapToken,
+		StringData: map[string]string{
+			"token-id": id, "token-secret": secret, "expiration": time.Now().Add(ttl).UTC().Format(time.RFC3339),
+			"usage-bootstrap-authentication": "true", "usage-bootstrap-signing": "true", "auth-extra-groups": addons.BootstrapGroup,
+		},
+	}, metav1.CreateOptions{})
+	if err != nil {
+		return store.failed(err)
+	}
+	a.report.Printf("%s\n\nRun this on the machine as root within %s. Until then, whoever has it can join under any Node's name.", outsideNetwork, ttl)
+	_, err = fmt.Fprintf(a.Out, "kubeadm join %s --token %s.%s --discovery-token-ca-cert-hash %s\n", store.endpoint, id, secret, store.pin)
+	return err
+}
+
+func (a *app) listTokens(ctx context.Context, store tokenStore, _ []string) error {
+	secrets, err := store.List(ctx, metav1.ListOptions{FieldSelector: "type=" + string(corev1.SecretTypeBootstrapToken)})
+	if err != nil {
+		return store.failed(err)
+	}
+	table := printers.GetNewTabWriter(a.Out)
+	fmt.Fprintln(table, "ID\tEXPIRES")
+	for _, secret := range secrets.Items {
+		expiry := progress.OneLine(string(secret.Data["expiration"]))
+		if expiry == "" {
+			expiry = "never"
+		}
+		fmt.Fprintf(table, "%s\t%s\n", progress.OneLine(strings.TrimPrefix(secret.Name, bootstrapSecretPrefix)), expiry)
+	}
+	return table.Flush()
+}
+
+func (a *app) deleteToken(ctx context.Context, store tokenStore, args []string) error {
+	id := bootstrapToken.FindStringSubmatch(args[0])[1]
+	if err := store.Delete(ctx, bootstrapSecretPrefix+id, metav1.DeleteOptions{}); apierrors.IsNotFound(err) {
+		return fmt.Errorf("the cluster has no token %s; it may have expired", id)
+	} else if err != nil {
+		return store.failed(err)
+	}
+	_, err := fmt.Fprintln(a.Out, id, "is deleted")
+	return err
+}
