@@ -33,7 +33,8 @@ const (
 
 	outsideNetwork = `The machine gets no node-agent, so its pod network is yours to provide. If the cluster's
 podNetwork is none, the CNI plugin that you installed does that. If it is routed, the machine
-needs a CNI network for its Node's spec.podCIDR, and routes to the other Nodes' ranges.`
+needs a CNI network for its Node's spec.podCIDR, routes to the other Nodes' ranges, and
+masquerading for all other pod traffic.`
 )
 
 var (

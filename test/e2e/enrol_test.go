@@ -3,9 +3,11 @@
 package e2e
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -50,9 +52,10 @@ func TestEnrolment(t *testing.T) {
 		host.kubectl(t, "patch", "globalnode", "n3", "--type=merge", "-p", `{"spec":{"state":"free"}}`)
 		n3 := must(theLab.Machine("n3"))(t)
 		deliver := n3.Command(t.Context(), "sh", "-c", "cat > /tmp/node-agent && chmod +x /tmp/node-agent")
-		deliver.Stdin = must(os.Open(filepath.Join(theLab.BinDir, "node-agent")))(t)
+		deliver.Stdin = bytes.NewReader(must(os.ReadFile(filepath.Join(theLab.BinDir, "node-agent")))(t))
 		must(output(deliver))(t)
-		_, err := tryOn("n3", append(used, "--agent-binary=/tmp/node-agent", "--timeout=3s")...)
+		// The agent is installed all the same, with a setting that the next installation must keep.
+		_, err := tryOn("n3", slices.Concat([]string{"env", "NODE_AGENT_CNI_BIN_DIR=/opt/cni/bin"}, used, []string{"--agent-binary=/tmp/node-agent", "--timeout=3s"})...)
 		on(t, "n3", "rm", "/tmp/node-agent")
 		wantRefusal(t, err, "was used before")
 		if reason := agentReason(t, "n3"); reason != "NotEnrolled" {
@@ -66,6 +69,7 @@ func TestEnrolment(t *testing.T) {
 		if on(t, "n2", strings.Fields(inode)...) == before {
 			t.Error("n2's agent was not replaced")
 		}
+		wantIn(t, on(t, "n3", "cat", "/etc/systemd/system/node-agent.service"), "--cni-bin-dir=/opt/cni/bin")
 		if left := host.kubectl(t, "get", "daemonsets", "-A") + host.kubectl(t, "get", "globalnodes", "-o", "yaml"); strings.Contains(left, "installer") || strings.Contains(left, "voucher") {
 			t.Errorf("a DaemonSet or a token is left:\n%s", left)
 		}
@@ -115,14 +119,14 @@ func TestLongOutsideMachine(t *testing.T) {
 			return tenant.kubectl(t, "get", "node", node, "-o", "jsonpath={.spec.podCIDR}")
 		}
 		writeOn(t, "n3", network, fmt.Sprintf(`{"cniVersion": "0.4.0", "name": "outside", "plugins": [{"type": "bridge", "bridge": "outside0",
-"isDefaultGateway": true, "ipam": {"type": "host-local", "subnet": %q}}]}`, podRange("n3")))
+"isDefaultGateway": true, "ipMasq": true, "ipam": {"type": "host-local", "subnet": %q}}]}`, podRange("n3")))
 		on(t, "n3", "ip", "route", "add", podRange("n2"), "via", globalNode(t, "n2").Spec.NodeIP, "proto", "99")
 		tenant.serve(t, "default", "inside", "n2")
 		tenant.serve(t, "default", "outside", "n3")
 		tenant.fetch(t, "inside", "http://outside", "outside")
 	})
 	step(t, "the API server trusts its kubelet", func(t *testing.T) {
-		tenant.fetch(t, "outside", "http://"+tenant.kubectl(t, "get", "service", "inside", "-o", "jsonpath={.spec.clusterIP}"), "inside")
+		tenant.fetch(t, "outside", "http://inside", "inside")
 		wantIn(t, tenant.kubectl(t, "logs", "deployment/outside"), "hello from outside")
 	})
 	step(t, "the operator neither counts nor removes it", func(t *testing.T) {
