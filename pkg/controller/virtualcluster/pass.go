@@ -79,8 +79,7 @@ func (p *pass) converge(ctx context.Context) {
 	// The add-ons come before the host's CoreDNS, which needs the rights that they grant.
 	addons := p.installAddons(ctx)
 	p.record(v1alpha1.ConditionControlPlaneReady, p.firstOf(p.entryShortage, p.firstOf(apiServer, p.runClients(ctx))))
-	p.record(v1alpha1.ConditionAddonsReady, addons)
-	p.note(p.admitOutsiders(ctx))
+	p.record(v1alpha1.ConditionAddonsReady, p.firstOf(addons, p.admitOutsiders(ctx)))
 	p.record(v1alpha1.ConditionMachinesReady, p.assignMachines(ctx))
 }
 
