@@ -48,7 +48,7 @@ const (
 func AddonKinds() []client.ObjectList {
 	return []client.ObjectList{
 		&appsv1.DaemonSetList{}, &appsv1.DeploymentList{}, &corev1.ServiceList{}, &corev1.ConfigMapList{}, &corev1.ServiceAccountList{},
-		&discoveryv1.EndpointSliceList{}, &corev1.EndpointsList{}, //nolint:staticcheck // The kubernetes Service still has Endpoints.
+		&discoveryv1.EndpointSliceList{}, &corev1.EndpointsList{},
 		&rbacv1.ClusterRoleList{}, &rbacv1.ClusterRoleBindingList{}, &rbacv1.RoleList{}, &rbacv1.RoleBindingList{},
 	}
 }

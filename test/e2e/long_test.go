@@ -169,6 +169,6 @@ func TestLongOwnNetworkPlugin(t *testing.T) {
 	network(`{"type": "no-such-plugin"}`)
 	kosmosctl(t, "delete", "vc", "guest", "-n", s.name)
 	wantHome(t, "n2")
-	wantCleanOf(t, "n2", tenant, "10.77.")
+	wantN2CleanOf(t, tenant, "10.77.")
 	wantPodIn(t, host, s.name, "10.244.0.0/16")
 }

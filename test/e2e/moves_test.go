@@ -74,7 +74,7 @@ func TestMachineTour(t *testing.T) {
 		s.ready(t, "alpha")
 		wantOnlyIn(t, "n2", s.ready(t, "beta"), host, tenants["alpha"])
 		wantPodIn(t, tenants["beta"], "default", "10.200.0.0/16")
-		wantCleanOf(t, "n2", tenants["alpha"], "10.100.", "10.237.", "KUBE-SVC")
+		wantN2CleanOf(t, tenants["alpha"], "10.100.", "10.237.", "KUBE-SVC")
 	})
 	step(t, "a volume that cannot be unmounted quarantines it, and keeps its data", func(t *testing.T) {
 		const volume = "/var/lib/kubelet/plugins/example.com/volume"
@@ -94,7 +94,7 @@ func TestMachineTour(t *testing.T) {
 		wantHome(t, "n2")
 		wantOnlyIn(t, "n2", host, tenants["alpha"], tenants["beta"])
 		wantPodIn(t, host, s.name, "10.244.0.0/16")
-		wantCleanOf(t, "n2", tenants["beta"], "10.200.", "10.201.")
+		wantN2CleanOf(t, tenants["beta"], "10.200.", "10.201.")
 		wantIn(t, host.kubectl(t, "get", "node", "n2", "-o", "yaml"), `example.com/rack: "7"`, "example.com/row: b", "example.com/asset: A-113")
 		if now := on(t, "n2", "sh", "-ec", ownersThings); now != owners {
 			t.Errorf("the owner's files and rules were\n%s\nand are\n%s", owners, now)

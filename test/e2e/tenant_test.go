@@ -90,7 +90,7 @@ func TestTenantWithAMachine(t *testing.T) {
 		host.await(t, "condition=Available", "-n", s.name, "deployment/resident")
 		wantIn(t, s.kubectl(t, "exec", "deployment/resident", "--", "hostname", "-i"), "10.244.")
 		wantIn(t, s.kubectl(t, "exec", "deployment/resident", "--", "nslookup", "kubernetes.default.svc.cluster.local"), "10.96.0.1")
-		wantCleanOf(t, "n2", first, "10.236.", "10.95.0.", "/proxy-agent")
+		wantN2CleanOf(t, first, "10.236.", "10.95.0.", "/proxy-agent")
 	})
 	step(t, "nothing remains of a deleted tenant", func(t *testing.T) {
 		kosmosctl(t, "delete", "vc", "team-a", "-n", s.name)
@@ -166,9 +166,10 @@ func wantHardened(t *testing.T, s space, tenant cluster) {
 	wantRefusal(t, err, "is not allowed to modify labels")
 }
 
-// wantCleanOf looks on a machine for a tenant's CA, and for traces in its addresses, routes, rules and processes.
-func wantCleanOf(t *testing.T, machine string, tenant cluster, traces ...string) {
+// wantN2CleanOf looks on the machine for a tenant's CA, and for traces in its addresses, routes, rules and processes.
+func wantN2CleanOf(t *testing.T, tenant cluster, traces ...string) {
 	t.Helper()
+	const machine = "n2"
 	line := strings.Split(string(tenant.config.CAData), "\n")[4]
 	if files := on(t, machine, "sh", "-c", `grep -rlF -D skip -e "$0" /etc /var/lib/kubelet /var/lib/kubenest; test $? -le 1`, line); files != "" {
 		t.Errorf("the tenant's CA is still in %s", files)

@@ -90,7 +90,7 @@ func (p *pass) giveUp(ctx context.Context) {
 	}
 	if p.plane.Tenant != nil {
 		p.connection, _ = p.tenants.Get(p.key, p.cluster.UID)
-		p.note(p.assignMachines(ctx))
+		p.retryFor(p.assignMachines(ctx))
 	}
 }
 
@@ -108,7 +108,7 @@ func (p *pass) firstOf(first, second error) error {
 	if first == nil || errors.Is(first, remote.ErrPending) && second != nil {
 		return second
 	}
-	p.note(second)
+	p.retryFor(second)
 	return first
 }
 

@@ -29,7 +29,7 @@ var parts = []struct{ condition, message string }{
 	{v1alpha1.ConditionAddonsReady, "The add-ons run on every machine"},
 }
 
-// note decides what follows from a step's error, and returns what to show for it.
+// note sees to the retry that a step's error needs, and returns what to show for it.
 func (p *pass) note(err error) *condition.Obstacle {
 	if err == nil {
 		return nil
@@ -37,12 +37,20 @@ func (p *pass) note(err error) *condition.Obstacle {
 	if foreign, ok := errors.AsType[*apply.ForeignError](err); ok {
 		err = condition.Stalled("NameTaken", "%v; remove it, or give the cluster another name", foreign).RetryIn(15 * time.Second)
 	}
+	p.retryFor(err)
+	obstacle, _ := condition.Of(err)
+	return obstacle
+}
+
+// retryFor makes sure that another pass follows err, unless a watch will bring one.
+func (p *pass) retryFor(err error) {
+	if err == nil || errors.Is(err, observe.ErrPending) {
+		return
+	}
 	obstacle, expected := condition.Of(err)
-	if !expected && !errors.Is(err, observe.ErrPending) {
+	if p.retry = condition.Soonest(p.retry, obstacle.Retry); !expected {
 		p.failures = append(p.failures, err)
 	}
-	p.retry = condition.Soonest(p.retry, obstacle.Retry)
-	return obstacle
 }
 
 // record sets a part's condition from the outcome of its step.
