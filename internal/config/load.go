@@ -5,11 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"math"
 	"net/netip"
-	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -59,12 +57,7 @@ func Document(file []byte) ([]byte, error) {
 }
 
 func readPath(sources *viper.Viper, path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, yamlfile.MaxBytes+1))
+	content, err := yamlfile.Read(path)
 	if err != nil {
 		return err
 	}

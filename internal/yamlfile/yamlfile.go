@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 
 	goyaml "go.yaml.in/yaml/v3"
@@ -16,6 +17,16 @@ import (
 
 // MaxBytes is the largest file that ToJSON reads.
 const MaxBytes = 1 << 20
+
+// Read returns a file's content, but no more of it than ToJSON needs to refuse one that is too large.
+func Read(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, MaxBytes+1))
+}
 
 // ToJSON returns the one mapping in file as JSON, or {} if the file holds nothing. Byte order marks, UTF-16,
 // CRLF and empty documents make no difference. A second document and a repeated key are errors.

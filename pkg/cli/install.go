@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -135,12 +133,7 @@ func readConfig(path string) ([]byte, error) {
 	if path == "" {
 		return []byte("{}"), nil
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, yamlfile.MaxBytes+1))
+	content, err := yamlfile.Read(path)
 	if err != nil {
 		return nil, err
 	}

@@ -31,6 +31,7 @@ func TestLongKilledAtEveryStepOfAMove(t *testing.T) {
 	s.ready(t, "guest")
 	tenant.serve(t, "default", "worker", "n2")
 
+	apiServers := fmt.Sprintf("tcp dport { 6443, %d }", s.get(t, "guest").Status.PortMap[v1alpha1.PortAPIServer])
 	n2 := must(theLab.Machine("n2"))(t)
 	victims := []struct {
 		name string
@@ -54,8 +55,16 @@ func TestLongKilledAtEveryStepOfAMove(t *testing.T) {
 			for _, direction := range directions {
 				step(t, fmt.Sprintf("%s killed at %s %s", victim.name, moveStep, direction.name), func(t *testing.T) {
 					kill := victim.aim(t)
-					awaitStep(t, "n2", moveStep, func() { s.apply(t, "guest", direction.spec) })
+					reached, heal := followMove(t, "n2"), func() {}
+					s.apply(t, "guest", direction.spec)
+					if moveStep == "NodeNotReady" {
+						// Left alone, the kubelet may report before this step can be seen.
+						reached("Leaving")
+						heal = partition(t, "n2", "output", apiServers)
+					}
+					reached(moveStep)
 					kill()
+					heal()
 
 					s.ready(t, "guest")
 					wantOnlyIn(t, "n2", direction.to, direction.from)
@@ -72,28 +81,27 @@ func TestLongKilledAtEveryStepOfAMove(t *testing.T) {
 	}
 }
 
-// awaitStep starts a move, and returns as the machine reaches a step. It fails if the move passes the step unseen.
-func awaitStep(t *testing.T, name, wanted string, start func()) {
+// followMove returns a function that waits for a step of the machine's next move. It fails if the move passes the step unseen.
+func followMove(t *testing.T, name string) (reached func(step string)) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
-	defer cancel()
+	t.Cleanup(cancel)
 	before := globalNode(t, name)
-	changes := must(must(client.NewWithWatch(host.config, client.Options{}))(t).Watch(ctx, &v1alpha1.GlobalNodeList{}, client.MatchingFields{"metadata.name": name}))(t)
-	defer changes.Stop()
-	go start()
-
+	watcher := must(client.NewWithWatch(host.config, client.Options{}))(t)
+	changes := must(watcher.Watch(ctx, &v1alpha1.GlobalNodeList{}, client.MatchingFields{"metadata.name": name}))(t)
 	var seen []string
-	for change := range changes.ResultChan() {
-		machine, ok := change.Object.(*v1alpha1.GlobalNode)
-		if !ok || machine.Spec.State == before.Spec.State && machine.Spec.Returning == before.Spec.Returning {
-			continue
-		}
-		seen = append(seen, moveSteps[0], meta.FindStatusCondition(machine.Status.Conditions, v1alpha1.ConditionReady).Reason)
-		if slices.Contains(seen, wanted) {
-			return
+	return func(step string) {
+		t.Helper()
+		for !slices.Contains(seen, step) {
+			machine, ok := (<-changes.ResultChan()).Object.(*v1alpha1.GlobalNode)
+			if !ok {
+				t.Fatalf("%s never reached %s; it went through %v", name, step, seen)
+			}
+			if machine.Spec.State != before.Spec.State || machine.Spec.Returning != before.Spec.Returning {
+				seen = append(seen, moveSteps[0], meta.FindStatusCondition(machine.Status.Conditions, v1alpha1.ConditionReady).Reason)
+			}
 		}
 	}
-	t.Fatalf("%s never reached %s; it went through %v", name, wanted, seen)
 }
 
 // partition drops a machine's traffic that a rule matches, until the returned function is called or the test ends.

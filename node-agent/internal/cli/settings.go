@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -16,6 +17,7 @@ import (
 	"github.com/spf13/pflag"
 	"github.com/spf13/viper"
 
+	"github.com/kubenest-io/kubenest/internal/yamlfile"
 	"github.com/kubenest-io/kubenest/node-agent/internal/admin"
 	"github.com/kubenest-io/kubenest/node-agent/internal/install"
 	"github.com/kubenest-io/kubenest/node-agent/internal/machine"
@@ -54,9 +56,7 @@ func loadSettings(flags *pflag.FlagSet) (settings, error) {
 		return loaded, err
 	}
 	source := viper.New()
-	source.SetConfigFile(path)
-	source.SetConfigType("yaml")
-	if err := source.ReadInConfig(); err != nil && (flags.Changed("config") || !errors.Is(err, fs.ErrNotExist)) {
+	if err := readFile(source, path); err != nil && (flags.Changed("config") || !errors.Is(err, fs.ErrNotExist)) {
 		return loaded, fmt.Errorf("read %s: %w", path, err)
 	}
 	if flags.Changed("config") {
@@ -81,6 +81,18 @@ func loadSettings(flags *pflag.FlagSet) (settings, error) {
 		return loaded, fmt.Errorf("read %s: %w", path, err)
 	}
 	return loaded, loaded.check()
+}
+
+func readFile(source *viper.Viper, path string) error {
+	content, err := yamlfile.Read(path)
+	if err == nil {
+		content, err = yamlfile.ToJSON(content)
+	}
+	if err != nil {
+		return err
+	}
+	source.SetConfigType("json")
+	return source.ReadConfig(bytes.NewReader(content))
 }
 
 func (s settings) check() error {

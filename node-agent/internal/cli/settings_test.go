@@ -29,7 +29,7 @@ func load(t *testing.T, file string, args ...string) (settings, error) {
 func TestFlagsBeatEnvironmentBeatsFile(t *testing.T) {
 	t.Setenv("NODE_AGENT_ADDR", ":2")
 	t.Setenv("NODE_AGENT_KUBELET_UNIT", "env.service")
-	got, err := load(t, "\ufeffaddr: ':1'\r\nkubelet-unit: file.service\r\nCNI-conf-dir: /file\r\n", "--addr=:3", "--admin-access")
+	got, err := load(t, "\ufeff---\r\n---\r\naddr: ':1'\r\nkubelet-unit: file.service\r\nCNI-conf-dir: /file\r\n", "--addr=:3", "--admin-access")
 	if err != nil {
 		t.Fatal(err)
 	}
