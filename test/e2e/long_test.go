@@ -124,6 +124,10 @@ func TestLongBudgetsAndHold(t *testing.T) {
 
 func TestLongInstallAgain(t *testing.T) {
 	install := must(theLab.InstallArgs())(t)
+	eventually(t, "the namespaces of earlier stories are gone", func() error {
+		namespaces := host.kubectl(t, "get", "namespaces")
+		return expect(!strings.Contains(namespaces, "Terminating"), "%s", namespaces)
+	})
 	installed := func() string {
 		return host.kubectl(t, "get", "-A", "crds,clusterroles,clusterrolebindings,validatingadmissionpolicies,deployments,configmaps,secrets", "-o", "name")
 	}

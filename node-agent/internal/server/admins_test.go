@@ -86,7 +86,31 @@ func TestAdminsGetOnlyWhatIsCertified(t *testing.T) {
 	}
 }
 
-func TestSessionsAreLimited(t *testing.T) {
+// captureLog returns a function that reads what has been logged.
+func captureLog(t *testing.T) func() []byte {
+	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
+	must(t, err)
+	earlier := slog.Default()
+	slog.SetDefault(slog.New(slog.NewTextHandler(log, nil)))
+	t.Cleanup(func() {
+		slog.SetDefault(earlier)
+		log.Close()
+	})
+	return func() []byte {
+		content, err := os.ReadFile(log.Name())
+		must(t, err)
+		return content
+	}
+}
+
+func TestSessionsAreLimitedAndEndWithTheServer(t *testing.T) {
+	logged := captureLog(t)
+	// This runs when the server has stopped.
+	t.Cleanup(func() {
+		if ended := bytes.Count(logged(), []byte("Admin access ended")); ended != maxAdminSessions {
+			t.Errorf("%d of %d sessions have their audit record", ended, maxAdminSessions)
+		}
+	})
 	f := startWith(t, Options{AdminAccess: true})
 	f.begin(time.Now())
 	client := f.admin("ann", agentapi.CanExec)
@@ -105,22 +129,17 @@ func TestSessionsAreLimited(t *testing.T) {
 }
 
 func TestAuditNamesTheCommandButNoData(t *testing.T) {
-	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
-	must(t, err)
-	defer log.Close()
-	defer slog.SetDefault(slog.Default())
-	slog.SetDefault(slog.New(slog.NewTextHandler(log, nil)))
+	logged := captureLog(t)
 	f := startWith(t, Options{AdminAccess: true})
 	f.begin(time.Now())
 
 	process := f.admin("ann", agentapi.CanExec).Exec(t.Context(), agentapi.Command{Args: []string{"sh", "-c", "head -n1\nexit 3"}})
-	_, err = io.WriteString(process, "confidential\n")
+	_, err := io.WriteString(process, "confidential\n")
 	must(t, err)
 	_, err = process.Wait(io.Discard, io.Discard)
 	must(t, err)
 
-	content, err := os.ReadFile(log.Name())
-	must(t, err)
+	content := logged()
 	lines := strings.Split(strings.TrimSpace(string(content)), "\n")
 	if len(lines) != 2 || bytes.Contains(content, []byte("confidential")) {
 		t.Fatalf("want two records without the data, got:\n%s", content)

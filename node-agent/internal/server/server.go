@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
 	"connectrpc.com/connect"
@@ -30,9 +31,18 @@ const (
 
 // Serve answers on listener until ctx ends.
 func Serve(ctx context.Context, listener net.Listener, store enrolment.Store, agent agentapi.Agent, options Options) error {
+	// An HTTP/2 handler outlives its connection, and a session must get to end its program and write its audit record.
+	var handling sync.RWMutex
+	defer handling.Lock()
+	handler := newHandler(store, agent, options)
 	server := &http.Server{
-		Handler: newHandler(store, agent, options),
-		HTTP2:   agentapi.KeepAlive(),
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if handling.TryRLock() {
+				defer handling.RUnlock()
+				handler.ServeHTTP(w, r)
+			}
+		}),
+		HTTP2: agentapi.KeepAlive(),
 		TLSConfig: &tls.Config{
 			MinVersion: tls.VersionTLS13,
 			// Probes bring no certificate, so each request for an operation has its own checked.
@@ -58,7 +68,7 @@ func Serve(ctx context.Context, listener net.Listener, store enrolment.Store, ag
 	go func() { failed <- server.ServeTLS(netutil.LimitListener(listener, maxConnections), "", "") }()
 	select {
 	case err := <-failed:
-		return err
+		return errors.Join(err, server.Close())
 	case <-ctx.Done():
 	}
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
