@@ -3,6 +3,7 @@
 package cgroup
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -37,15 +38,18 @@ func (g Group) Contains(pid int) bool {
 
 // Destroy kills every process in the group or below it, and removes the cgroups. They need not exist.
 func (g Group) Destroy(ctx context.Context) error {
+	var killed []int
 	for {
 		var busy error
 		for _, dir := range slices.Backward(g.tree()) {
+			killed = append(killed, members(dir)...)
 			killMembers(dir)
 			if err := syscall.Rmdir(dir); err != nil && !errors.Is(err, fs.ErrNotExist) && busy == nil {
 				busy = fmt.Errorf("removing cgroup %s: %w", dir, err)
 			}
 		}
 		if busy == nil {
+			awaitExits(killed)
 			return nil
 		}
 		select {
@@ -54,6 +58,26 @@ func (g Group) Destroy(ctx context.Context) error {
 		case <-time.After(20 * time.Millisecond):
 		}
 	}
+}
+
+// awaitExits waits for processes that have left their cgroup and are still giving up their namespaces and mounts.
+// It gives up in the end, since the first process of a PID namespace also waits for others' zombies to be reaped.
+func awaitExits(pids []int) {
+	for deadline := time.Now().Add(10 * time.Second); slices.ContainsFunc(pids, exiting) && time.Now().Before(deadline); {
+		time.Sleep(10 * time.Millisecond)
+	}
+}
+
+func exiting(pid int) bool {
+	const stateField, flagsField, exitingFlag = 0, 6, 0x4
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	// The fields follow the program's name, which may hold anything.
+	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+	if len(fields) <= flagsField || fields[stateField] == "Z" {
+		return false
+	}
+	flags, err := strconv.ParseUint(fields[flagsField], 10, 64)
+	return err == nil && flags&exitingFlag != 0
 }
 
 // tree lists the group's cgroups and those below, parents first.
