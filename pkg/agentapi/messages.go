@@ -99,12 +99,19 @@ type JoinRequest struct {
 type Tenant struct {
 	// Server is the API server's https URL.
 	Server string `json:"server"`
+	// Fallbacks are further addresses of the API server. With any, the kubelet connects to BalancerAddress, where the
+	// agent passes it on to one that answers.
+	Fallbacks []netip.AddrPort `json:"fallbacks,omitempty"`
 	// CA verifies the API server, and the clients of the kubelet.
 	CA []byte `json:"ca"`
 	// ServingCertificate answers SigningRequests.Serving of the same epoch.
 	ServingCertificate []byte       `json:"servingCertificate"`
 	ClusterDNS         []netip.Addr `json:"clusterDNS"`
 	ClusterDomain      string       `json:"clusterDomain"`
+	// LocalDNS is an address that the machine is to have, for a DNS cache to listen on.
+	LocalDNS netip.Addr `json:"localDNS,omitzero"`
+	// VirtualIP is an address that the tenant may put on the machine, and that must be gone when the machine leaves.
+	VirtualIP netip.Addr `json:"virtualIP,omitzero"`
 	// Network is absent when the tenant brings its own CNI plugin.
 	Network *PodNetwork `json:"network,omitempty"`
 }
@@ -139,6 +146,8 @@ type CertifyRequest struct {
 const (
 	// DefaultPort is where the agent listens.
 	DefaultPort = 5678
+	// BalancerAddress is where a kubelet finds its API servers, if Tenant.Fallbacks names any.
+	BalancerAddress = "127.0.0.1:5679"
 	// MaxMessageBytes bounds every request and answer.
 	MaxMessageBytes = 1 << 20
 	// LongPoll is the longest that Inspect holds an answer back.

@@ -2,6 +2,7 @@ package controlplane
 
 import (
 	"fmt"
+	"maps"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -11,7 +12,6 @@ import (
 
 	"github.com/kubenest-io/kubenest/internal/checksum"
 	"github.com/kubenest-io/kubenest/internal/podspec"
-	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/pki"
 	"github.com/kubenest-io/kubenest/pkg/tenant"
 )
@@ -44,15 +44,6 @@ func (p Plane) APIServerObjects() (*coreac.ConfigMapApplyConfiguration, *appsac.
 	return coreac.ConfigMap(p.TunnelConfigMap(), p.Namespace).WithData(map[string]string{egressFile: string(egress)}), deployment, nil
 }
 
-func (p Plane) onHostNetwork() bool { return p.Exposure == v1alpha1.ExposureHostNetwork }
-
-func (p Plane) listenPorts() tenant.Ports {
-	if p.onHostNetwork() {
-		return p.Access.Ports
-	}
-	return podPorts
-}
-
 // apiServerStrategy starts a new pod before it stops an old one, unless the old one holds the node's ports.
 func (p Plane) apiServerStrategy() *appsac.DeploymentStrategyApplyConfiguration {
 	surge, unavailable := intstr.FromInt32(1), intstr.FromInt32(0)
@@ -66,8 +57,6 @@ func (p Plane) apiServerStrategy() *appsac.DeploymentStrategyApplyConfiguration 
 func (p Plane) apiServerFlags(keys *keyring) podspec.Flags {
 	issuer := "https://kubernetes.default.svc." + p.Network.DNSDomain
 	flags := podspec.Flags{
-		"advertise-address":        "$(POD_IP)",
-		"secure-port":              number(p.listenPorts().APIServer),
 		"service-cluster-ip-range": tenant.JoinRanges(p.Network.Services),
 		"allow-privileged":         "true",
 		"profiling":                "false",
@@ -110,13 +99,6 @@ func (p Plane) apiServerFlags(keys *keyring) podspec.Flags {
 		"requestheader-group-headers":        "X-Remote-Group",
 		"requestheader-extra-headers-prefix": "X-Remote-Extra-",
 	}
-	if !p.onHostNetwork() {
-		// The tenant's pods cannot reach this pod's address. The add-ons publish the node port instead.
-		flags["endpoint-reconciler-type"] = "none"
-	}
-	if !p.onHostNetwork() || p.APIServer.Replicas > 1 {
-		// Time for kube-proxy to steer new connections to another server.
-		flags["shutdown-delay-duration"] = "3s"
-	}
+	maps.Copy(flags, p.exposureFlags())
 	return flags
 }

@@ -51,7 +51,7 @@ func Services(t *tenant.Tenant) []*coreac.ServiceApplyConfiguration {
 			podspec.ServicePort(portTunnelServer, podPorts.TunnelServer), podspec.ServicePort(portTunnelAgent, podPorts.TunnelAgent),
 			podspec.ServicePort(portTunnelHealth, podPorts.TunnelHealth), podspec.ServicePort(portTunnelAdmin, podPorts.TunnelAdmin)))
 	}
-	if t.DNSOnHost {
+	if t.RunsHostDNS() {
 		services = append(services, service(t.Workload(tenant.PartDNS), tenant.PartDNS, corev1.ServiceTypeNodePort, coredns.ServicePorts()...))
 	}
 	return services

@@ -15,6 +15,8 @@ type Access struct {
 	ServiceIP netip.Addr
 	// DNS holds the node ports of CoreDNS when it runs on the host.
 	DNS DNSPorts
+	// VIP is the zero value for a tenant without a virtual IP.
+	VIP netip.Addr
 }
 
 // Entry is a host node through which a tenant is reached.

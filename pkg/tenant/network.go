@@ -28,6 +28,15 @@ func (n Network) DNSIP() netip.Addr { return n.serviceIP(10) }
 // TunnelIP returns the cluster IP of the konnectivity-server Service.
 func (n Network) TunnelIP() netip.Addr { return n.serviceIP(11) }
 
+// LocalDNSIP returns the address at which each machine's own DNS cache answers.
+func (n Network) LocalDNSIP() netip.Addr {
+	if n.DNSIP().Is4() {
+		return netip.MustParseAddr("169.254.20.10")
+	}
+	// A pod cannot reach a link-local IPv6 address without naming an interface.
+	return netip.MustParseAddr("fd00:169:254:20::10")
+}
+
 func (n Network) serviceIP(offset int) netip.Addr {
 	address := n.Services[0].Addr()
 	for range offset {

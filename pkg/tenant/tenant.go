@@ -42,6 +42,10 @@ type Tenant struct {
 	ExtraNames []string
 	Tunnel     v1alpha1.TunnelMode
 	DNSOnHost  bool
+	// NodeLocalDNS puts a DNS cache on each lent machine.
+	NodeLocalDNS bool
+	// Supplied is not from the VirtualCluster, so New leaves it empty.
+	Supplied Supplied
 
 	CertificateValidity time.Duration
 	ImagePullSecrets    []corev1.LocalObjectReference
@@ -110,6 +114,7 @@ func New(cluster *v1alpha1.VirtualCluster) (*Tenant, error) {
 		FixedPort:           kube.ExternalPort,
 		ExtraNames:          extraNames(spec),
 		Tunnel:              cmp.Or(kube.ANPMode, pinned.ANPMode),
+		NodeLocalDNS:        kube.UseNodeLocalDNS,
 		DNSOnHost:           !kube.UseTenantDNS,
 		CertificateValidity: ptr.Deref(spec.Certificates.Validity, pinned.CertificateValidity).Duration,
 		ImagePullSecrets:    spec.ImagePullSecrets,

@@ -19,7 +19,6 @@ import (
 	"github.com/kubenest-io/kubenest/internal/checksum"
 	"github.com/kubenest-io/kubenest/internal/condition"
 	"github.com/kubenest-io/kubenest/internal/observe"
-	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/controlplane"
 	"github.com/kubenest-io/kubenest/pkg/datastore"
 	"github.com/kubenest-io/kubenest/pkg/pki"
@@ -121,7 +120,7 @@ func (p *pass) runClients(ctx context.Context) error {
 		{tenant.PartControllerManager, p.plane.ControllerManagerDeployment()},
 		{tenant.PartScheduler, p.plane.SchedulerDeployment()},
 	}
-	if p.plane.DNSOnHost {
+	if p.plane.RunsHostDNS() {
 		config, desired := p.plane.DNSObjects()
 		if err := apply.All(ctx, p.objects, config); err != nil {
 			return err
@@ -142,18 +141,6 @@ func (p *pass) runClients(ctx context.Context) error {
 		}
 	}
 	return p.firstOf(waiting, p.prune(ctx))
-}
-
-// prune names what it removes. Going by what this pass applied would remove all that comes after a failure.
-func (p *pass) prune(ctx context.Context) error {
-	var unwanted []client.Object
-	if p.plane.Exposure != v1alpha1.ExposureNodePort {
-		unwanted = append(unwanted, &corev1.Service{ObjectMeta: p.meta(p.names.TunnelService())})
-	}
-	if dns := p.meta(p.names.Workload(tenant.PartDNS)); !p.plane.DNSOnHost {
-		unwanted = append(unwanted, &appsv1.Deployment{ObjectMeta: dns}, &corev1.Service{ObjectMeta: dns}, &corev1.ConfigMap{ObjectMeta: dns})
-	}
-	return p.objects.Remove(ctx, unwanted...)
 }
 
 func (p *pass) meta(name string) metav1.ObjectMeta {

@@ -49,6 +49,8 @@ const (
 	ConditionMachinesReady = "MachinesReady"
 	// ConditionAddonsReady tells whether kube-proxy, the konnectivity agent and any CoreDNS run on the tenant's machines.
 	ConditionAddonsReady = "AddonsReady"
+	// ConditionTunnelReady tells whether every API server can dial a kubelet through its tunnel. It holds for a tenant with no Ready Node.
+	ConditionTunnelReady = "TunnelReady"
 )
 
 // Conditions of a GlobalNode.

@@ -165,6 +165,9 @@ const (
 	PhaseAllNodeDeleted Phase = "AllNodeDeleted"
 )
 
+// VIPKey is the key of status.vipMap.
+const VIPKey = "vip-key"
+
 // The keys of status.portMap.
 const (
 	PortAPIServer    = "apiserver-port"
