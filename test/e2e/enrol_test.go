@@ -64,10 +64,13 @@ func TestEnrolment(t *testing.T) {
 	})
 	step(t, "the DaemonSet enrols one machine, upgrades the other, and goes", func(t *testing.T) {
 		const inode = "stat --format=%i /usr/local/bin/node-agent"
-		before := on(t, "n2", strings.Fields(inode)...)
+		before, controlPlane := on(t, "n2", strings.Fields(inode)...), on(t, "n1", strings.Fields(inode)...)
 		wantIn(t, kosmosctl(t, "join", "nodes", "--all"), "n2 has joined", "n3 has joined")
 		if on(t, "n2", strings.Fields(inode)...) == before {
 			t.Error("n2's agent was not replaced")
+		}
+		if on(t, "n1", strings.Fields(inode)...) != controlPlane {
+			t.Error("--all did not pass over the control-plane node")
 		}
 		wantIn(t, on(t, "n3", "cat", "/etc/systemd/system/node-agent.service"), "--cni-bin-dir=/opt/cni/bin")
 		if left := host.kubectl(t, "get", "daemonsets", "-A") + host.kubectl(t, "get", "globalnodes", "-o", "yaml"); strings.Contains(left, "installer") || strings.Contains(left, "voucher") {

@@ -52,7 +52,7 @@ func (l *Lab) formCluster(ctx context.Context) error {
 
 func (l *Lab) initCluster(ctx context.Context, token string) error {
 	first := l.Machines()[0]
-	config, err := kubeadm.InitConfig(KubernetesVersion, first.Address, token)
+	config, err := kubeadm.InitConfig(KubernetesVersion, l.state.IPFamily.Stacks(), token)
 	if err != nil {
 		return err
 	}

@@ -75,7 +75,7 @@ func (l *Lab) Command(ctx context.Context, args ...string) *exec.Cmd {
 func (m Machine) Command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := m.lab.command(ctx, m.Name, args)
 	cmd.Env = []string{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin", "HOME=/root", "TERM=" + os.Getenv("TERM")}
-	if m.number == 1 {
+	if m.runsControlPlane() {
 		cmd.Env = append(cmd.Env, "KUBECONFIG="+adminKubeconfig)
 	}
 	return cmd

@@ -34,8 +34,8 @@ const (
 //go:embed operator-config.yaml
 var operatorConfig []byte
 
-// Install rolls the programs in BinDir into the lab, installs Kubenest as a user would, and frees every machine
-// but n1 as it joins. It may be repeated. Progress goes to out, which may be nil.
+// Install rolls the programs in BinDir into the lab, installs Kubenest as a user would, and joins every machine to the pool,
+// where all but n1 are free. It may be repeated. Progress goes to out, which may be nil.
 func (l *Lab) Install(ctx context.Context, out io.Writer) error {
 	if !l.state.Cluster {
 		return fmt.Errorf("lab %q has no cluster to install in: start it without --no-cluster", l.Name)
@@ -88,7 +88,7 @@ func (l *Lab) install(ctx context.Context) error {
 	}); err != nil {
 		return err
 	}
-	return l.progress.Step("Joining the machines to the pool", func() error { return onEach(ctx, l.Machines()[1:], l.joinPool) })
+	return l.progress.Step("Joining the machines to the pool", func() error { return onEach(ctx, l.Machines(), l.joinPool) })
 }
 
 // imageTag changes with either program, since their images share it.
@@ -167,6 +167,9 @@ func (l *Lab) joinPool(ctx context.Context, m Machine) error {
 	}
 	if err := process.Run(m.Command(ctx, strings.Fields(string(line))...)); err != nil {
 		return fmt.Errorf("kosmosctl join node: %w", err)
+	}
+	if m.runsControlPlane() {
+		return nil
 	}
 	if err := process.Run(l.Command(ctx, cliProgram, "node", "free", m.Name)); err != nil {
 		return fmt.Errorf("kosmosctl node free: %w", err)

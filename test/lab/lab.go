@@ -22,6 +22,7 @@ import (
 	"github.com/kubenest-io/kubenest/test/lab/internal/cache"
 	"github.com/kubenest-io/kubenest/test/lab/internal/daemon"
 	"github.com/kubenest-io/kubenest/test/lab/internal/fetch"
+	"github.com/kubenest-io/kubenest/test/lab/internal/network"
 	"github.com/kubenest-io/kubenest/test/lab/internal/progress"
 )
 
@@ -36,6 +37,16 @@ const (
 	EnvCache = "KUBENEST_LAB_CACHE"
 	// EnvBin is the directory with Kubenest's programs. It defaults to that of the current executable.
 	EnvBin = "KUBENEST_LAB_BIN"
+)
+
+// IPFamily says which IP versions the host cluster's nodes, pods and Services have.
+type IPFamily = network.Family
+
+// The IP families. DualStack has IPv4 first.
+const (
+	DualStack = network.Dual
+	IPv4      = network.IPv4
+	IPv6      = network.IPv6
 )
 
 const defaultName = "kubenest"
@@ -80,6 +91,9 @@ func Tools(ctx context.Context, out io.Writer) (string, error) {
 	}
 	return fetch.Fetcher{Cache: cacheIn(home), Progress: progress.New(out)}.Tools(ctx, KubernetesVersion)
 }
+
+// IPFamily returns the family that the lab was started with.
+func (l *Lab) IPFamily() IPFamily { return l.state.IPFamily }
 
 // Kubeconfig returns the path of the host cluster's admin kubeconfig, which works in the lab's network.
 func (l *Lab) Kubeconfig() string { return l.daemon().Kubeconfig() }
@@ -141,8 +155,12 @@ func (l *Lab) fetcher() fetch.Fetcher {
 	return fetch.Fetcher{Cache: cacheIn(l.home), Progress: l.progress}
 }
 
+func (l *Lab) layout() network.Layout {
+	return network.Layout{Machines: l.state.Machines, Family: l.state.IPFamily}
+}
+
 func (l *Lab) daemon() daemon.Config {
-	return daemon.Config{Dir: l.dir(), Machines: l.state.Machines, Cgroups: l.state.Cgroups}
+	return daemon.Config{Dir: l.dir(), Network: l.layout(), Cgroups: l.state.Cgroups}
 }
 
 func (l *Lab) running() bool {

@@ -38,9 +38,10 @@ func TestLoadTrustsOnlyItsOwnCgroups(t *testing.T) {
 
 func TestBadOptionsAreRefusedBeforeAnythingStarts(t *testing.T) {
 	for want, options := range map[string]Options{
-		"1 to 20 machines":         {Machines: 21},
-		"not a Kubernetes version": {ExtraVersions: []string{"1.33"}},
-		"kubenest-operator":        {BinDir: t.TempDir()},
+		"1 to 20 machines":          {Machines: 21},
+		"choose dual, ipv4 or ipv6": {IPFamily: "IPv6"},
+		"not a Kubernetes version":  {ExtraVersions: []string{"1.33"}},
+		"kubenest-operator":         {BinDir: t.TempDir()},
 	} {
 		if err := new(Lab).configure(options); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)

@@ -23,8 +23,11 @@ import (
 
 // Machine is one of a lab's machines. Its name is also that of its Node.
 type Machine struct {
-	Name    string
+	Name string
+	// Address is its IPv4 address. In an IPv6 lab that serves only to reach the registry.
 	Address netip.Addr
+	// Address6 is its IPv6 address, or the zero value in an IPv4 lab.
+	Address6 netip.Addr
 
 	lab    *Lab
 	number int
@@ -34,7 +37,10 @@ type Machine struct {
 func (l *Lab) Machines() []Machine {
 	machines := make([]Machine, l.state.Machines)
 	for i := range machines {
-		machines[i] = Machine{Name: machine.Name(i + 1), Address: network.Address(i + 1), lab: l, number: i + 1}
+		machines[i] = Machine{Name: machine.Name(i + 1), Address: network.V4.Address(i + 1), lab: l, number: i + 1}
+		if l.state.IPFamily.HasIPv6() {
+			machines[i].Address6 = network.V6.Address(i + 1)
+		}
 	}
 	return machines
 }
@@ -50,6 +56,8 @@ func (l *Lab) Machine(name string) (Machine, error) {
 	}
 	return Machine{}, fmt.Errorf("lab %q has no machine %q, only %s", l.Name, name, strings.Join(names, ", "))
 }
+
+func (m Machine) runsControlPlane() bool { return m.number == 1 }
 
 // Kill cuts the machine's power. Its disk is kept, with all that was written to it.
 func (m Machine) Kill(ctx context.Context) error { return m.lab.daemon().PowerOff(ctx, m.number) }

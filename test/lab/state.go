@@ -20,6 +20,8 @@ const stateVersion = 1
 type state struct {
 	Version  int `json:"version"`
 	Machines int `json:"machines"`
+	// IPFamily is missing from the state of an older lab, which has only IPv4.
+	IPFamily IPFamily `json:"ipFamily"`
 	// Cgroups hold every process of the lab. Their name has a random part, so it never comes to mean another's.
 	Cgroups cgroup.Group `json:"cgroups"`
 	// Cluster tells whether the machines form a Kubernetes cluster.
@@ -42,7 +44,7 @@ func (l *Lab) load() error {
 	if err != nil {
 		return err
 	}
-	var saved state
+	saved := state{IPFamily: IPv4}
 	if err = json.Unmarshal(content, &saved); err == nil {
 		err = saved.validate(l.cgroupPrefix())
 	}

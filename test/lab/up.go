@@ -31,12 +31,14 @@ const (
 
 var validVersion = regexp.MustCompile(`^v?1\.\d+\.\d+$`)
 
-// Options say what lab to start. The zero value is three machines with Kubenest installed.
+// Options say what lab to start. The zero value is three dual-stack machines with Kubenest installed.
 type Options struct {
 	// Name is as for Open.
 	Name string
 	// Machines counts n1 too. Zero means three, or as many as a running lab has.
 	Machines int
+	// IPFamily is that of the host cluster. Empty means DualStack, or that of a running lab.
+	IPFamily IPFamily
 	// Bare leaves out the Install step.
 	Bare bool
 	// NoCluster boots the machines and forms no cluster. It implies Bare.
@@ -54,6 +56,9 @@ type Options struct {
 func (o Options) validate() error {
 	if o.Machines < 0 || o.Machines > maxMachines {
 		return fmt.Errorf("a lab has 1 to %d machines, not %d", maxMachines, o.Machines)
+	}
+	if o.IPFamily != "" && len(o.IPFamily.Stacks()) == 0 {
+		return fmt.Errorf("%q is not an IP family: choose %s, %s or %s", o.IPFamily, DualStack, IPv4, IPv6)
 	}
 	for _, version := range o.ExtraVersions {
 		if !validVersion.MatchString(version) {
@@ -121,6 +126,9 @@ func (l *Lab) reuse(options Options) error {
 	if options.Machines != 0 && options.Machines != l.state.Machines {
 		return fmt.Errorf("lab %q is running with %d machines, not %d: %s", l.Name, l.state.Machines, options.Machines, cure)
 	}
+	if options.IPFamily != "" && options.IPFamily != l.state.IPFamily {
+		return fmt.Errorf("lab %q is running with the IP family %s, not %s: %s", l.Name, l.state.IPFamily, options.IPFamily, cure)
+	}
 	if !options.NoCluster && !l.state.Cluster {
 		return fmt.Errorf("lab %q is running without a cluster: %s", l.Name, cure)
 	}
@@ -147,6 +155,10 @@ func (l *Lab) start(ctx context.Context, options Options) error {
 	if err := l.remove(ctx); err != nil {
 		return err
 	}
+	family := cmp.Or(options.IPFamily, DualStack)
+	if err := family.CheckKernel(); err != nil {
+		return err
+	}
 	base, err := cgroup.Base()
 	if err != nil {
 		return err
@@ -158,6 +170,7 @@ func (l *Lab) start(ctx context.Context, options Options) error {
 	l.state = state{
 		Version:  stateVersion,
 		Machines: cmp.Or(options.Machines, defaultMachines),
+		IPFamily: family,
 		Cgroups:  base.Child(l.cgroupPrefix() + strings.ToLower(rand.Text()[:12])),
 		Cluster:  !options.NoCluster,
 	}
@@ -226,7 +239,7 @@ func (l *Lab) boot(ctx context.Context, p parts) error {
 		return err
 	}
 	return onEach(ctx, l.Machines(), func(ctx context.Context, m Machine) error {
-		if err := machine.DiskOf(l.dir(), m.number).Format(m.number, l.state.Machines, p.rootFS, p.kubernetes.NodeLayer()); err != nil {
+		if err := machine.DiskOf(l.dir(), m.number).Format(m.number, l.layout(), p.rootFS, p.kubernetes.NodeLayer()); err != nil {
 			return err
 		}
 		return m.Boot(ctx)

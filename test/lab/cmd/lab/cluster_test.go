@@ -44,7 +44,7 @@ func TestLongHostCluster(t *testing.T) {
 	step("a pod serves from its volume", func(s subject) {
 		s.kubectl("apply", "--filename=testdata/web.yaml")
 		s.kubectl("wait", "pod/web", "--for=condition=Ready", "--timeout=3m")
-		for _, address := range []string{"web.default", "198.18.0.11:30080", "198.18.0.12:30080"} {
+		for _, address := range []string{"web.default", "198.18.0.11:30080", "198.18.0.12:30080", "[fd00:198:18::11]:30080", "[fd00:198:18::12]:30080"} {
 			s.eventually("a pod reaches "+address, func() bool {
 				page, _ := process.Output(s.command("run", "--", "kubectl", "exec", "web", "--", "timeout", "5", "wget", "-qO-", "http://"+address))
 				return string(page) == "stored\n"

@@ -74,8 +74,33 @@ func TestUpOnARunningLabKeepsIt(t *testing.T) {
 	s.must("exec", "n1", "--", "touch", "/run/same-boot")
 	s.must(smallest...)
 	s.mustFail("with 1 machines, not 2", "up", "--machines=2", "--no-cluster")
+	s.mustFail("IP family dual, not ipv6", "up", "--ip-family=ipv6", "--no-cluster")
 	s.mustFail("without a cluster", "up", "--bare")
 	s.must("exec", "n1", "--", "test", "-e", "/run/same-boot")
+}
+
+func TestEachFamilyHasItsAddressesAndNoWayOut(t *testing.T) {
+	const v4, v6 = "198.18.0.11/24", "fd00:198:18::11/64"
+	for family, want := range map[string]struct{ addresses, gateways []string }{
+		"dual": {[]string{v4, v6}, []string{"198.18.0.1", "fd00:198:18::1"}},
+		"ipv4": {[]string{v4}, []string{"198.18.0.1"}},
+		"ipv6": {[]string{v4, v6}, []string{"fd00:198:18::1"}},
+	} {
+		t.Run(family, func(t *testing.T) {
+			s := newSubject(t)
+			s.must(append(smallest, "--ip-family="+family)...)
+			column := func(script string) []string { return strings.Fields(s.must("exec", "n1", "--", "sh", "-c", script)) }
+			if got := column(`ip -oneline address show scope global -tentative | awk '{print $4}'`); !slices.Equal(got, want.addresses) {
+				t.Errorf("n1 has the addresses %q, want %q", got, want.addresses)
+			}
+			if got := column(`(ip -4 route show default; ip -6 route show default) | awk '{print $3}'`); !slices.Equal(got, want.gateways) {
+				t.Errorf("n1 has the gateways %q, want %q", got, want.gateways)
+			}
+			if routes := s.must("run", "--", "sh", "-c", "cat /proc/net/route /proc/net/ipv6_route | awk '$1 == \"br0\" && $2 == \"00000000\" || $2 == \"00\" && $NF != \"lo\"'"); routes != "" {
+				t.Errorf("the gateway has a default route:\n%s", routes)
+			}
+		})
+	}
 }
 
 // The interruptions come while kubeadm works, which lasts long enough to be hit every time.

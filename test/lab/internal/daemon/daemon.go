@@ -39,9 +39,9 @@ const (
 
 // Config describes one lab.
 type Config struct {
-	Dir      string       `json:"dir"`
-	Machines int          `json:"machines"`
-	Cgroups  cgroup.Group `json:"cgroups"`
+	Dir     string         `json:"dir"`
+	Network network.Layout `json:"network"`
+	Cgroups cgroup.Group   `json:"cgroups"`
 }
 
 // Log returns the file that the daemon writes to.
@@ -128,7 +128,7 @@ func Serve(ctx context.Context) error {
 	if err := unix.Mount("proc", "/proc", "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""); err != nil {
 		return fmt.Errorf("mounting /proc: %w", err)
 	}
-	if err := network.CreateBridge(config.Machines); err != nil {
+	if err := config.Network.CreateBridge(); err != nil {
 		return err
 	}
 
@@ -159,7 +159,7 @@ func controlHandler(ctx context.Context, config Config, failed chan<- error) htt
 		})
 	}
 	varDirs := map[string]string{}
-	for number := 1; number <= config.Machines; number++ {
+	for number := 1; number <= config.Network.Machines; number++ {
 		power := &powerSwitch{config: config, number: number}
 		handle("/on/"+strconv.Itoa(number), func() error { return power.on(ctx) })
 		handle("/off/"+strconv.Itoa(number), func() error { return power.off(ctx) })

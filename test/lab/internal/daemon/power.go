@@ -51,7 +51,7 @@ func (p *powerSwitch) on(ctx context.Context) error {
 		if err := order.Cgroups.Add(pid); err != nil {
 			return err
 		}
-		return network.Connect(pid, p.number, p.config.Machines)
+		return p.config.Network.Connect(pid, p.number)
 	}, order)
 	if err == nil {
 		p.init, p.exited = cmd.Process, exited

@@ -21,8 +21,8 @@ const rootFSFormat = "1"
 
 var debianPackages = []string{
 	"base-files", "bash", "busybox", "catatonit", "conntrack", "containerd", "containernetworking-plugins", "coreutils",
-	"curl", "dash", "diffutils", "findutils", "grep", "gzip", "hostname", "iproute2", "iptables", "libc-bin", "mawk",
-	"mount", "netbase", "nftables", "procps", "runc", "sed", "systemd", "tar", "util-linux",
+	"curl", "dash", "diffutils", "findutils", "grep", "gzip", "hostname", "iproute2", "iptables", "keepalived", "libc-bin",
+	"mawk", "mount", "netbase", "nftables", "procps", "runc", "sed", "systemd", "tar", "util-linux",
 }
 
 // withoutHooks stops apt from running what other packages have hooked to it, which would act on the user's system.

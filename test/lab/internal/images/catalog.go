@@ -29,10 +29,14 @@ func (s System) Basics() Catalog {
 	pause := spec([]string{"/pause", "-P"}, "65535:65535", ociimage.Layer{{Path: "/pause", Source: s.catatonit}})
 	busybox := spec(nil, "", accounts, s.libc, s.busybox)
 	busybox.Cmd = []string{"sh"}
+	run := ociimage.Layer{{Path: "/run", TempDir: true}, {Path: "/var/run", LinkTo: "../run"}}
+	keepalived := spec(nil, "", accounts, s.libc, s.busybox, s.keepalived, run)
+	keepalived.Cmd = []string{"keepalived", "--dont-fork", "--log-console"}
 	return Catalog{
-		"registry.k8s.io/pause:3.10":   pause,
-		"registry.k8s.io/pause:3.10.1": pause,
-		"lab.test/busybox:latest":      busybox,
+		"docker.io/osixia/keepalived:2.0.20": keepalived,
+		"registry.k8s.io/pause:3.10":         pause,
+		"registry.k8s.io/pause:3.10.1":       pause,
+		"lab.test/busybox:latest":            busybox,
 	}
 }
 

@@ -29,8 +29,8 @@ var glibc = []string{"libc.so.6", "libdl.so.2", "libnss_dns.so.2", "libnss_files
 
 // System holds the layers that are cut from the machines' root file system.
 type System struct {
-	libc, busybox, netfilter ociimage.Layer
-	catatonit                string
+	libc, busybox, netfilter, keepalived ociimage.Layer
+	catatonit                            string
 }
 
 // ReadSystem picks programs, and the libraries that they load, out of a root file system.
@@ -51,6 +51,10 @@ func ReadSystem(ctx context.Context, root string) (System, error) {
 
 	var err error
 	if system.netfilter, err = platform.netfilter(root); err != nil {
+		return System{}, err
+	}
+
+	if system.keepalived, err = platform.withLibraries(root, "/usr/sbin/keepalived"); err != nil {
 		return System{}, err
 	}
 

@@ -1,3 +1,5 @@
+//go:build linux
+
 // Package kubeadm writes the configuration from which stock kubeadm forms the host cluster.
 // kubeadm publishes no Go types, so the few fields in use are declared here.
 package kubeadm
@@ -6,10 +8,11 @@ import (
 	"bytes"
 	"crypto/rand"
 	_ "embed"
-	"net/netip"
 	"strings"
 
 	"sigs.k8s.io/yaml"
+
+	"github.com/kubenest-io/kubenest/test/lab/internal/network"
 )
 
 // Paths on a machine. They are under /run, so that no credential stays on its disk.
@@ -57,7 +60,8 @@ type clusterConfiguration struct {
 	KubernetesVersion   string `json:"kubernetesVersion"`
 	EncryptionAlgorithm string `json:"encryptionAlgorithm"`
 	Networking          struct {
-		PodSubnet string `json:"podSubnet"`
+		PodSubnet     string `json:"podSubnet"`
+		ServiceSubnet string `json:"serviceSubnet"`
 	} `json:"networking"`
 	Etcd struct {
 		Local component `json:"local"`
@@ -92,14 +96,14 @@ func NewToken() string {
 }
 
 // InitConfig returns the configuration of the control-plane machine.
-func InitConfig(version string, address netip.Addr, token string) ([]byte, error) {
+func InitConfig(version string, stacks []network.Stack, token string) ([]byte, error) {
 	// The preflight checks judge the host's kernel, and pull images one by one.
 	node := initConfiguration{
 		typeMeta:        typeMeta{apiVersion, "InitConfiguration"},
 		BootstrapTokens: []bootstrapToken{{token}},
 		SkipPhases:      []string{"preflight", "show-join-command"},
 	}
-	node.LocalAPIEndpoint.AdvertiseAddress = address.String()
+	node.LocalAPIEndpoint.AdvertiseAddress = stacks[0].Address(1).String()
 	node.Patches.Directory = patchesDir
 
 	// With one replica, an election can only be lost, as it is when a small host is busy.
@@ -111,7 +115,11 @@ func InitConfig(version string, address netip.Addr, token string) ([]byte, error
 		ControllerManager:   unelected,
 		Scheduler:           unelected,
 	}
-	cluster.Networking.PodSubnet = "10.244.0.0/16"
+	var pods, services []string
+	for _, stack := range stacks {
+		pods, services = append(pods, stack.Pods.String()), append(services, stack.Services.String())
+	}
+	cluster.Networking.PodSubnet, cluster.Networking.ServiceSubnet = strings.Join(pods, ","), strings.Join(services, ",")
 	// No lab outlives the host's kernel, so its page cache is durable enough.
 	cluster.Etcd.Local = component{[]argument{{"unsafe-no-fsync", "true"}}}
 

@@ -52,7 +52,7 @@ func Boot() error {
 		mountKernelFileSystems,
 		func() error { return mountCgroups(order.Cgroups) },
 		createDevices,
-		enableForwarding,
+		filterBridges,
 		shieldSysctls,
 		pivot,
 	} {
@@ -134,11 +134,14 @@ func createDevices() error {
 	return err
 }
 
-func enableForwarding() error {
-	if err := os.WriteFile("proc/sys/net/bridge/bridge-nf-call-iptables", []byte("1"), 0o644); err != nil {
-		return fmt.Errorf("%w; run `modprobe br_netfilter` on the host", err)
+// filterBridges lets kube-proxy's rules see the traffic between pods of one machine.
+func filterBridges() error {
+	for _, filter := range []string{"iptables", "ip6tables"} {
+		if err := os.WriteFile("proc/sys/net/bridge/bridge-nf-call-"+filter, []byte("1"), 0o644); err != nil {
+			return fmt.Errorf("%w; run `modprobe br_netfilter` on the host", err)
+		}
 	}
-	return os.WriteFile("proc/sys/net/ipv4/ip_forward", []byte("1"), 0o644)
+	return nil
 }
 
 // shieldSysctls leaves only the network's settings writable, since those belong to the machine.

@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 
 	"github.com/kubenest-io/kubenest/test/lab/internal/network"
 )
@@ -54,7 +55,7 @@ const cniConfig = `{
       "bridge": "cni0",
       "isGateway": true,
       "hairpinMode": true,
-      "ipam": {"type": "host-local", "ranges": [[{"subnet": %q}]], "routes": [{"dst": "0.0.0.0/0"}]}
+      "ipam": {"type": "host-local", "ranges": [%s], "routes": [%s]}
     },
     {"type": "portmap", "capabilities": {"portMappings": true}}
   ]
@@ -76,10 +77,10 @@ func DiskOf(labDir string, number int) Disk {
 func (d Disk) Var() string { return filepath.Join(string(d), "var") }
 
 // Format creates the disk, over two shared read-only trees.
-func (d Disk) Format(number, machines int, rootFS, kubernetes string) error {
+func (d Disk) Format(number int, layout network.Layout, rootFS, kubernetes string) error {
 	in := func(elem ...string) string { return filepath.Join(string(d), filepath.Join(elem...)) }
 	for _, dir := range []string{
-		"root", "upper/etc/kubernetes/manifests", "upper/etc/cni/net.d", "upper/usr/local/bin", "upper/usr/local/sbin",
+		"root", "upper/etc/default", "upper/etc/kubernetes/manifests", "upper/etc/cni/net.d", "upper/usr/local/bin", "upper/usr/local/sbin",
 		"var/lib", "var/log/journal", "var/tmp",
 	} {
 		if err := os.MkdirAll(in(dir), 0o755); err != nil {
@@ -100,17 +101,23 @@ func (d Disk) Format(number, machines int, rootFS, kubernetes string) error {
 	for path, target := range links {
 		err = errors.Join(err, os.MkdirAll(in("upper", filepath.Dir(path)), 0o755), os.Symlink(target, in("upper", path)))
 	}
-	for path, content := range identity(number, machines) {
+	for path, content := range identity(number, layout) {
 		err = errors.Join(err, os.WriteFile(in("upper", path), []byte(content), 0o644))
 	}
 	return err
 }
 
 // identity returns the files that tell machines apart.
-func identity(number, machines int) map[string]string {
-	hosts := "127.0.0.1 localhost\n::1 localhost\n"
-	for peer := 1; peer <= machines; peer++ {
-		hosts += fmt.Sprintf("%s %s\n", network.Address(peer), Name(peer))
+func identity(number int, layout network.Layout) map[string]string {
+	hosts, stacks := "127.0.0.1 localhost\n::1 localhost\n", layout.Family.Stacks()
+	var addresses, podRanges, podRoutes []string
+	for _, stack := range stacks {
+		for peer := 1; peer <= layout.Machines; peer++ {
+			hosts += fmt.Sprintf("%s %s\n", stack.Address(peer), Name(peer))
+		}
+		addresses = append(addresses, stack.Address(number).String())
+		podRanges = append(podRanges, fmt.Sprintf(`[{"subnet": %q}]`, stack.PodRange(number)))
+		podRoutes = append(podRoutes, fmt.Sprintf(`{"dst": %q}`, stack.Everywhere()))
 	}
 	id := make([]byte, 16)
 	rand.Read(id)
@@ -118,7 +125,9 @@ func identity(number, machines int) map[string]string {
 		"etc/hostname":                  Name(number) + "\n",
 		"etc/hosts":                     hosts,
 		"etc/machine-id":                hex.EncodeToString(id) + "\n",
-		"etc/resolv.conf":               "nameserver " + network.Gateway + "\n",
-		"etc/cni/net.d/10-lab.conflist": fmt.Sprintf(cniConfig, network.PodRange(number)),
+		"etc/resolv.conf":               "nameserver " + stacks[0].Gateway.Addr().String() + "\n",
+		"etc/cni/net.d/10-lab.conflist": fmt.Sprintf(cniConfig, strings.Join(podRanges, ", "), strings.Join(podRoutes, ", ")),
+		// Left to itself, a kubelet reports one address, and prefers IPv4.
+		"etc/default/kubelet": "KUBELET_EXTRA_ARGS=--node-ip=" + strings.Join(addresses, ",") + "\n",
 	}
 }

@@ -19,44 +19,42 @@ import (
 )
 
 const (
-	// Gateway is the bridge's address, and that of every program run in the lab's network.
-	Gateway = "198.18.0.1"
-	// Registry is where the lab's image registry listens, over plain HTTP.
-	Registry = Gateway + ":5000"
-
 	bridgeName = "br0"
-	subnetBits = 24
+	sysctls    = "/proc/sys/net/"
 )
 
-// Address returns the address of the machine with a number, counted from 1.
-func Address(number int) netip.Addr { return netip.AddrFrom4([4]byte{198, 18, 0, byte(10 + number)}) }
-
-// PodRange returns the addresses of host-cluster pods on the machine with a number.
-func PodRange(number int) netip.Prefix {
-	return netip.PrefixFrom(netip.AddrFrom4([4]byte{10, 244, byte(number), 0}), subnetBits)
+// CheckKernel fails if this host cannot run a lab of the family.
+func (f Family) CheckKernel() error {
+	if _, err := os.Stat(sysctls + "ipv6"); err != nil && f.HasIPv6() {
+		return fmt.Errorf("this kernel has IPv6 turned off (%w): start the lab with --ip-family ipv4", err)
+	}
+	return nil
 }
 
 // CreateBridge sets up the lab's side in the caller's network namespace.
-func CreateBridge(machines int) error {
-	here := &netlink.Handle{}
+func (l Layout) CreateBridge() error {
+	if err := l.makeRouter(); err != nil {
+		return err
+	}
 	// Without an address of its own, a bridge changes it as machines come and go.
 	bridge := &netlink.Bridge{LinkAttrs: netlink.NewLinkAttrs()}
 	bridge.Name, bridge.HardwareAddr = bridgeName, hardwareAddress(0)
-	if err := here.LinkAdd(bridge); err != nil {
+	if err := netlink.LinkAdd(bridge); err != nil {
 		return fmt.Errorf("creating a bridge: %w", err)
 	}
-	if err := configure(here, bridgeName, netip.MustParseAddr(Gateway), podRoutes(0, machines)); err != nil {
-		return err
-	}
 	// As a router with no rate limit it answers every packet for the outside with "unreachable", so nothing times out.
-	return errors.Join(
-		os.WriteFile("/proc/sys/net/ipv4/ip_forward", []byte("1"), 0o644),
-		os.WriteFile("/proc/sys/net/ipv4/icmp_ratemask", []byte("0"), 0o644),
-	)
+	err := set("ipv4/icmp_ratemask", "0")
+	if l.Family.HasIPv6() {
+		err = errors.Join(err, set("ipv6/icmp/ratemask", "0"))
+	}
+	return errors.Join(err, l.configure(bridgeName, 0))
 }
 
-// Connect gives the network namespace of a process the interface, address and routes of a machine.
-func Connect(pid, number, machines int) error {
+// Connect gives the network namespace of a process the interface, addresses and routes of a machine.
+func (l Layout) Connect(pid, number int) error {
+	if err := inNamespaceOf(pid, l.makeRouter); err != nil {
+		return err
+	}
 	bridge, err := netlink.LinkByName(bridgeName)
 	if err != nil {
 		return err
@@ -74,13 +72,7 @@ func Connect(pid, number, machines int) error {
 	if err := netlink.LinkAdd(cable); err != nil {
 		return fmt.Errorf("creating a veth pair: %w", err)
 	}
-	inside, err := netlink.NewHandleAt(namespace, unix.NETLINK_ROUTE)
-	if err != nil {
-		return err
-	}
-	defer inside.Close()
-	routes := append(podRoutes(number, machines), netlink.Route{Gw: net.ParseIP(Gateway)})
-	return configure(inside, cable.PeerName, Address(number), routes)
+	return inNamespaceOf(pid, func() error { return l.configure(cable.PeerName, number) })
 }
 
 // Disconnect removes a machine's interface, which the kernel would keep for a while after the machine's end.
@@ -95,22 +87,48 @@ func Disconnect(number int) error {
 	return err
 }
 
-func configure(handle *netlink.Handle, device string, address netip.Addr, routes []netlink.Route) error {
-	loopback, err := handle.LinkByName("lo")
-	if err != nil {
+// makeRouter prepares the caller's network namespace, before it has interfaces.
+func (l Layout) makeRouter() error {
+	err := set("ipv4/ip_forward", "1")
+	if !l.Family.HasIPv6() {
 		return err
 	}
-	link, err := handle.LinkByName(device)
-	if err != nil {
-		return err
-	}
-	err = errors.Join(
-		handle.LinkSetUp(loopback),
-		handle.AddrAdd(link, &netlink.Addr{IPNet: subnet(address)}),
-		handle.LinkSetUp(link),
+	return errors.Join(err,
+		set("ipv6/conf/all/disable_ipv6", "0"),
+		set("ipv6/conf/all/forwarding", "1"),
+		// The search for duplicates would keep each new address unusable for a second or two.
+		set("ipv6/conf/all/accept_dad", "0"),
+		set("ipv6/conf/default/accept_dad", "0"),
 	)
-	for _, route := range routes {
-		err = errors.Join(err, handle.RouteAdd(&route))
+}
+
+// set changes a setting of the calling thread's network namespace.
+func set(name, value string) error { return os.WriteFile(sysctls+name, []byte(value), 0o644) }
+
+// configure gives a device the addresses and routes of a machine, or of the gateway if number is 0.
+func (l Layout) configure(device string, number int) error {
+	loopback, err := netlink.LinkByName("lo")
+	if err != nil {
+		return err
+	}
+	link, err := netlink.LinkByName(device)
+	if err != nil {
+		return err
+	}
+	err = errors.Join(netlink.LinkSetUp(loopback), netlink.LinkSetUp(link))
+	stacks := []Stack{V4}
+	if l.Family.HasIPv6() {
+		stacks = append(stacks, V6)
+	}
+	for _, stack := range stacks {
+		address := stack.Gateway
+		if number > 0 {
+			address = netip.PrefixFrom(stack.Address(number), address.Bits())
+		}
+		err = errors.Join(err, netlink.AddrAdd(link, &netlink.Addr{IPNet: ipNet(address)}))
+	}
+	for _, route := range l.routes(number) {
+		err = errors.Join(err, netlink.RouteAdd(&route))
 	}
 	if err != nil {
 		return fmt.Errorf("configuring %s: %w", device, err)
@@ -118,18 +136,23 @@ func configure(handle *netlink.Handle, device string, address netip.Addr, routes
 	return nil
 }
 
-func podRoutes(own, machines int) []netlink.Route {
+func (l Layout) routes(own int) []netlink.Route {
 	var routes []netlink.Route
-	for number := 1; number <= machines; number++ {
-		if number != own {
-			routes = append(routes, netlink.Route{Dst: subnet(PodRange(number).Addr()), Gw: Address(number).AsSlice()})
+	for _, stack := range l.Family.Stacks() {
+		for number := 1; number <= l.Machines; number++ {
+			if number != own {
+				routes = append(routes, netlink.Route{Dst: ipNet(stack.PodRange(number)), Gw: stack.Address(number).AsSlice()})
+			}
+		}
+		if own > 0 {
+			routes = append(routes, netlink.Route{Dst: ipNet(stack.Everywhere()), Gw: stack.Gateway.Addr().AsSlice()})
 		}
 	}
 	return routes
 }
 
-func subnet(address netip.Addr) *net.IPNet {
-	return &net.IPNet{IP: address.AsSlice(), Mask: net.CIDRMask(subnetBits, 32)}
+func ipNet(prefix netip.Prefix) *net.IPNet {
+	return &net.IPNet{IP: prefix.Addr().AsSlice(), Mask: net.CIDRMask(prefix.Bits(), prefix.Addr().BitLen())}
 }
 
 func portName(number int) string { return fmt.Sprintf("port%d", number) }
@@ -140,10 +163,19 @@ func hardwareAddress(number int) net.HardwareAddr {
 }
 
 // Dial connects from the network namespace of a process. The address must need no name look-up.
-func Dial(ctx context.Context, pid int, network, address string) (net.Conn, error) {
+func Dial(ctx context.Context, pid int, network, address string) (conn net.Conn, err error) {
+	err = inNamespaceOf(pid, func() (err error) {
+		conn, err = (&net.Dialer{}).DialContext(ctx, network, address)
+		return err
+	})
+	return conn, err
+}
+
+// inNamespaceOf does work in the network namespace of a process.
+func inNamespaceOf(pid int, work func() error) error {
 	target, err := netns.GetFromPid(pid)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer target.Close()
 
@@ -155,7 +187,7 @@ func Dial(ctx context.Context, pid int, network, address string) (net.Conn, erro
 	}
 	if err != nil {
 		runtime.UnlockOSThread()
-		return nil, fmt.Errorf("entering the lab's network: %w", err)
+		return fmt.Errorf("entering the lab's network: %w", err)
 	}
 	defer func() {
 		// A thread that cannot return stays locked, and ends with its goroutine.
@@ -163,5 +195,5 @@ func Dial(ctx context.Context, pid int, network, address string) (net.Conn, erro
 			runtime.UnlockOSThread()
 		}
 	}()
-	return (&net.Dialer{}).DialContext(ctx, network, address)
+	return work()
 }

@@ -42,6 +42,9 @@ spec:
       image: lab.test/kubectl:latest
       args: [auth, whoami]
       securityContext: *restricted
+    - name: keepalived
+      image: docker.io/osixia/keepalived:2.0.20
+      command: [sh, -ec, "keepalived --version; ip address; touch /run/a /tmp/a"]
     - name: busybox
       image: lab.test/busybox:latest
       securityContext: *restricted

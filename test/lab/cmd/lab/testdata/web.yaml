@@ -15,6 +15,7 @@ kind: Service
 metadata: {name: web}
 spec:
   type: NodePort
+  ipFamilyPolicy: RequireDualStack
   selector: {app: web}
   ports: [{port: 80, targetPort: 8080, nodePort: 30080}]
 ---
