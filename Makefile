@@ -53,7 +53,7 @@ test-long: lab-possible ## Run the slow stories
 	$(MAKE) e2e RUN='^TestLong'
 
 e2e: lab-possible bin/lab bin/e2e.test build ## Run the stories that match RUN, slow ones included
-	$(IN_LAB) --extra-versions 1.31.4,1.32.3,1.33.4 -- bin/e2e.test -test.v -test.timeout 60m -test.run '$(RUN)'
+	hack/e2e.sh '$(RUN)' $(IN_LAB)
 
 bench: lab-possible bin/lab build ## Measure against baselines in the same run, and write bin/bench.json
 	go build -o bin/bench ./test/bench

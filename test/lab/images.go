@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/kubenest-io/kubenest/test/lab/internal/fetch"
 	"github.com/kubenest-io/kubenest/test/lab/internal/images"
 	"github.com/kubenest-io/kubenest/test/lab/internal/network"
 	"github.com/kubenest-io/kubenest/test/lab/internal/registry"
@@ -74,4 +75,18 @@ func (l *Lab) publishVersions(ctx context.Context, versions []string) error {
 		}
 	}
 	return nil
+}
+
+func (l *Lab) publishExtras(ctx context.Context) error {
+	metricsServer, err := l.fetcher().Module(ctx, fetch.MetricsServer)
+	if err != nil {
+		return err
+	}
+	webhook, err := l.fetcher().Module(ctx, fetch.Webhook)
+	if err != nil {
+		return err
+	}
+	return l.progress.Step("Publishing metrics-server and the test webhook", func() error {
+		return images.Publish(ctx, cacheIn(l.home), l.registry(), images.Extras(metricsServer, webhook))
+	})
 }

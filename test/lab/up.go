@@ -45,6 +45,8 @@ type Options struct {
 	NoCluster bool
 	// ExtraVersions are further Kubernetes versions, such as 1.33.4, whose images the registry serves.
 	ExtraVersions []string
+	// ExtraImages has the registry serve metrics-server, which takes minutes to build, and a webhook for tests.
+	ExtraImages bool
 	// BinDir overrides the default of Lab.BinDir.
 	BinDir string
 	// Artifacts, if set, is a directory for the logs of a failed start.
@@ -100,6 +102,9 @@ func Up(ctx context.Context, options Options) (*Lab, error) {
 	}
 	if err == nil {
 		err = l.publishVersions(ctx, options.ExtraVersions)
+	}
+	if err == nil && options.ExtraImages {
+		err = l.publishExtras(ctx)
 	}
 	if err == nil && options.installs() {
 		err = l.install(ctx)

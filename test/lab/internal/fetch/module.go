@@ -26,6 +26,9 @@ var (
 	Etcd         = Module{name: "etcd", pattern: "."}
 	CoreDNS      = Module{name: "coredns", pattern: "."}
 	Konnectivity = Module{name: "konnectivity", pattern: "tool"}
+
+	MetricsServer = Module{name: "metrics-server", pattern: "tool"}
+	Webhook       = Module{name: "webhook", pattern: "."}
 )
 
 // Module returns a directory that holds the module's programs, statically linked.

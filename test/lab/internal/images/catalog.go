@@ -61,9 +61,6 @@ func (s System) Kubectl(release fetch.Release) Catalog {
 
 // Companions returns etcd, CoreDNS and konnectivity, given the directories that their modules were built into.
 func Companions(etcdDir, coreDNSDir, konnectivityDir string) Catalog {
-	standalone := func(file ociimage.File, user string) ociimage.Spec {
-		return spec([]string{file.Path}, user, accounts, ociimage.Layer{file})
-	}
 	etcd := spec(nil, "", accounts, program(filepath.Join(etcdDir, "etcd")))
 	etcd.Cmd = []string{"/usr/local/bin/etcd"}
 	return Catalog{
@@ -75,6 +72,19 @@ func Companions(etcdDir, coreDNSDir, konnectivityDir string) Catalog {
 		"registry.k8s.io/kas-network-proxy/proxy-agent:v0.33.0": standalone(
 			ociimage.File{Path: "/proxy-agent", Source: filepath.Join(konnectivityDir, "agent")}, ""),
 	}
+}
+
+// Extras returns metrics-server and the test webhook, given the directories that their modules were built into.
+func Extras(metricsServerDir, webhookDir string) Catalog {
+	return Catalog{
+		"registry.k8s.io/metrics-server/metrics-server:v0.8.1": standalone(
+			ociimage.File{Path: "/metrics-server", Source: filepath.Join(metricsServerDir, "metrics-server")}, "65534"),
+		"lab.test/webhook:latest": standalone(ociimage.File{Path: "/webhook", Source: filepath.Join(webhookDir, "webhook")}, nonRoot),
+	}
+}
+
+func standalone(file ociimage.File, user string) ociimage.Spec {
+	return spec([]string{file.Path}, user, accounts, ociimage.Layer{file})
 }
 
 func program(source string) ociimage.Layer {

@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# usage: hack/e2e.sh PATTERN LAB-COMMAND...
+# Runs the stories that match PATTERN, each in the kind of lab that it needs. A lab with no story is not started.
+set -euo pipefail
+pattern=$1
+shift
+lab=("$@")
+ipv6='^TestLongIPv6Host'
+
+# As for go test, what follows a slash chooses among a story's steps.
+story=${pattern%%/*}
+steps=${pattern#"$story"}
+stories=$(bin/e2e.test -test.list "${story:-.}")
+if [ -z "$stories" ]; then
+  echo "No story matches $pattern. List them with: bin/e2e.test -test.list ." >&2
+  exit 2
+fi
+
+status=0
+# usage: run STORIES LAB-FLAGS...
+run() {
+  local names=${1//$'\n'/|}
+  shift
+  [ -n "$names" ] || return 0
+  # Only slow stories need the extra images, which take minutes to build.
+  [[ $names != *TestLong* ]] || set -- "$@" --extra-images
+  "${lab[@]}" "$@" -- bin/e2e.test -test.v -test.timeout 90m -test.run "^($names)\$$steps" || status=$?
+  # An interrupt ends the whole run.
+  [ "$status" -lt 128 ] || exit "$status"
+}
+run "$(grep -v "$ipv6" <<<"$stories")" --extra-versions 1.31.4,1.32.3,1.33.4
+run "$(grep "$ipv6" <<<"$stories")" --ip-family ipv6
+exit "$status"

@@ -1,0 +1,3 @@
+module github.com/kubenest-io/kubenest/hack/webhook
+
+go 1.26.0
