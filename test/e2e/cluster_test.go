@@ -115,15 +115,22 @@ type space struct {
 	dir  string
 }
 
-// newSpace also leaves the pool free for the next story.
-func newSpace(t *testing.T, name string) space {
+// newSpace also leaves the pool free for the next story. Until then, the machines named run tenants' control planes beside n1.
+func newSpace(t *testing.T, name string, controlPlaneMachines ...string) space {
 	t.Helper()
 	t.Cleanup(func() {
-		for _, machine := range []string{"n2", "n3"} {
-			kosmosctl(t, "node", "free", machine)
-			host.await(t, "condition=Lendable", "globalnode/"+machine)
+		for _, machine := range theLab.Machines()[1:] {
+			kosmosctl(t, "node", "free", machine.Name)
+			host.await(t, "condition=Lendable", "globalnode/"+machine.Name)
 		}
 	})
+	for _, machine := range controlPlaneMachines {
+		const label = "node-role.kubernetes.io/control-plane"
+		kosmosctl(t, "node", "reserve", machine)
+		host.await(t, "jsonpath={.metadata.labels.kosmos-io/state}=reserved", "node/"+machine)
+		host.kubectl(t, "label", "node", machine, label+"=")
+		t.Cleanup(func() { host.kubectl(t, "label", "node", machine, label+"-") })
+	}
 	return furtherSpace(t, name)
 }
 
