@@ -2,6 +2,8 @@
 package podspec
 
 import (
+	"cmp"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -39,11 +41,8 @@ func Container(name, image, program string, capabilities ...corev1.Capability) *
 // start them without it, whatever port they use.
 const BindService corev1.Capability = "NET_BIND_SERVICE"
 
-// Resources returns the user's resources if there are any, and otherwise these requests.
-func Resources(user v1alpha1.Resources, cpu, memory string) *coreac.ResourceRequirementsApplyConfiguration {
-	if len(user.Requests) == 0 && len(user.Limits) == 0 {
-		return Requests(cpu, memory)
-	}
+// Resources returns the user's requests and limits.
+func Resources(user v1alpha1.Resources) *coreac.ResourceRequirementsApplyConfiguration {
 	resources := coreac.ResourceRequirements()
 	if len(user.Requests) > 0 {
 		resources.WithRequests(rounded(user.Requests))
@@ -70,6 +69,15 @@ func Requests(cpu, memory string) *coreac.ResourceRequirementsApplyConfiguration
 		corev1.ResourceCPU:    resource.MustParse(cpu),
 		corev1.ResourceMemory: resource.MustParse(memory),
 	})
+}
+
+// Placed gives pod the user's node selector and tolerations.
+func Placed(pod *coreac.PodSpecApplyConfiguration, placement v1alpha1.Placement) *coreac.PodSpecApplyConfiguration {
+	for _, user := range placement.Tolerations {
+		toleration := coreac.Toleration().WithKey(user.Key).WithOperator(cmp.Or(user.Operator, corev1.TolerationOpEqual))
+		pod.WithTolerations(toleration.WithValue(user.Value).WithEffect(user.Effect))
+	}
+	return pod.WithNodeSelector(placement.NodeSelector)
 }
 
 // Get returns an HTTP probe's request.
@@ -110,6 +118,11 @@ func Mount(volume, path string) *coreac.VolumeMountApplyConfiguration {
 // ConfigMapVolume returns a volume that holds a ConfigMap.
 func ConfigMapVolume(volume, configMap string) *coreac.VolumeApplyConfiguration {
 	return coreac.Volume().WithName(volume).WithConfigMap(coreac.ConfigMapVolumeSource().WithName(configMap))
+}
+
+// SecretVolume returns a volume that holds all of a Secret, whatever keys it gains.
+func SecretVolume(volume, secret string) *coreac.VolumeApplyConfiguration {
+	return coreac.Volume().WithName(volume).WithSecret(coreac.SecretVolumeSource().WithSecretName(secret).WithDefaultMode(0o440))
 }
 
 // Selector selects pods by labels.

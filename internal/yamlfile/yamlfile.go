@@ -31,6 +31,21 @@ func Read(path string) ([]byte, error) {
 // ToJSON returns the one mapping in file as JSON, or {} if the file holds nothing. Byte order marks, UTF-16,
 // CRLF and empty documents make no difference. A second document and a repeated key are errors.
 func ToJSON(file []byte) ([]byte, error) {
+	return toJSON[map[string]any](file, shape{goyaml.MappingNode, "keys and values", "{}"})
+}
+
+// ListToJSON is ToJSON for a file that holds a list.
+func ListToJSON(file []byte) ([]byte, error) {
+	return toJSON[[]any](file, shape{goyaml.SequenceNode, "a list", "[]"})
+}
+
+// shape is what a file must hold.
+type shape struct {
+	kind        goyaml.Kind
+	name, empty string
+}
+
+func toJSON[Plain any](file []byte, want shape) ([]byte, error) {
 	if len(file) > MaxBytes {
 		return nil, fmt.Errorf("it is larger than the limit of %d KiB", MaxBytes>>10)
 	}
@@ -38,42 +53,42 @@ func ToJSON(file []byte) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("decode the text: %w", err)
 	}
-	mapping, err := onlyMapping(text)
+	found, err := onlyDocument(text, want)
 	if err != nil {
 		return nil, err
 	}
-	if mapping == nil {
-		return []byte("{}"), nil
+	if found == nil {
+		return []byte(want.empty), nil
 	}
 	// Decoding finds repeated keys while the lines are still those of the user's file.
-	var plain map[string]any
-	if err := mapping.Decode(&plain); err != nil {
+	var plain Plain
+	if err := found.Decode(&plain); err != nil {
 		return nil, err
 	}
-	clean, err := goyaml.Marshal(mapping)
+	clean, err := goyaml.Marshal(found)
 	if err != nil {
 		return nil, err
 	}
 	return yaml.YAMLToJSON(clean)
 }
 
-func onlyMapping(text []byte) (*goyaml.Node, error) {
-	var mapping *goyaml.Node
+func onlyDocument(text []byte, want shape) (*goyaml.Node, error) {
+	var found *goyaml.Node
 	for decoder := goyaml.NewDecoder(bytes.NewReader(text)); ; {
 		var document goyaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return mapping, nil
+			return found, nil
 		} else if err != nil {
 			return nil, withHint(err, text)
 		}
 		switch content := document.Content[0]; {
 		case content.ShortTag() == "!!null":
-		case mapping != nil:
+		case found != nil:
 			return nil, fmt.Errorf("line %d: a second document starts here, and only one is read", content.Line)
-		case content.Kind != goyaml.MappingNode:
-			return nil, fmt.Errorf("line %d: expected keys and values", content.Line)
+		case content.Kind != want.kind:
+			return nil, fmt.Errorf("line %d: expected %s", content.Line, want.name)
 		default:
-			mapping = content
+			found = content
 		}
 	}
 }

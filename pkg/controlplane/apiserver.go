@@ -3,6 +3,7 @@ package controlplane
 import (
 	"fmt"
 	"maps"
+	"path"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -10,6 +11,7 @@ import (
 	appsac "k8s.io/client-go/applyconfigurations/apps/v1"
 	coreac "k8s.io/client-go/applyconfigurations/core/v1"
 
+	"github.com/kubenest-io/kubenest/internal/apiconfig"
 	"github.com/kubenest-io/kubenest/internal/checksum"
 	"github.com/kubenest-io/kubenest/internal/podspec"
 	"github.com/kubenest-io/kubenest/pkg/pki"
@@ -23,18 +25,19 @@ func (p Plane) APIServerObjects() (*coreac.ConfigMapApplyConfiguration, *appsac.
 	if err != nil {
 		return nil, nil, err
 	}
-	port := p.listenPorts().APIServer
+	port := p.APIServerPort()
 	apiServer := podspec.Container("kube-apiserver", p.Images.APIServer, "kube-apiserver", podspec.BindService).
-		WithArgs(p.apiServerFlags(keys).Args(p.APIServer.ExtraArgs...)...).
+		WithArgs(p.apiServerFlags(keys).Args()...).
 		WithEnv(podspec.FieldEnv("POD_IP", "status.podIP")).
 		WithPorts(podspec.Port(portClient, port)).
-		WithResources(podspec.Resources(p.APIServer.Resources, "50m", "256Mi")).
-		WithVolumeMounts(keys.mount(), podspec.Mount("egress", egressDir), socketMount())
+		WithResources(podspec.Requests("50m", "256Mi")).
+		WithVolumeMounts(keys.mount(), podspec.Mount("auth", authDir), podspec.Mount("egress", egressDir), socketMount())
 	// Restarting an API server does not cure etcd.
 	podspec.Probed(apiServer, https(port, "/readyz"), https(port, "/livez?exclude=etcd"))
 
 	pod := p.pod(tenant.PartAPIServer).WithContainers(apiServer, p.tunnelServer(tunnelKeys))
 	pod.WithVolumes(keys.asVolume(), tunnelKeys.asVolume(), podspec.ConfigMapVolume("egress", p.TunnelConfigMap()), socketVolume())
+	pod.WithVolumes(podspec.SecretVolume("auth", p.AuthSecret()))
 	if p.onHostNetwork() {
 		p.pinToEntries(pod.WithHostNetwork(true).WithDNSPolicy(corev1.DNSClusterFirstWithHostNet))
 	}
@@ -43,6 +46,9 @@ func (p Plane) APIServerObjects() (*coreac.ConfigMapApplyConfiguration, *appsac.
 	deployment.Spec.WithStrategy(p.apiServerStrategy())
 	return coreac.ConfigMap(p.TunnelConfigMap(), p.Namespace).WithData(map[string]string{egressFile: string(egress)}), deployment, nil
 }
+
+// APIServerPort returns the port on which the API server's pods listen.
+func (p Plane) APIServerPort() int32 { return p.listenPorts().APIServer }
 
 // apiServerStrategy starts a new pod before it stops an old one, unless the old one holds the node's ports.
 func (p Plane) apiServerStrategy() *appsac.DeploymentStrategyApplyConfiguration {
@@ -55,7 +61,7 @@ func (p Plane) apiServerStrategy() *appsac.DeploymentStrategyApplyConfiguration 
 }
 
 func (p Plane) apiServerFlags(keys *keyring) podspec.Flags {
-	issuer := "https://kubernetes.default.svc." + p.Network.DNSDomain
+	issuer := p.tokenIssuer()
 	flags := podspec.Flags{
 		"service-cluster-ip-range": tenant.JoinRanges(p.Network.Services),
 		"allow-privileged":         "true",
@@ -69,7 +75,8 @@ func (p Plane) apiServerFlags(keys *keyring) podspec.Flags {
 		"tls-cipher-suites":    cipherSuites,
 
 		"client-ca-file":              keys.control(pki.ClusterCA.Cert()),
-		"authorization-mode":          "Node,RBAC",
+		"authentication-config":       path.Join(authDir, apiconfig.AuthenticationFile),
+		"authorization-config":        path.Join(authDir, apiconfig.AuthorizationFile),
 		"enable-admission-plugins":    "NodeRestriction",
 		"enable-bootstrap-token-auth": "true",
 

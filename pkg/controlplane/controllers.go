@@ -34,8 +34,8 @@ func (p Plane) ControllerManagerDeployment() *appsac.DeploymentApplyConfiguratio
 		"service-cluster-ip-range":         tenant.JoinRanges(p.Network.Services),
 	})
 	container := podspec.Container("kube-controller-manager", p.Images.ControllerManager, "kube-controller-manager").
-		WithArgs(flags.Args(p.ControllerManager.ExtraArgs...)...).
-		WithResources(podspec.Resources(p.ControllerManager.Resources, "20m", "64Mi"))
+		WithArgs(flags.Args()...).
+		WithResources(podspec.Requests("20m", "64Mi"))
 	podspec.Probed(container, https(controllerManagerPort, "/healthz"), https(controllerManagerPort, "/healthz"))
 	return p.clientDeployment(tenant.PartControllerManager, p.ControllerManager.Replicas, container, keys)
 }
@@ -44,8 +44,8 @@ func (p Plane) ControllerManagerDeployment() *appsac.DeploymentApplyConfiguratio
 func (p Plane) SchedulerDeployment() *appsac.DeploymentApplyConfiguration {
 	keys := p.keyring("pki")
 	container := podspec.Container("kube-scheduler", p.Images.Scheduler, "kube-scheduler").
-		WithArgs(clientFlags(keys, pki.Scheduler).Args(p.Scheduler.ExtraArgs...)...).
-		WithResources(podspec.Resources(p.Scheduler.Resources, "10m", "32Mi"))
+		WithArgs(clientFlags(keys, pki.Scheduler).Args()...).
+		WithResources(podspec.Requests("10m", "32Mi"))
 	podspec.Probed(container, https(schedulerPort, "/readyz"), https(schedulerPort, "/livez"))
 	return p.clientDeployment(tenant.PartScheduler, p.Scheduler.Replicas, container, keys)
 }

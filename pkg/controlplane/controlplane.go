@@ -1,5 +1,5 @@
 // Package controlplane builds the host objects of a tenant's control plane. It does no I/O, and equal input
-// gives equal objects.
+// gives equal objects. Package revision adds the user's settings to them.
 package controlplane
 
 import (
@@ -38,6 +38,10 @@ func (p Plane) Secrets() []*coreac.SecretApplyConfiguration {
 
 // pod returns a pod with no containers. It has no credential for the host, and runs where nothing is lent.
 func (p Plane) pod(part tenant.Part) *coreac.PodSpecApplyConfiguration {
+	return podspec.Placed(p.unplacedPod(part), p.Settings.Placement)
+}
+
+func (p Plane) unplacedPod(part tenant.Part) *coreac.PodSpecApplyConfiguration {
 	pod := podspec.Restricted().WithAutomountServiceAccountToken(false).WithAffinity(coreac.Affinity().
 		WithNodeAffinity(onlyOn(p.eligibleNodes())).WithPodAntiAffinity(podspec.Apart(p.PartLabels(part))))
 	for _, key := range toleratedTaints(p.Tenant) {

@@ -16,14 +16,25 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	coreac "k8s.io/client-go/applyconfigurations/core/v1"
 	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/kubenest-io/kubenest/internal/revision"
 	"github.com/kubenest-io/kubenest/pkg/pki"
+	"github.com/kubenest-io/kubenest/pkg/tenant"
 	"github.com/kubenest-io/kubenest/pkg/tenant/tenanttest"
 )
 
 const nodePort = "kubeInKubeConfig: {apiServerServiceType: nodePort}"
+
+const (
+	auth = `authentication: {jwt: [{issuer: {url: "https://id.test", audiences: [a]}, claimMappings: {username: {claim: sub, prefix: ""}}}]},
+		authorization: {webhooks: [{name: w, url: "https://w.test", failurePolicy: Deny}]}`
+	everySetting = `controlPlane: {featureGates: {A: true}, placement: {nodeSelector: {a: b}, tolerations: [{key: a}, {key: b, operator: Exists}]},
+		patches: [{target: kube-apiserver, patch: "spec: {containers: [{name: kube-apiserver, env: [{name: GOGC, value: '50'}], resources: {limits: {memory: 1.5Gi}}}]}"}],
+		apiServer: {` + auth + `, admission: {podSecurity: {enforce: baseline}}, audit: {webhook: {url: "https://a.test"}}, tracing: {endpoint: "t.test:4317"}}}`
+)
 
 var (
 	now       = time.Now()
@@ -58,7 +69,23 @@ func configurations(t *testing.T, p Plane) []runtime.ApplyConfiguration {
 	t.Helper()
 	egress, apiServer, err := p.APIServerObjects()
 	must(t, err)
-	all := []runtime.ApplyConfiguration{p.EtcdStatefulSet(), egress, apiServer, p.ControllerManagerDeployment(), p.SchedulerDeployment()}
+	auth, err := p.AuthFiles(nil)
+	must(t, err)
+	etcd, controllers, scheduler := p.EtcdStatefulSet(), p.ControllerManagerDeployment(), p.SchedulerDeployment()
+	all := []runtime.ApplyConfiguration{etcd, egress, auth, apiServer, controllers, scheduler}
+	for part, template := range map[tenant.Part]*coreac.PodTemplateSpecApplyConfiguration{
+		tenant.PartEtcd: etcd.Spec.Template, tenant.PartAPIServer: apiServer.Spec.Template,
+		tenant.PartControllerManager: controllers.Spec.Template, tenant.PartScheduler: scheduler.Spec.Template,
+	} {
+		settings, err := revision.Wanted(p.Tenant, part, nil)
+		must(t, err)
+		revised, err := settings.Over(template)
+		must(t, err)
+		*template = *revised
+		for _, secret := range settings.Secrets() {
+			all = append(all, secret)
+		}
+	}
 	if p.DNSOnHost {
 		config, dns := p.DNSObjects()
 		all = append(all, config, dns)
@@ -153,6 +180,10 @@ func mountedFiles(p Plane, all map[string]client.Object, pod corev1.PodSpec, con
 				for file, content := range all["ConfigMap/"+volume.ConfigMap.Name].(*corev1.ConfigMap).Data {
 					files[path.Join(mount.MountPath, file)] = content
 				}
+			case volume.Secret != nil:
+				for file, content := range all["Secret/"+volume.Secret.SecretName].(*corev1.Secret).Data {
+					files[path.Join(mount.MountPath, file)] = string(content)
+				}
 			case volume.Projected != nil:
 				for _, source := range volume.Projected.Sources {
 					data := p.Credentials.Roots
@@ -172,7 +203,7 @@ func mountedFiles(p Plane, all map[string]client.Object, pod corev1.PodSpec, con
 func TestContainersGetTheFilesTheyNameAndNoOtherKeys(t *testing.T) {
 	filePath := regexp.MustCompile(`/etc/(kubernetes|coredns)/[\w./-]+`)
 	for mode, tunnelKeys := range map[string][2]string{"tcp": {"proxy-client.key ", "proxy-frontend.key "}, "uds": {}} {
-		p := newPlane(t, "t1", "kubeInKubeConfig: {anpMode: "+mode+"}")
+		p := newPlane(t, "t1", "kubeInKubeConfig: {anpMode: "+mode+"}, "+everySetting)
 		secrets := map[string]string{}
 		for _, pod := range pods(t, p) {
 			for _, container := range pod.Spec.Containers {
@@ -185,7 +216,7 @@ func TestContainersGetTheFilesTheyNameAndNoOtherKeys(t *testing.T) {
 				}
 				var private []string
 				for _, file := range slices.Sorted(maps.Keys(files)) {
-					if slices.Contains([]string{".key", ".conf", ".json"}, path.Ext(file)) {
+					if slices.Contains([]string{".key", ".conf", ".json"}, path.Ext(file)) && path.Dir(file) == keyringDir {
 						private = append(private, path.Base(file))
 					}
 				}
@@ -207,9 +238,9 @@ func TestContainersGetTheFilesTheyNameAndNoOtherKeys(t *testing.T) {
 }
 
 func TestExtraArgsReplaceKeepOrderAndStayText(t *testing.T) {
-	const extra = `{extraArgs: ["--z=a: b, #c", "--profiling=true", "--a=$(POD_IP) 'x'"]}`
+	const extra = `{extraArgs: ["--vmodule=a: b, #c", "--profiling=true", "--disabled-metrics=$(POD_IP) 'x'"]}`
 	all := pods(t, newPlane(t, "t1", "controlPlane: {apiServer: "+extra+", controllerManager: "+extra+", scheduler: "+extra+"}"))
-	want := []string{"--z=a: b, #c", "--profiling=true", "--a=$$(POD_IP) 'x'"}
+	want := []string{"--vmodule=a: b, #c", "--profiling=true", "--disabled-metrics=$$(POD_IP) 'x'"}
 	for _, workload := range []string{"t1-apiserver", "t1-kube-controller-manager", "t1-virtualcluster-scheduler"} {
 		if args := all[workload].Spec.Containers[0].Args; !slices.Equal(args[len(args)-len(want):], want) || slices.Contains(args, "--profiling=false") {
 			t.Errorf("%s has %q", workload, args)
@@ -228,16 +259,20 @@ func TestAChangeRollsOnlyWhatItConcerns(t *testing.T) {
 		}
 	}
 	for spec, want := range map[string]string{
-		"promotePolicies: [{nodeCount: 3}], returnPolicy: Hold": "",
-		"kubeProxy: {mode: nftables}":                           "",
-		"kubeInKubeConfig: {useTenantDNS: true}":                "",
-		"controlPlane: {scheduler: {replicas: 3}}":              "",
-		"controlPlane: {scheduler: {extraArgs: [--v=2]}}":       "t1-virtualcluster-scheduler",
-		"externalIP: a.test":                                    "t1-apiserver",
-		"kubeInKubeConfig: {anpMode: uds}":                      "t1-apiserver",
-		nodePort:                                                "t1-apiserver",
-		"images: {etcdVersion: v3}":                             "t1-etcd",
-		"kubernetesVersion: v1.34.9":                            "t1-apiserver t1-kube-controller-manager t1-virtualcluster-scheduler",
+		"promotePolicies: [{nodeCount: 3}], returnPolicy: Hold":                                           "",
+		"kubeProxy: {mode: nftables}":                                                                     "",
+		"kubeInKubeConfig: {useTenantDNS: true}":                                                          "",
+		"controlPlane: {scheduler: {replicas: 3}}":                                                        "",
+		"controlPlane: {scheduler: {extraArgs: [--v=2]}}":                                                 "t1-virtualcluster-scheduler",
+		"controlPlane: {apiServer: {" + auth + "}}":                                                       "",
+		"controlPlane: {apiServer: {audit: {stdout: true}}}":                                              "t1-apiserver",
+		"controlPlane: {featureGates: {A: true}}":                                                         "t1-apiserver t1-kube-controller-manager t1-virtualcluster-scheduler",
+		"controlPlane: {patches: [{target: etcd, patch: 'metadata: {labels: {custom.kosmos.io/a: b}}'}]}": "t1-etcd",
+		"externalIP: a.test":                                                                              "t1-apiserver",
+		"kubeInKubeConfig: {anpMode: uds}":                                                                "t1-apiserver",
+		nodePort:                                                                                          "t1-apiserver",
+		"images: {etcdVersion: v3}":                                                                       "t1-etcd",
+		"kubernetesVersion: v1.34.9":                                                                      "t1-apiserver t1-kube-controller-manager t1-virtualcluster-scheduler",
 	} {
 		after := before
 		after.Tenant = tenanttest.New(t, "t1", spec)

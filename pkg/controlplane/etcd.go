@@ -40,10 +40,11 @@ func (p Plane) EtcdStatefulSet() *appsac.StatefulSetApplyConfiguration {
 			// its certificate, shuts a restarted member out until DNS catches up. etcd 3.5 would refuse this as a flag.
 			coreac.EnvVar().WithName("ETCD_PEER_SKIP_CLIENT_SAN_VERIFICATION").WithValue("true")).
 		WithPorts(podspec.Port(portClient, EtcdClientPort), podspec.Port(portPeer, etcdPeerPort), podspec.Port("metrics", etcdMetricsPort)).
-		WithResources(podspec.Resources(p.Etcd.Resources, "25m", "64Mi")).
+		WithResources(podspec.Requests("25m", "64Mi")).
 		WithVolumeMounts(keys.mount(), coreac.VolumeMount().WithName(etcdVolume).WithMountPath(etcdVolumeDir))
 	podspec.Probed(container, http(etcdMetricsPort, "/readyz"), http(etcdMetricsPort, "/livez"))
-	pod := p.pod(tenant.PartEtcd).WithContainers(container).WithVolumes(keys.asVolume())
+	// Placement comes with etcd's revision, so that it is taken back if a member's volume cannot follow.
+	pod := p.unplacedPod(tenant.PartEtcd).WithContainers(container).WithVolumes(keys.asVolume())
 
 	// etcd reads its certificates at every handshake, so only a new CA needs a restart.
 	inputs := checksum.Of(p.Credentials.Etcd[pki.EtcdCA.Cert()], p.Credentials.Etcd[pki.EtcdPeerCA.Cert()])

@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	coreac "k8s.io/client-go/applyconfigurations/core/v1"
 
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
@@ -15,17 +16,25 @@ const controlPlaneTaint = "node-role.kubernetes.io/control-plane"
 
 var lendableStates = []string{string(v1alpha1.NodeFree), string(v1alpha1.NodeOccupied)}
 
-// MayRunOn tells whether the tenant's pods are allowed on node. It agrees with their node affinity.
+// MayRunOn tells whether the tenant's pods are allowed on node. It agrees with their node affinity and selector.
 func MayRunOn(t *tenant.Tenant, node *corev1.Node) bool {
 	_, labelled := node.Labels[t.NodeLabel]
-	return (labelled || t.NodeLabel == "") && !slices.Contains(lendableStates, node.Labels[v1alpha1.LabelNodeState])
+	return (labelled || t.NodeLabel == "") && !slices.Contains(lendableStates, node.Labels[v1alpha1.LabelNodeState]) &&
+		labels.SelectorFromValidatedSet(t.Settings.Placement.NodeSelector).Matches(labels.Set(node.Labels))
 }
 
 // Tolerates tells whether node's taints let a new pod of the tenant in.
 func Tolerates(t *tenant.Tenant, node *corev1.Node) bool {
 	return !slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool {
 		tolerated := taint.Effect == corev1.TaintEffectNoSchedule && slices.Contains(toleratedTaints(t), taint.Key)
-		return !tolerated && taint.Effect != corev1.TaintEffectPreferNoSchedule
+		return !tolerated && !userTolerates(t, taint) && taint.Effect != corev1.TaintEffectPreferNoSchedule
+	})
+}
+
+func userTolerates(t *tenant.Tenant, taint corev1.Taint) bool {
+	return slices.ContainsFunc(t.Settings.Placement.Tolerations, func(user v1alpha1.Toleration) bool {
+		return user.Key == taint.Key && (user.Effect == "" || user.Effect == taint.Effect) &&
+			(user.Operator == corev1.TolerationOpExists || user.Value == taint.Value)
 	})
 }
 

@@ -33,7 +33,7 @@ func TestTheHostAcceptsEveryMode(t *testing.T) {
 		Name: tenanttest.Namespace, Labels: map[string]string{"pod-security.kubernetes.io/enforce": "restricted"},
 	}}))
 	const longestName = "a123456789b123456789c123456789d123456789"
-	const tuned = `imagePullSecrets: [{name: pull}], datastore: {resources: {requests: {cpu: "0.0001"}, limits: {memory: 1.5Gi}}}`
+	const tuned = everySetting + `, imagePullSecrets: [{name: pull}], datastore: {resources: {requests: {cpu: "0.0001"}, limits: {memory: 1.5Gi}}}`
 	for _, exposure := range []string{"hostNetwork", "nodePort", "hostNetwork"} {
 		for _, tunnel := range []string{"tcp", "uds"} {
 			for _, tenantDNS := range []bool{false, true} {

@@ -60,6 +60,14 @@ func (n Names) CertSecret() string { return n.Name + "-cert" }
 // EtcdCertSecret names the Secret with etcd's certificates.
 func (n Names) EtcdCertSecret() string { return n.Name + "-etcd-cert" }
 
+// AuthSecret names the Secret with the files that the API server reloads.
+func (n Names) AuthSecret() string { return n.Name + "-apiserver-auth" }
+
+// RevisionSecret names the Secret that holds one revision of a part's settings.
+func (n Names) RevisionSecret(part Part, revision string) string {
+	return n.Workload(part) + "-" + revision
+}
+
 // AdminSecret names the Secret with the admin kubeconfig.
 func (n Names) AdminSecret() string { return v1alpha1.AdminConfigSecret(n.Name) }
 

@@ -24,8 +24,22 @@ func checkResources(spec v1alpha1.VirtualClusterSpec) field.ErrorList {
 
 func checkContainer(path *field.Path, resources v1alpha1.Resources) field.ErrorList {
 	return slices.Concat(
+		checkKinds(path.Child("requests"), resources.Requests),
+		checkKinds(path.Child("limits"), resources.Limits),
 		checkAmounts(path.Child("requests"), resources.Requests, resources.Limits),
 		checkAmounts(path.Child("limits"), resources.Limits, nil))
+}
+
+// checkKinds refuses extended resources, through which a pod gets the host's devices.
+func checkKinds(path *field.Path, amounts corev1.ResourceList) field.ErrorList {
+	plain := []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage}
+	var problems field.ErrorList
+	for _, name := range slices.Sorted(maps.Keys(amounts)) {
+		if !slices.Contains(plain, name) {
+			problems = append(problems, field.NotSupported(path, name, plain))
+		}
+	}
+	return problems
 }
 
 func checkAmounts(path *field.Path, amounts, limits corev1.ResourceList) field.ErrorList {

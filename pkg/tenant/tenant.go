@@ -34,6 +34,8 @@ type Tenant struct {
 	APIServer, ControllerManager, Scheduler Component
 	Etcd                                    Etcd
 	KubeProxy                               v1alpha1.KubeProxy
+	// Settings are as the user wrote them. Package revision checks them, so that a bad one holds up nothing else.
+	Settings v1alpha1.ControlPlane
 
 	Exposure v1alpha1.Exposure
 	// FixedPort is the API server's port if the user chose it, and otherwise 0.
@@ -57,9 +59,7 @@ type Tenant struct {
 
 // Component is one program of the control plane.
 type Component struct {
-	Replicas  int32
-	ExtraArgs []v1alpha1.Arg
-	Resources v1alpha1.Resources
+	Replicas int32
 }
 
 // Etcd is a tenant's own etcd cluster.
@@ -102,7 +102,8 @@ func New(cluster *v1alpha1.VirtualCluster) (*Tenant, error) {
 		Names:             NamesOf(cluster),
 		UID:               cluster.UID,
 		Version:           cmp.Or(spec.KubernetesVersion, pinned.KubernetesVersion),
-		APIServer:         newComponent(planes.APIServer, apiServers),
+		APIServer:         newComponent(planes.APIServer.Component, apiServers),
+		Settings:          planes,
 		ControllerManager: newComponent(planes.ControllerManager, min(apiServers, 2)),
 		Scheduler:         newComponent(planes.Scheduler, min(apiServers, 2)),
 		Etcd:              Etcd{Members: pinned.EtcdReplicas, StorageClass: pinned.EtcdStorageClass, Resources: spec.Datastore.Resources},
@@ -125,7 +126,7 @@ func New(cluster *v1alpha1.VirtualCluster) (*Tenant, error) {
 	var networkProblems, machineProblems field.ErrorList
 	t.Network, networkProblems = newNetwork(pinned.Network)
 	t.Machines, machineProblems = newMachines(spec, pinned)
-	problems := slices.Concat(networkProblems, machineProblems, checkResources(spec))
+	problems := slices.Concat(networkProblems, machineProblems, checkResources(spec), checkPlacement(planes.Placement))
 	var err error
 	if t.Etcd.Size, err = resource.ParseQuantity(pinned.EtcdSize); err != nil {
 		problems = append(problems, field.Invalid(field.NewPath("spec", "kubeInKubeConfig", "etcdUnitSize"), pinned.EtcdSize, err.Error()))
@@ -137,7 +138,7 @@ func New(cluster *v1alpha1.VirtualCluster) (*Tenant, error) {
 }
 
 func newComponent(spec v1alpha1.Component, defaultReplicas int32) Component {
-	return Component{Replicas: ptr.Deref(spec.Replicas, defaultReplicas), ExtraArgs: spec.ExtraArgs, Resources: spec.Resources}
+	return Component{Replicas: ptr.Deref(spec.Replicas, defaultReplicas)}
 }
 
 func extraNames(spec v1alpha1.VirtualClusterSpec) []string {

@@ -68,6 +68,9 @@ func TestUnworkableSpecsNameTheirField(t *testing.T) {
 
 		"datastore: {resources: {requests: {memory: 2Gi}, limits: {memory: 1Gi}}}":                         "spec.datastore.resources.requests[memory]",
 		"controlPlane: {scheduler: {resources: {limits: {cpu: -1}}}}":                                      "spec.controlPlane.scheduler.resources.limits[cpu]",
+		"controlPlane: {scheduler: {resources: {limits: {example.com/gpu: 1}}}}":                           "spec.controlPlane.scheduler.resources.limits: Unsupported",
+		"controlPlane: {placement: {nodeSelector: {a: b c}}}":                                              "spec.controlPlane.placement.nodeSelector",
+		"controlPlane: {placement: {tolerations: [{key: a b}]}}":                                           "spec.controlPlane.placement.tolerations[0]",
 		"promotePolicies: [{nodeCount: 1, labelSelector: {matchExpressions: [{key: a, operator: Near}]}}]": "spec.promotePolicies[0].labelSelector",
 	} {
 		if _, err := tenant.New(tenanttest.Cluster(t, "t1", spec)); err == nil || !strings.Contains(err.Error(), want) {

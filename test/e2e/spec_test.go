@@ -111,8 +111,8 @@ func TestEditsAndDrift(t *testing.T) {
 		s.ready(t, "edited")
 	})
 	step(t, "a flag that breaks a component is reported", func(t *testing.T) {
-		s.patch(t, "edited", "controlPlane: {scheduler: {extraArgs: [--no-such-flag]}}")
-		wantIn(t, s.reaches(t, "edited", v1alpha1.ConditionControlPlaneReady, "Crashing"), "kube-scheduler", "unknown flag: --no-such-flag")
+		s.patch(t, "edited", "controlPlane: {scheduler: {extraArgs: [--kube-api-qps=fast]}}")
+		wantIn(t, s.reaches(t, "edited", v1alpha1.ConditionControlPlaneReady, "BrokenSettings"), "kube-scheduler", `invalid argument "fast"`)
 		s.patch(t, "edited", "controlPlane: {scheduler: null}")
 		s.ready(t, "edited")
 	})

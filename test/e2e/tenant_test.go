@@ -5,7 +5,6 @@ package e2e
 import (
 	"bufio"
 	"crypto/tls"
-	"crypto/x509"
 	"os/exec"
 	"regexp"
 	"strings"
@@ -149,15 +148,8 @@ func wantHardened(t *testing.T, s space, tenant cluster) {
 		t.Errorf("etcd's volume has the Secret in the clear")
 	}
 
-	roots := x509.NewCertPool()
-	roots.AppendCertsFromPEM(tenant.config.CAData)
 	for suite, accepted := range map[uint16]bool{tls.TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256: true, tls.TLS_ECDHE_ECDSA_WITH_AES_128_CBC_SHA: false} {
-		dialer := tls.Dialer{Config: &tls.Config{RootCAs: roots, MaxVersion: tls.VersionTLS12, CipherSuites: []uint16{suite}}}
-		connection, err := dialer.DialContext(t.Context(), "tcp", strings.TrimPrefix(tenant.config.Host, "https://"))
-		if err == nil {
-			connection.Close()
-		}
-		if (err == nil) != accepted {
+		if err := handshake(t, tenant, suite); (err == nil) != accepted {
 			t.Errorf("%s: got %v, want accepted = %v", tls.CipherSuiteName(suite), err, accepted)
 		}
 	}

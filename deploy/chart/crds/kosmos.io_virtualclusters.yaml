@@ -95,10 +95,578 @@ spec:
                   apiServer:
                     description: apiServer tunes kube-apiserver.
                     properties:
+                      admission:
+                        description: admission chooses admission plugins and the defaults
+                          of Pod Security.
+                        properties:
+                          disablePlugins:
+                            description: disablePlugins are default plugins to turn
+                              off.
+                            items:
+                              description: AdmissionPlugin is the name of an admission
+                                plugin, such as AlwaysPullImages.
+                              maxLength: 64
+                              pattern: ^[A-Z][A-Za-z0-9]*$
+                              type: string
+                            maxItems: 64
+                            type: array
+                            x-kubernetes-list-type: set
+                            x-kubernetes-validations:
+                            - message: NodeRestriction cannot be turned off
+                              rule: '!(''NodeRestriction'' in self)'
+                          enablePlugins:
+                            description: enablePlugins run besides Kubernetes's default
+                              plugins and NodeRestriction.
+                            items:
+                              description: AdmissionPlugin is the name of an admission
+                                plugin, such as AlwaysPullImages.
+                              maxLength: 64
+                              pattern: ^[A-Z][A-Za-z0-9]*$
+                              type: string
+                            maxItems: 64
+                            type: array
+                            x-kubernetes-list-type: set
+                          podSecurity:
+                            description: podSecurity applies to namespaces that have
+                              no Pod Security labels of their own.
+                            properties:
+                              audit:
+                                description: audit is the level below which a pod
+                                  is marked in the audit log.
+                                enum:
+                                - privileged
+                                - baseline
+                                - restricted
+                                type: string
+                              enforce:
+                                description: enforce is the level below which a pod
+                                  is refused.
+                                enum:
+                                - privileged
+                                - baseline
+                                - restricted
+                                type: string
+                              exemptNamespaces:
+                                description: exemptNamespaces are never checked. Nor
+                                  is kube-system, where the add-ons run.
+                                items:
+                                  pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+                                  type: string
+                                maxItems: 64
+                                type: array
+                                x-kubernetes-list-type: set
+                              version:
+                                description: version is that of the levels' rules,
+                                  such as v1.32. The default is latest.
+                                pattern: ^(latest|v1\.(0|[1-9][0-9]?))$
+                                type: string
+                              warn:
+                                description: warn is the level below which a pod's
+                                  author is warned.
+                                enum:
+                                - privileged
+                                - baseline
+                                - restricted
+                                type: string
+                            type: object
+                        type: object
+                        x-kubernetes-validations:
+                        - fieldPath: .disablePlugins
+                          message: names a plugin that is in enablePlugins too
+                          rule: '!has(self.enablePlugins) || !has(self.disablePlugins)
+                            || !self.disablePlugins.exists(p, p in self.enablePlugins)'
+                        - fieldPath: .podSecurity
+                          message: has no effect while PodSecurity is in disablePlugins
+                          rule: '!has(self.podSecurity) || !has(self.disablePlugins)
+                            || !(''PodSecurity'' in self.disablePlugins)'
+                      audit:
+                        description: audit records requests.
+                        properties:
+                          policy:
+                            description: policy says what to record. The default is
+                              the metadata of every request but health checks.
+                            properties:
+                              omitManagedFields:
+                                description: omitManagedFields leaves managed fields
+                                  out of the recorded bodies.
+                                type: boolean
+                              omitStages:
+                                description: omitStages are stages for which no event
+                                  is made.
+                                items:
+                                  description: Stage defines the stages in request
+                                    handling that audit events may be generated.
+                                  type: string
+                                maxItems: 4
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              rules:
+                                description: rules are tried in order, and the first
+                                  that matches sets a request's level.
+                                items:
+                                  description: |-
+                                    PolicyRule maps requests based off metadata to an audit Level.
+                                    Requests must match the rules of every field (an intersection of rules).
+                                  properties:
+                                    level:
+                                      description: The Level that requests matching
+                                        this rule are recorded at.
+                                      type: string
+                                    namespaces:
+                                      description: |-
+                                        Namespaces that this rule matches.
+                                        The empty string "" matches non-namespaced resources.
+                                        An empty list implies every namespace.
+                                      items:
+                                        type: string
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    nonResourceURLs:
+                                      description: |-
+                                        NonResourceURLs is a set of URL paths that should be audited.
+                                        `*`s are allowed, but only as the full, final step in the path.
+                                        Examples:
+                                        - `/metrics` - Log requests for apiserver metrics
+                                        - `/healthz*` - Log all health checks
+                                      items:
+                                        type: string
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    omitManagedFields:
+                                      description: |-
+                                        OmitManagedFields indicates whether to omit the managed fields of the request
+                                        and response bodies from being written to the API audit log.
+                                        - a value of 'true' will drop the managed fields from the API audit log
+                                        - a value of 'false' indicates that the managed fileds should be included
+                                          in the API audit log
+                                        Note that the value, if specified, in this rule will override the global default
+                                        If a value is not specified then the global default specified in
+                                        Policy.OmitManagedFields will stand.
+                                      type: boolean
+                                    omitStages:
+                                      description: |-
+                                        OmitStages is a list of stages for which no events are created. Note that this can also
+                                        be specified policy wide in which case the union of both are omitted.
+                                        An empty list means no restrictions will apply.
+                                      items:
+                                        description: Stage defines the stages in request
+                                          handling that audit events may be generated.
+                                        type: string
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    resources:
+                                      description: Resources that this rule matches.
+                                        An empty list implies all kinds in all API
+                                        groups.
+                                      items:
+                                        description: GroupResources represents resource
+                                          kinds in an API group.
+                                        properties:
+                                          group:
+                                            description: |-
+                                              Group is the name of the API group that contains the resources.
+                                              The empty string represents the core API group.
+                                              `*` matches all groups
+                                            type: string
+                                          resourceNames:
+                                            description: |-
+                                              ResourceNames is a list of resource instance names that the policy matches.
+                                              Using this field requires Resources to be specified.
+                                              An empty list implies that every instance of the resource is matched.
+                                            items:
+                                              type: string
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                          resources:
+                                            description: |-
+                                              Resources is a list of resources this rule applies to.
+
+                                              For example:
+                                              - `pods` matches pods.
+                                              - `pods/log` matches the log subresource of pods.
+                                              - `*` matches all resources and their subresources.
+                                              - `pods/*` matches all subresources of pods.
+                                              - `*/scale` matches all scale subresources.
+
+                                              If wildcard is present, the validation rule will ensure resources do not
+                                              overlap with each other.
+
+                                              An empty list implies all resources and subresources in this API groups apply.
+                                            items:
+                                              type: string
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    userGroups:
+                                      description: |-
+                                        The user groups this rule applies to. A user is considered matching
+                                        if it is a member of any of the UserGroups.
+                                        An empty list implies every user group.
+                                      items:
+                                        type: string
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    users:
+                                      description: |-
+                                        The users (by authenticated user name) this rule applies to.
+                                        An empty list implies every user.
+                                      items:
+                                        type: string
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    verbs:
+                                      description: |-
+                                        The verbs that match this rule.
+                                        An empty list implies every verb.
+                                      items:
+                                        type: string
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                  required:
+                                  - level
+                                  type: object
+                                maxItems: 128
+                                minItems: 1
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - rules
+                            type: object
+                          stdout:
+                            description: stdout writes each event as a line of JSON
+                              to the log of the API server's container.
+                            type: boolean
+                          webhook:
+                            description: webhook gets the events in batches.
+                            properties:
+                              certificateAuthority:
+                                description: certificateAuthority holds the PEM certificates
+                                  that the server is verified with. The default is
+                                  the public CAs.
+                                maxLength: 16384
+                                type: string
+                              credentialsSecret:
+                                description: |-
+                                  credentialsSecret names a Secret in this namespace with a bearer token under the key token, or a client
+                                  certificate under tls.crt and tls.key. It must have the label kosmos.io/credentials-for with this cluster's name.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                type: string
+                              url:
+                                description: url is where requests are posted.
+                                maxLength: 2048
+                                pattern: ^https://[^\s/?#@]+(/[^\s?#]*)?$
+                                type: string
+                            required:
+                            - url
+                            type: object
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'needs stdout: true, a webhook, or both'
+                          rule: self.?stdout.orValue(false) || has(self.webhook)
+                      authentication:
+                        description: authentication adds ways to log in. A change
+                          needs no restart.
+                        properties:
+                          jwt:
+                            description: jwt lists the issuers whose tokens log in,
+                              as in Kubernetes's AuthenticationConfiguration.
+                            items:
+                              description: JWTAuthenticator turns the tokens of one
+                                issuer into users.
+                              properties:
+                                claimMappings:
+                                  description: claimMappings make the user from the
+                                    claims.
+                                  properties:
+                                    extra:
+                                      description: extra gives further attributes.
+                                      items:
+                                        description: ExtraMapping gives one further
+                                          attribute of a user.
+                                        properties:
+                                          key:
+                                            description: key is a lower-case name
+                                              with a domain, such as example.com/team.
+                                            type: string
+                                          valueExpression:
+                                            description: valueExpression computes
+                                              a string or a list of strings from the
+                                              variable claims.
+                                            maxLength: 2048
+                                            type: string
+                                        required:
+                                        - key
+                                        - valueExpression
+                                        type: object
+                                      maxItems: 16
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    groups:
+                                      description: groups gives the user's groups.
+                                      properties:
+                                        claim:
+                                          description: claim names the claim that
+                                            holds the value.
+                                          type: string
+                                        expression:
+                                          description: expression computes the value
+                                            from the variable claims.
+                                          maxLength: 2048
+                                          type: string
+                                        prefix:
+                                          description: prefix is put before the claim's
+                                            value, so that it cannot clash with other
+                                            names.
+                                          type: string
+                                      type: object
+                                      x-kubernetes-validations:
+                                      - fieldPath: .prefix
+                                        message: is needed with claim, even if empty,
+                                          and not allowed with expression
+                                        rule: has(self.claim) == has(self.prefix)
+                                      - message: needs either claim or expression
+                                        rule: has(self.claim) != has(self.expression)
+                                    uid:
+                                      description: uid gives the user's ID.
+                                      properties:
+                                        claim:
+                                          description: claim names the claim that
+                                            holds the value.
+                                          type: string
+                                        expression:
+                                          description: expression computes the value
+                                            from the variable claims.
+                                          maxLength: 2048
+                                          type: string
+                                      type: object
+                                      x-kubernetes-validations:
+                                      - message: needs either claim or expression
+                                        rule: has(self.claim) != has(self.expression)
+                                    username:
+                                      description: username gives the user's name.
+                                      properties:
+                                        claim:
+                                          description: claim names the claim that
+                                            holds the value.
+                                          type: string
+                                        expression:
+                                          description: expression computes the value
+                                            from the variable claims.
+                                          maxLength: 2048
+                                          type: string
+                                        prefix:
+                                          description: prefix is put before the claim's
+                                            value, so that it cannot clash with other
+                                            names.
+                                          type: string
+                                      type: object
+                                      x-kubernetes-validations:
+                                      - fieldPath: .prefix
+                                        message: is needed with claim, even if empty,
+                                          and not allowed with expression
+                                        rule: has(self.claim) == has(self.prefix)
+                                      - message: needs either claim or expression
+                                        rule: has(self.claim) != has(self.expression)
+                                  required:
+                                  - username
+                                  type: object
+                                claimValidationRules:
+                                  description: claimValidationRules must all hold
+                                    for a token.
+                                  items:
+                                    description: ClaimRule is a claim with its required
+                                      value, or an expression.
+                                    properties:
+                                      claim:
+                                        description: claim names a claim that must
+                                          be there.
+                                        type: string
+                                      expression:
+                                        description: expression must be true of the
+                                          variable claims.
+                                        maxLength: 2048
+                                        type: string
+                                      message:
+                                        description: message is logged when expression
+                                          is false.
+                                        type: string
+                                      requiredValue:
+                                        description: requiredValue is the value that
+                                          claim must have.
+                                        type: string
+                                    type: object
+                                  maxItems: 16
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                issuer:
+                                  description: issuer says whose tokens are accepted.
+                                  properties:
+                                    audienceMatchPolicy:
+                                      description: audienceMatchPolicy can only be
+                                        MatchAny, which is the default.
+                                      enum:
+                                      - MatchAny
+                                      type: string
+                                    audiences:
+                                      description: audiences are those of which a
+                                        token must have one.
+                                      items:
+                                        maxLength: 256
+                                        minLength: 1
+                                        type: string
+                                      maxItems: 32
+                                      minItems: 1
+                                      type: array
+                                      x-kubernetes-list-type: set
+                                    certificateAuthority:
+                                      description: certificateAuthority holds the
+                                        PEM certificates that the issuer is verified
+                                        with. The default is the public CAs.
+                                      maxLength: 16384
+                                      type: string
+                                    discoveryURL:
+                                      description: discoveryURL is where the discovery
+                                        document is, if not under url.
+                                      maxLength: 2048
+                                      pattern: ^https://[^\s/?#@]+(/[^\s?#]*)?$
+                                      type: string
+                                    url:
+                                      description: url must equal the tokens' iss
+                                        claim.
+                                      maxLength: 2048
+                                      pattern: ^https://[^\s/?#@]+(/[^\s?#]*)?$
+                                      type: string
+                                  required:
+                                  - audiences
+                                  - url
+                                  type: object
+                                userValidationRules:
+                                  description: userValidationRules must all hold for
+                                    the user.
+                                  items:
+                                    description: UserRule is a condition on a user.
+                                    properties:
+                                      expression:
+                                        description: expression must be true of the
+                                          variable user.
+                                        maxLength: 2048
+                                        type: string
+                                      message:
+                                        description: message is logged when expression
+                                          is false.
+                                        type: string
+                                    required:
+                                    - expression
+                                    type: object
+                                  maxItems: 16
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              required:
+                              - claimMappings
+                              - issuer
+                              type: object
+                            maxItems: 16
+                            type: array
+                            x-kubernetes-list-type: atomic
+                        type: object
+                      authorization:
+                        description: authorization adds authorizers to Node and RBAC.
+                          A change needs no restart.
+                        properties:
+                          webhooks:
+                            description: webhooks are asked in order, but never about
+                              health checks or the control plane's own users.
+                            items:
+                              description: AuthorizationWebhook is a server that answers
+                                SubjectAccessReviews of authorization.k8s.io/v1.
+                              properties:
+                                authorizedTTL:
+                                  description: authorizedTTL is how long an answer
+                                    that allows is remembered. The default is 5m.
+                                  pattern: ^([0-9]{1,5}(h|m|s|ms)){1,3}$
+                                  type: string
+                                certificateAuthority:
+                                  description: certificateAuthority holds the PEM
+                                    certificates that the server is verified with.
+                                    The default is the public CAs.
+                                  maxLength: 16384
+                                  type: string
+                                credentialsSecret:
+                                  description: |-
+                                    credentialsSecret names a Secret in this namespace with a bearer token under the key token, or a client
+                                    certificate under tls.crt and tls.key. It must have the label kosmos.io/credentials-for with this cluster's name.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                  type: string
+                                failurePolicy:
+                                  description: 'failurePolicy says what a failed call
+                                    means: Deny, or NoOpinion to ask the next authorizer.'
+                                  enum:
+                                  - Deny
+                                  - NoOpinion
+                                  type: string
+                                matchConditions:
+                                  description: matchConditions must all hold for the
+                                    webhook to be asked.
+                                  items:
+                                    description: MatchCondition is a condition on
+                                      a request.
+                                    properties:
+                                      expression:
+                                        description: expression must be true of the
+                                          variable request, the spec of a SubjectAccessReview.
+                                        maxLength: 2048
+                                        type: string
+                                    required:
+                                    - expression
+                                    type: object
+                                  maxItems: 16
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                name:
+                                  description: name tells the webhook from the others
+                                    in metrics and logs.
+                                  pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+                                  type: string
+                                position:
+                                  description: |-
+                                    position is BeforeRBAC, the default, where the webhook can deny what RBAC allows, or AfterRBAC, where it is asked
+                                    only about what RBAC does not allow.
+                                  enum:
+                                  - BeforeRBAC
+                                  - AfterRBAC
+                                  type: string
+                                timeout:
+                                  description: timeout limits a call. The default
+                                    is 3s, and the most is 30s.
+                                  pattern: ^([0-9]{1,5}(h|m|s|ms)){1,3}$
+                                  type: string
+                                unauthorizedTTL:
+                                  description: unauthorizedTTL is how long any other
+                                    answer is remembered. The default is 30s.
+                                  pattern: ^([0-9]{1,5}(h|m|s|ms)){1,3}$
+                                  type: string
+                                url:
+                                  description: url is where requests are posted.
+                                  maxLength: 2048
+                                  pattern: ^https://[^\s/?#@]+(/[^\s?#]*)?$
+                                  type: string
+                              required:
+                              - failurePolicy
+                              - name
+                              - url
+                              type: object
+                            maxItems: 8
+                            type: array
+                            x-kubernetes-list-type: atomic
+                        type: object
                       extraArgs:
                         description: |-
-                          extraArgs are flags such as --event-ttl=2h. One replaces the operator's flag of the same name. Flags that wire
-                          the cluster together (etcd, keys, ports, ranges, authorization) are refused.
+                          extraArgs are flags such as --event-ttl=2h. One replaces the operator's flag of the same name. Only flags that
+                          tune a component are allowed, and none that wires the cluster together or names a file or a port.
                         items:
                           description: 'Arg is one command-line flag: --name or --name=value.'
                           maxLength: 2048
@@ -154,6 +722,60 @@ spec:
                                 and at most 32 characters
                               rule: self.all(k, type(self[k]) == int || (size(self[k])
                                 <= 32 && !self[k].matches('[eE][^i]')))
+                        type: object
+                      tls:
+                        description: tls restricts what clients may negotiate.
+                        properties:
+                          cipherSuites:
+                            description: cipherSuites are those of TLS 1.2, by their
+                              IANA names. The default is the ECDSA suites with AES-GCM
+                              or ChaCha20.
+                            items:
+                              maxLength: 64
+                              pattern: ^TLS_ECDHE_(ECDSA|RSA)_WITH_(AES_128_GCM_SHA256|AES_256_GCM_SHA384|CHACHA20_POLY1305(_SHA256)?|AES_(128|256)_CBC_SHA)$
+                              type: string
+                            maxItems: 16
+                            type: array
+                            x-kubernetes-list-type: set
+                            x-kubernetes-validations:
+                            - message: must include TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256,
+                                which HTTP/2 needs with the server's ECDSA key
+                              rule: '''TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256'' in
+                                self'
+                          minVersion:
+                            description: minVersion is the oldest protocol that is
+                              accepted. The default is VersionTLS12.
+                            enum:
+                            - VersionTLS12
+                            - VersionTLS13
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - fieldPath: .cipherSuites
+                          message: has no effect with VersionTLS13, whose suites are
+                            fixed
+                          rule: '!has(self.cipherSuites) || self.?minVersion.orValue(''VersionTLS12'')
+                            == ''VersionTLS12'''
+                      tracing:
+                        description: tracing sends spans to an OpenTelemetry collector.
+                        properties:
+                          endpoint:
+                            description: endpoint is the host and port of an OTLP
+                              collector, which is reached from the host over gRPC
+                              without TLS.
+                            maxLength: 260
+                            pattern: ^([A-Za-z0-9][A-Za-z0-9.-]*|\[[0-9A-Fa-f:]+\]):[1-9][0-9]{0,4}$
+                            type: string
+                          samplingRatePerMillion:
+                            description: samplingRatePerMillion is how many of a million
+                              requests are traced. With 0, only those whose caller
+                              asks are.
+                            format: int32
+                            maximum: 1000000
+                            minimum: 0
+                            type: integer
+                        required:
+                        - endpoint
                         type: object
                     type: object
                   controllerManager:
@@ -161,8 +783,8 @@ spec:
                     properties:
                       extraArgs:
                         description: |-
-                          extraArgs are flags such as --event-ttl=2h. One replaces the operator's flag of the same name. Flags that wire
-                          the cluster together (etcd, keys, ports, ranges, authorization) are refused.
+                          extraArgs are flags such as --event-ttl=2h. One replaces the operator's flag of the same name. Only flags that
+                          tune a component are allowed, and none that wires the cluster together or names a file or a port.
                         items:
                           description: 'Arg is one command-line flag: --name or --name=value.'
                           maxLength: 2048
@@ -220,22 +842,40 @@ spec:
                                 <= 32 && !self[k].matches('[eE][^i]')))
                         type: object
                     type: object
+                  featureGates:
+                    additionalProperties:
+                      type: boolean
+                    description: featureGates turn Kubernetes features on or off in
+                      all three components.
+                    maxProperties: 64
+                    type: object
+                    x-kubernetes-validations:
+                    - message: keys must be the names of feature gates, such as MutatingAdmissionPolicy
+                      rule: self.all(k, k.matches('^[A-Z][A-Za-z0-9]{0,99}$'))
                   patches:
-                    description: patches would change the control plane's workloads.
-                      They are not supported yet.
+                    description: |-
+                      patches change the components' pods, in order, as kubeadm's do. They may tune a pod, and not change what it runs
+                      or what it can reach; the condition of a cluster with any other patch names the field that is refused.
                     items:
-                      description: Patch changes a workload of the control plane.
+                      description: Patch changes the pods of a component.
                       properties:
                         patch:
-                          description: patch is the patch, as YAML or JSON.
+                          description: patch is the patch of a Pod, as YAML or JSON.
+                            The main container has the target's name.
                           maxLength: 16384
+                          minLength: 1
                           type: string
                         target:
                           description: target names the component.
-                          maxLength: 63
+                          enum:
+                          - kube-apiserver
+                          - kube-controller-manager
+                          - kube-scheduler
+                          - etcd
                           type: string
                         type:
-                          description: type is the kind of patch.
+                          description: type is strategic, the default, for a strategic
+                            merge patch, merge for RFC 7386, or json for RFC 6902.
                           enum:
                           - strategic
                           - merge
@@ -248,16 +888,70 @@ spec:
                     maxItems: 32
                     type: array
                     x-kubernetes-list-type: atomic
-                    x-kubernetes-validations:
-                    - message: are not supported yet; use extraArgs and resources
-                      rule: size(self) == 0
+                  placement:
+                    description: placement narrows down the host nodes that run the
+                      control plane and its etcd.
+                    properties:
+                      nodeSelector:
+                        additionalProperties:
+                          type: string
+                        description: nodeSelector holds labels that a node must have.
+                          If an entry node lacks them, the cluster's address moves.
+                        maxProperties: 16
+                        type: object
+                      tolerations:
+                        description: tolerations let the pods onto nodes with these
+                          taints.
+                        items:
+                          description: Toleration is a pod's toleration that must
+                            name its key.
+                          properties:
+                            effect:
+                              description: effect is the taint's effect. Without it,
+                                any is tolerated.
+                              enum:
+                              - NoSchedule
+                              - PreferNoSchedule
+                              - NoExecute
+                              type: string
+                            key:
+                              description: key is the taint's key. The taints with
+                                which Kubernetes marks a node as unfit cannot be tolerated.
+                              maxLength: 317
+                              minLength: 1
+                              type: string
+                              x-kubernetes-validations:
+                              - message: marks a node as unfit, and cannot be tolerated
+                                rule: '!self.matches(''^node[.](cloudprovider[.])?kubernetes[.]io/'')'
+                            operator:
+                              description: operator is Equal, the default, to compare
+                                the value, or Exists to tolerate any.
+                              enum:
+                              - Equal
+                              - Exists
+                              type: string
+                            value:
+                              description: value is the taint's value.
+                              maxLength: 63
+                              type: string
+                          required:
+                          - key
+                          type: object
+                          x-kubernetes-validations:
+                          - fieldPath: .value
+                            message: must be left out when operator is Exists
+                            rule: self.?operator.orValue('Equal') == 'Equal' || !has(self.value)
+                        maxItems: 16
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
                   scheduler:
                     description: scheduler tunes kube-scheduler.
                     properties:
                       extraArgs:
                         description: |-
-                          extraArgs are flags such as --event-ttl=2h. One replaces the operator's flag of the same name. Flags that wire
-                          the cluster together (etcd, keys, ports, ranges, authorization) are refused.
+                          extraArgs are flags such as --event-ttl=2h. One replaces the operator's flag of the same name. Only flags that
+                          tune a component are allowed, and none that wires the cluster together or names a file or a port.
                         items:
                           description: 'Arg is one command-line flag: --name or --name=value.'
                           maxLength: 2048
@@ -1220,6 +1914,35 @@ spec:
               reason:
                 description: reason says what the cluster is waiting for.
                 type: string
+              revisions:
+                description: revisions tell, for each component, which of its settings
+                  last worked.
+                items:
+                  description: ComponentRevision is the history of one component's
+                    settings. A revision is a digest of them, or "default".
+                  properties:
+                    cause:
+                      description: cause says how that revision failed.
+                      type: string
+                    component:
+                      description: component is the value of the pods' component label.
+                      type: string
+                    failed:
+                      description: failed is the revision that the spec asks for,
+                        if lastGood runs in its place. It is not tried again.
+                      type: string
+                    lastGood:
+                      description: lastGood is the revision with which all the component's
+                        pods were last ready.
+                      type: string
+                  required:
+                  - component
+                  - lastGood
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - component
+                x-kubernetes-list-type: map
               updateTime:
                 description: updateTime is when this status last changed.
                 format: date-time

@@ -22,7 +22,6 @@ rules:
   resources:
   - namespaces
   - persistentvolumes
-  - pods
   verbs:
   - list
   - watch
@@ -43,6 +42,14 @@ rules:
   verbs:
   - delete
   - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - list
+  - patch
   - watch
 - apiGroups:
   - ""

@@ -38,6 +38,8 @@ type pass struct {
 	pods []corev1.Pod
 	// etcdStarted tells that a majority of the members run, from runEtcd.
 	etcdStarted bool
+	// etcdSettings says why etcd does not run the settings in the spec, from runEtcd. It may be healthy all the same.
+	etcdSettings error
 	// connection is nil while the API server does not answer, from runAPIServer.
 	connection *remote.Connection
 	// nodes are the tenant's, by name, from assignMachines. It is nil without a connection.

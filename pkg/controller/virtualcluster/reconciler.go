@@ -56,6 +56,7 @@ type reconciler struct {
 	events  events.EventRecorder
 	tenants *remote.Cache
 	etcds   *observe.Set[struct{}]
+	reloads *observe.Set[struct{}]
 
 	// addresses is held from choosing ports or entries until they are saved, and claims from choosing machines
 	// until they are claimed, so that no two tenants choose from the same view.
@@ -73,6 +74,7 @@ func Setup(ctx context.Context, mgr manager.Manager, tenants *remote.Cache, opti
 		events:  mgr.GetEventRecorder("kubenest-operator"),
 		tenants: tenants,
 		etcds:   observe.NewSet[struct{}](ctx, waker.Wake),
+		reloads: observe.NewSet[struct{}](ctx, waker.Wake),
 	}
 	cache := mgr.GetCache()
 	clusters := func(ctx context.Context, selection client.ListOption) []reconcile.Request {

@@ -60,6 +60,7 @@ func (p *pass) returnMachines(ctx context.Context) error {
 func (p *pass) removeWorkloads(ctx context.Context) error {
 	p.tenants.Disconnect(p.key)
 	p.etcds.Stop(p.key)
+	p.reloads.Stop(p.key)
 	if err := p.objects.Prune(ctx, p.names.Namespace, &appsv1.DeploymentList{}); err != nil {
 		return err
 	}
@@ -112,6 +113,7 @@ func (p *pass) removeData(ctx context.Context) error {
 func (r *reconciler) forget(ctx context.Context, key client.ObjectKey) error {
 	r.tenants.Disconnect(key)
 	r.etcds.Stop(key)
+	r.reloads.Stop(key)
 	var roots corev1.Secret
 	err := r.host.Get(ctx, client.ObjectKey{Namespace: key.Namespace, Name: tenant.Names{Name: key.Name}.RootSecret()}, &roots)
 	if err == nil && roots.DeletionTimestamp != nil {

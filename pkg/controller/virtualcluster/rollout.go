@@ -2,6 +2,7 @@ package virtualcluster
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -22,19 +23,40 @@ func (p *pass) podsOf(part tenant.Part) []corev1.Pod {
 	return pods
 }
 
+// rolloutState is how far a workload has got with its template.
+type rolloutState struct {
+	// obstacle is nil once every pod is up to date and ready.
+	obstacle error
+	// refusal is there while the host refuses to create pods.
+	refusal *appsv1.DeploymentCondition
+	// replacesInPlace tells that an old pod stops before a new one starts, so that a broken one costs service.
+	replacesInPlace bool
+}
+
+func deploymentState(deployment *appsv1.Deployment, pods []corev1.Pod) rolloutState {
+	return rolloutState{deploymentRolledOut(deployment, pods), refusalOf(deployment), deployment.Spec.Template.Spec.HostNetwork}
+}
+
+func refusalOf(deployment *appsv1.Deployment) *appsv1.DeploymentCondition {
+	for _, c := range deployment.Status.Conditions {
+		if c.Type == appsv1.DeploymentReplicaFailure && c.Status == corev1.ConditionTrue && deployment.Status.ObservedGeneration >= deployment.Generation {
+			return &c
+		}
+	}
+	return nil
+}
+
 func deploymentRolledOut(deployment *appsv1.Deployment, pods []corev1.Pod) error {
 	status, want := deployment.Status, *deployment.Spec.Replicas
 	if status.ObservedGeneration >= deployment.Generation && status.Replicas == want && status.UpdatedReplicas == want && status.ReadyReplicas == want {
 		return nil
 	}
-	for _, c := range status.Conditions {
-		if c.Type == appsv1.DeploymentReplicaFailure && c.Status == corev1.ConditionTrue && status.ObservedGeneration >= deployment.Generation {
-			cure := "change the namespace's quota or policy"
-			if deployment.Spec.Template.Spec.HostNetwork && strings.Contains(c.Message, "PodSecurity") {
-				cure = "label the namespace pod-security.kubernetes.io/enforce=privileged, or use nodePort"
-			}
-			return condition.Stalled("PodsRefused", "The host refuses the pods of %s; %s: %s", deployment.Name, cure, c.Message)
+	if refusal := refusalOf(deployment); refusal != nil {
+		cure := "change the namespace's quota or policy"
+		if deployment.Spec.Template.Spec.HostNetwork && strings.Contains(refusal.Message, "PodSecurity") {
+			cure = "label the namespace pod-security.kubernetes.io/enforce=privileged, or use nodePort"
 		}
+		return condition.Stalled("PodsRefused", "The host refuses the pods of %s; %s: %s", deployment.Name, cure, refusal.Message)
 	}
 	return diagnose(deployment.Name, min(status.ReadyReplicas, status.UpdatedReplicas), want, pods)
 }
@@ -53,10 +75,8 @@ func statefulSetRolledOut(set *appsv1.StatefulSet, pods []corev1.Pod) error {
 // diagnose says why a workload is not ready, in the words of the scheduler or the kubelet if they have any.
 func diagnose(workload string, ready, want int32, pods []corev1.Pod) error {
 	for _, pod := range pods {
-		for _, c := range pod.Status.Conditions {
-			if c.Type == corev1.PodScheduled && c.Reason == corev1.PodReasonUnschedulable {
-				return condition.Waiting("Unschedulable", "Pod %s cannot be scheduled: %s", pod.Name, c.Message)
-			}
+		if obstacle := diagnoseScheduling(pod); obstacle != nil {
+			return obstacle
 		}
 		for _, container := range pod.Status.ContainerStatuses {
 			if obstacle := diagnoseContainer(pod.Name, container); obstacle != nil {
@@ -67,15 +87,33 @@ func diagnose(workload string, ready, want int32, pods []corev1.Pod) error {
 	return condition.Waiting("Starting", "Waiting for %s: %d of %d pods are up to date and ready", workload, ready, want)
 }
 
+func diagnoseScheduling(pod corev1.Pod) *condition.Obstacle {
+	for _, c := range pod.Status.Conditions {
+		if c.Type == corev1.PodScheduled && c.Reason == corev1.PodReasonUnschedulable {
+			return condition.Waiting("Unschedulable", "Pod %s cannot be scheduled: %s", pod.Name, c.Message)
+		}
+	}
+	return nil
+}
+
 func diagnoseContainer(pod string, container corev1.ContainerStatus) *condition.Obstacle {
 	if waiting := container.State.Waiting; waiting != nil && strings.Contains(waiting.Reason, "Image") {
 		return condition.Waiting("ImagePullFailed", "Pod %s cannot pull %s; check the version, the repository and spec.imagePullSecrets", pod, container.Image)
 	}
-	exit := cmp.Or(container.State.Terminated, container.LastTerminationState.Terminated)
-	if exit == nil || container.State.Running != nil {
-		return nil
+	if exit := crashOf(container); exit != nil {
+		return condition.Waiting("Crashing", "%s", describeCrash(pod, container.Name, exit))
 	}
-	lines := strings.Split(strings.TrimSpace(exit.Message), "\n")
-	return condition.Waiting("Crashing", "Container %s of pod %s exits with code %d (%s); its log ends: %s",
-		container.Name, pod, exit.ExitCode, exit.Reason, condition.Clip(lines[len(lines)-1], 300))
+	return nil
+}
+
+func describeCrash(pod, container string, exit *corev1.ContainerStateTerminated) string {
+	var last string
+	for line := range strings.Lines(exit.Message) {
+		// An audit event, or the end of one, may hold a tenant's Secret.
+		audit := strings.Contains(line, `"auditID"`) || strings.Contains(line, `"stageTimestamp"`)
+		if line = strings.TrimSpace(line); line != "" && !audit {
+			last = line
+		}
+	}
+	return fmt.Sprintf("Container %s of pod %s exits with code %d (%s); its log ends: %s", container, pod, exit.ExitCode, exit.Reason, condition.Clip(last, 300))
 }

@@ -1,6 +1,7 @@
 package virtualcluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -29,9 +30,15 @@ import (
 const etcdCheckInterval = 15 * time.Second
 
 func (p *pass) runEtcd(ctx context.Context) error {
-	set, err := apply.Apply[*appsv1.StatefulSet](ctx, p.objects, p.plane.EtcdStatefulSet())
+	desired := p.plane.EtcdStatefulSet()
+	chosen, err := p.revise(ctx, tenant.PartEtcd, desired.Spec.Template, nil)
 	if err != nil {
 		return err
+	}
+	desired.Spec.WithTemplate(chosen.template)
+	set, err := apply.Apply[*appsv1.StatefulSet](ctx, p.objects, desired)
+	if err != nil {
+		return p.notApplied(chosen, err)
 	}
 	pods := p.podsOf(tenant.PartEtcd)
 	var members []datastore.Member
@@ -41,9 +48,10 @@ func (p *pass) runEtcd(ctx context.Context) error {
 		}
 	}
 	p.etcdStarted = len(members) > int(p.plane.Etcd.Members)/2
-	if err := statefulSetRolledOut(set, pods); err != nil {
+	state := rolloutState{obstacle: statefulSetRolledOut(set, pods), replacesInPlace: true}
+	if p.etcdSettings = p.judge(chosen, state); state.obstacle != nil {
 		p.etcds.Stop(p.key)
-		return err
+		return state.obstacle
 	}
 	return p.checkEtcd(members)
 }
@@ -82,7 +90,19 @@ func (p *pass) runAPIServer(ctx context.Context) error {
 	if err := apply.All(ctx, p.objects, config); err != nil {
 		return err
 	}
-	deployment, err := p.deploy(ctx, desired, p.etcdStarted)
+	secrets, err := p.webhookCredentials(ctx)
+	if err != nil {
+		return err
+	}
+	auth, err := p.writeAuth(ctx, secrets)
+	if err != nil {
+		return err
+	}
+	chosen, err := p.revise(ctx, tenant.PartAPIServer, desired.Spec.Template, secrets)
+	if err != nil {
+		return err
+	}
+	deployment, err := p.deploy(ctx, desired, chosen, p.etcdStarted)
 	if err != nil {
 		return err
 	}
@@ -90,21 +110,25 @@ func (p *pass) runAPIServer(ctx context.Context) error {
 		p.tenants.Disconnect(p.key)
 		return condition.Waiting("WaitingForEtcd", "The API server starts when etcd has")
 	}
-	rollout := deploymentRolledOut(deployment, p.podsOf(tenant.PartAPIServer))
+	state := deploymentState(deployment, p.podsOf(tenant.PartAPIServer))
+	rollout := cmp.Or(p.judge(chosen, state), auth.instead, p.etcdSettings, state.obstacle)
 	if deployment.Status.ReadyReplicas == 0 {
 		p.tenants.Disconnect(p.key)
 		return rollout
 	}
+	if err := p.firstOf(rollout, p.connect()); err != nil {
+		return err
+	}
+	p.cluster.Status.KubernetesVersion = p.plane.Version
+	return p.checkReloaded(auth.files)
+}
+
+func (p *pass) connect() (err error) {
 	files := p.plane.Credentials.Control
 	p.connection, err = p.tenants.Connect(p.key, remote.Target{
 		UID: p.cluster.UID, URL: p.plane.Access.InternalURL(), CA: files[pki.ClusterCA.Cert()], Identity: files.Pair(pki.Operator),
 	})
-	switch {
-	case rollout != nil:
-		return rollout
-	case err == nil:
-		p.cluster.Status.KubernetesVersion = p.plane.Version
-	case !errors.Is(err, remote.ErrPending):
+	if err != nil && !errors.Is(err, remote.ErrPending) {
 		return condition.Waiting("APIServerUnreachable", "The API server does not answer the operator: %v", err)
 	}
 	return err
@@ -129,18 +153,25 @@ func (p *pass) runClients(ctx context.Context) error {
 	}
 	var waiting error
 	for _, w := range workloads {
-		deployment, err := p.deploy(ctx, w.desired, p.connection != nil)
-		switch {
-		case err != nil:
-			return err
-		case waiting != nil:
-		case deployment == nil:
-			waiting = condition.Waiting("WaitingForAPIServer", "%s starts when the API server answers", p.names.Workload(w.part))
-		default:
-			waiting = deploymentRolledOut(deployment, p.podsOf(w.part))
-		}
+		waiting = p.firstOf(waiting, p.runClient(ctx, w.part, w.desired))
 	}
 	return p.firstOf(waiting, p.prune(ctx))
+}
+
+func (p *pass) runClient(ctx context.Context, part tenant.Part, desired *appsac.DeploymentApplyConfiguration) error {
+	chosen, err := p.revise(ctx, part, desired.Spec.Template, nil)
+	if err != nil {
+		return err
+	}
+	deployment, err := p.deploy(ctx, desired, chosen, p.connection != nil)
+	if err != nil {
+		return err
+	}
+	if deployment == nil {
+		return condition.Waiting("WaitingForAPIServer", "%s starts when the API server answers", p.names.Workload(part))
+	}
+	state := deploymentState(deployment, p.podsOf(part))
+	return cmp.Or(p.judge(chosen, state), state.obstacle)
 }
 
 func (p *pass) meta(name string) metav1.ObjectMeta {
@@ -149,12 +180,14 @@ func (p *pass) meta(name string) metav1.ObjectMeta {
 
 // deploy applies a Deployment, but creates it only once what it depends on is there, and returns nil until then.
 // A pod that starts too early exits, and the kubelet's back-off then costs far more than the wait.
-func (p *pass) deploy(ctx context.Context, desired *appsac.DeploymentApplyConfiguration, mayCreate bool) (*appsv1.Deployment, error) {
+func (p *pass) deploy(ctx context.Context, desired *appsac.DeploymentApplyConfiguration, chosen *choice, mayCreate bool) (*appsv1.Deployment, error) {
 	if !mayCreate {
 		err := p.host.Get(ctx, client.ObjectKey{Namespace: p.names.Namespace, Name: *desired.Name}, &appsv1.Deployment{})
 		if apierrors.IsNotFound(err) {
 			return nil, nil
 		}
 	}
-	return apply.Apply[*appsv1.Deployment](ctx, p.objects, desired)
+	desired.Spec.WithTemplate(chosen.template)
+	deployment, err := apply.Apply[*appsv1.Deployment](ctx, p.objects, desired)
+	return deployment, p.notApplied(chosen, err)
 }

@@ -77,6 +77,12 @@ type VirtualClusterStatus struct {
 	// +optional
 	VIPMap map[string]string `json:"vipMap,omitempty"`
 
+	// revisions tell, for each component, which of its settings last worked.
+	// +listType=map
+	// +listMapKey=component
+	// +optional
+	Revisions []ComponentRevision `json:"revisions,omitempty"`
+
 	// caCertHash identifies the cluster's CA as kubeadm does. Once it is set, the operator makes no new CA.
 	// +optional
 	CACertHash string `json:"caCertHash,omitempty"`

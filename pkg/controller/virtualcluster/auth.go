@@ -1,0 +1,130 @@
+package virtualcluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strconv"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kubenest-io/kubenest/internal/apiconfig"
+	"github.com/kubenest-io/kubenest/internal/apply"
+	"github.com/kubenest-io/kubenest/internal/checksum"
+	"github.com/kubenest-io/kubenest/internal/condition"
+	"github.com/kubenest-io/kubenest/internal/observe"
+	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
+	"github.com/kubenest-io/kubenest/pkg/pki"
+	"github.com/kubenest-io/kubenest/pkg/tenant"
+)
+
+// +kubebuilder:rbac:groups="",resources=pods,verbs=patch
+
+const (
+	// credentialsRetry is how often users' Secrets are read again, since they are not watched.
+	credentialsRetry = 30 * time.Second
+	// reloadAnnotation marks an API server's pod that started before its authentication or authorization changed.
+	reloadAnnotation = "kosmos.io/reload"
+)
+
+// webhookCredentials reads the Secrets that the webhooks name, and returns those that have opted in.
+func (p *pass) webhookCredentials(ctx context.Context) (apiconfig.Secrets, error) {
+	secrets := apiconfig.Secrets{}
+	for _, name := range apiconfig.SecretNames(p.plane.Settings.APIServer) {
+		p.retry = condition.Soonest(p.retry, credentialsRetry)
+		var secret corev1.Secret
+		if err := p.live.Get(ctx, client.ObjectKey{Namespace: p.names.Namespace, Name: name}, &secret); client.IgnoreNotFound(err) != nil {
+			return nil, err
+		}
+		if secret.Labels[v1alpha1.LabelCredentialsFor] == p.names.Name {
+			secrets[name] = apiconfig.CredentialsIn(secret.Data)
+		}
+	}
+	return secrets, nil
+}
+
+// authState holds the files that the API servers should have loaded.
+type authState struct {
+	files apiconfig.Files
+	// instead says why they are not those that the spec asks for.
+	instead error
+}
+
+// writeAuth brings the files for authentication and authorization up to date. Settings that are refused leave them alone.
+func (p *pass) writeAuth(ctx context.Context, secrets apiconfig.Secrets) (authState, error) {
+	old, err := p.readSecret(ctx, p.names.AuthSecret())
+	if client.IgnoreNotFound(err) != nil {
+		return authState{}, err
+	}
+	desired, refusal := p.plane.AuthFiles(secrets)
+	switch {
+	case refusal != nil && apierrors.IsNotFound(err):
+		return authState{}, condition.Stalled("InvalidSettings", "%v", refusal)
+	case refusal != nil:
+		return authState{old.Data, condition.Stalled("InvalidSettings", "Authentication and authorization stay as they were: %v", refusal)}, nil
+	}
+	current, err := apply.Apply[*corev1.Secret](ctx, p.objects, desired)
+	if err != nil {
+		return authState{}, err
+	}
+	if digest := checksum.OfFiles(current.Data); digest != checksum.OfFiles(old.Data) {
+		err = p.markForReload(ctx, digest)
+	}
+	return authState{files: current.Data}, err
+}
+
+// markForReload also makes the kubelet refresh the pods' volumes now, instead of within a minute and a half.
+func (p *pass) markForReload(ctx context.Context, digest string) error {
+	for i := range p.pods {
+		if pod := &p.pods[i]; pod.Labels[v1alpha1.LabelComponent] == string(tenant.PartAPIServer) {
+			patch := client.MergeFrom(pod.DeepCopy())
+			metav1.SetMetaDataAnnotation(&pod.ObjectMeta, reloadAnnotation, digest)
+			if err := p.host.Patch(ctx, pod, patch, client.FieldOwner(apply.FieldOwner)); client.IgnoreNotFound(err) != nil {
+				return fmt.Errorf("annotate pod %s: %w", pod.Name, err)
+			}
+		}
+	}
+	return nil
+}
+
+// checkReloaded asks the marked API servers what they have loaded: one that cannot use a new file keeps the old one.
+func (p *pass) checkReloaded(files apiconfig.Files) error {
+	credentials := p.plane.Credentials.Control
+	ca, pair, serverName := credentials[pki.ClusterCA.Cert()], credentials.Pair(pki.Operator), p.names.Host(p.names.Workload(tenant.PartAPIServer))
+	identity := [][]byte{[]byte(checksum.OfFiles(files)), pair.Cert}
+	var addresses []string
+	for _, pod := range p.podsOf(tenant.PartAPIServer) {
+		if metav1.HasAnnotation(pod.ObjectMeta, reloadAnnotation) {
+			address := net.JoinHostPort(pod.Status.PodIP, strconv.Itoa(int(p.plane.APIServerPort())))
+			addresses, identity = append(addresses, address), append(identity, []byte(address))
+		}
+	}
+	if len(addresses) == 0 {
+		p.reloads.Stop(p.key)
+		return nil
+	}
+	_, err := p.reloads.Ensure(p.key, checksum.Of(identity...), func(ctx context.Context, report func(struct{})) error {
+		config, err := pki.TLSClient(ca, pair, serverName)
+		if err != nil {
+			return err
+		}
+		if err := apiconfig.CheckLoaded(ctx, &http.Transport{TLSClientConfig: config, DisableKeepAlives: true}, addresses, files); err != nil {
+			// Gathering its metrics costs an API server some work.
+			observe.Pause(ctx, time.Second)
+			return err
+		}
+		report(struct{}{})
+		<-ctx.Done()
+		return nil
+	})
+	if err != nil && !errors.Is(err, observe.ErrPending) {
+		return condition.Waiting("Reloading", "%v; if that lasts, see the logs of the pods of Deployment %s", err, p.names.Workload(tenant.PartAPIServer))
+	}
+	return err
+}
