@@ -58,7 +58,7 @@ func Run(ctx context.Context, host *rest.Config, process Process, settings confi
 			AddressType: machines.AddressType, FillSpecKubeconfig: settings.FillSpecKubeconfig,
 		}),
 		globalnode.Setup(ctx, mgr, tenants, globalnode.Options{
-			AgentCA: agentCA, AgentPort: machines.AgentPort, AddressType: machines.AddressType,
+			Namespace: process.Namespace, AgentCA: agentCA, AgentPort: machines.AgentPort, AddressType: machines.AddressType,
 			ControlPlaneLabel: machines.ControlPlaneLabel, MaxParallelMoves: machines.MaxParallelMoves,
 			JoinTimeout: machines.JoinTimeout, AlwaysDrainHost: machines.AlwaysDrainHost,
 		}),

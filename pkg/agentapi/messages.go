@@ -54,6 +54,10 @@ type Status struct {
 	Unfit string `json:"unfit,omitempty"`
 	// EnrolledWith is the Token.ID that the agent was installed with.
 	EnrolledWith string `json:"enrolledWith"`
+	// Addresses are those that the machine's uplink has at home.
+	Addresses []netip.Addr `json:"addresses,omitempty"`
+	// ReservedPorts is the ReservePortsRequest.Ports in force.
+	ReservedPorts string `json:"reservedPorts,omitempty"`
 
 	// Epoch is that of the latest order that the agent accepted, and 0 before the first.
 	Epoch int64 `json:"epoch"`
@@ -66,6 +70,9 @@ type Status struct {
 	Settings string `json:"settings,omitempty"`
 	// Routes is the RoutesDigest of the routes in force.
 	Routes string `json:"routes,omitempty"`
+	// Server and Fallbacks are those of the Tenant in force.
+	Server    string           `json:"server,omitempty"`
+	Fallbacks []netip.AddrPort `json:"fallbacks,omitempty"`
 }
 
 // Order is part of every request that changes the machine's membership.
@@ -100,7 +107,7 @@ type Tenant struct {
 	// Server is the API server's https URL.
 	Server string `json:"server"`
 	// Fallbacks are further addresses of the API server. With any, the kubelet connects to BalancerAddress, where the
-	// agent passes it on to one that answers.
+	// agent passes it on to one that answers. The API server's certificate must then name "kubernetes".
 	Fallbacks []netip.AddrPort `json:"fallbacks,omitempty"`
 	// CA verifies the API server, and the clients of the kubelet.
 	CA []byte `json:"ca"`
@@ -108,6 +115,9 @@ type Tenant struct {
 	ServingCertificate []byte       `json:"servingCertificate"`
 	ClusterDNS         []netip.Addr `json:"clusterDNS"`
 	ClusterDomain      string       `json:"clusterDomain"`
+	// NodeIPs are the Node's addresses, one for each of the tenant's IP families and in their order. Without any, the
+	// owner's choice stands.
+	NodeIPs []netip.Addr `json:"nodeIPs,omitempty"`
 	// LocalDNS is an address that the machine is to have, for a DNS cache to listen on.
 	LocalDNS netip.Addr `json:"localDNS,omitzero"`
 	// VirtualIP is an address that the tenant may put on the machine, and that must be gone when the machine leaves.
@@ -135,6 +145,15 @@ type RoutesRequest struct {
 	// Epoch must equal Status.Epoch: the routes belong to that membership.
 	Epoch  int64   `json:"epoch"`
 	Routes []Route `json:"routes"`
+}
+
+// ServersRequest replaces Tenant.Server and Tenant.Fallbacks with no restart of the kubelet. There must be fallbacks
+// before and after.
+type ServersRequest struct {
+	// Epoch must equal Status.Epoch.
+	Epoch     int64            `json:"epoch"`
+	Server    string           `json:"server"`
+	Fallbacks []netip.AddrPort `json:"fallbacks"`
 }
 
 // CertifyRequest gives the agent a certificate for the key that it serves TLS with.

@@ -28,7 +28,9 @@ type Agent interface {
 	Prepare(context.Context, *Order) (*SigningRequests, error)
 	Join(context.Context, *JoinRequest) (*Status, error)
 	SetRoutes(context.Context, *RoutesRequest) (*Status, error)
+	SetServers(context.Context, *ServersRequest) (*Status, error)
 	CheckPort(context.Context, *PortRequest) (*PortStatus, error)
+	ReservePorts(context.Context, *ReservePortsRequest) (*Status, error)
 }
 
 // PathPrefix starts the path of every operation, and holds the protocol's version.
@@ -44,7 +46,9 @@ func NewHandler(agent Agent) http.Handler {
 	handle(mux, "Prepare", agent.Prepare)
 	handle(mux, "Join", agent.Join)
 	handle(mux, "SetRoutes", agent.SetRoutes)
+	handle(mux, "SetServers", agent.SetServers)
 	handle(mux, "CheckPort", agent.CheckPort)
+	handle(mux, "ReservePorts", agent.ReservePorts)
 	return mux
 }
 
@@ -100,9 +104,19 @@ func (c *Client) SetRoutes(ctx context.Context, req *RoutesRequest) (*Status, er
 	return call[Status](ctx, c, "SetRoutes", req)
 }
 
+// SetServers implements Agent.
+func (c *Client) SetServers(ctx context.Context, req *ServersRequest) (*Status, error) {
+	return call[Status](ctx, c, "SetServers", req)
+}
+
 // CheckPort implements Agent.
 func (c *Client) CheckPort(ctx context.Context, req *PortRequest) (*PortStatus, error) {
 	return call[PortStatus](ctx, c, "CheckPort", req)
+}
+
+// ReservePorts implements Agent.
+func (c *Client) ReservePorts(ctx context.Context, req *ReservePortsRequest) (*Status, error) {
+	return call[Status](ctx, c, "ReservePorts", req)
 }
 
 func call[Res, Req any](ctx context.Context, c *Client, name string, req *Req) (*Res, error) {

@@ -22,7 +22,8 @@ type Machine interface {
 	Survey(ctx context.Context, remembered *machine.Home) machine.Survey
 	Leave(ctx context.Context, home machine.Home, from agentapi.ClusterID, tenant *agentapi.Tenant) error
 	Join(ctx context.Context, home machine.Home, tenant *agentapi.Tenant, credentials machine.Credentials) error
-	KeepNetwork(ctx context.Context, home machine.Home, network *agentapi.PodNetwork, routes []agentapi.Route) error
+	Keep(ctx context.Context, home machine.Home, tenant *agentapi.Tenant, routes []agentapi.Route) error
+	ReservePorts(ports []uint16) error
 }
 
 // Identity is the agent's own enrolment; see enrolment.Store.
@@ -110,12 +111,17 @@ func (a *Agent) status() *agentapi.Status {
 		ExternalCloudProvider: a.survey.Home.Kubelet.ExternalCloudProvider,
 		Unfit:                 summary(a.survey.Unfit),
 		EnrolledWith:          a.identity.TokenID(),
+		Addresses:             a.survey.Home.Addresses,
+		ReservedPorts:         a.journal.ReservedPorts,
 		Epoch:                 a.journal.Epoch,
 		Cluster:               a.journal.Cluster,
 		Phase:                 a.journal.Phase,
 		Problem:               summary(a.problem),
 		Settings:              a.journal.Settings,
 		Routes:                agentapi.RoutesDigest(a.journal.Routes),
+	}
+	if a.journal.Tenant != nil {
+		status.Server, status.Fallbacks = a.journal.Tenant.Server, a.journal.Tenant.Fallbacks
 	}
 	content, _ := json.Marshal(status) // Strings and numbers always marshal.
 	status.Revision = checksum.Of(content)

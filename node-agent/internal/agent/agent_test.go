@@ -35,14 +35,18 @@ type fixture struct {
 	mu             sync.Mutex
 	done           []string
 	routes         []agentapi.Route
+	fallbacks      []netip.AddrPort
+	reserved       []uint16
 	unfit, failure error
 	hang           bool
 }
 
+var ownAddress = netip.MustParseAddr("192.0.2.2")
+
 func (f *fixture) Survey(context.Context, *machine.Home) machine.Survey {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return machine.Survey{Home: machine.Home{Kubelet: kubelet.Setup{NodeName: "n2"}}, Unfit: f.unfit}
+	return machine.Survey{Home: machine.Home{Kubelet: kubelet.Setup{NodeName: "n2"}, Addresses: []netip.Addr{ownAddress}}, Unfit: f.unfit}
 }
 
 func (f *fixture) Leave(ctx context.Context, _ machine.Home, from agentapi.ClusterID, _ *agentapi.Tenant) error {
@@ -56,8 +60,13 @@ func (f *fixture) Join(ctx context.Context, _ machine.Home, tenant *agentapi.Ten
 	return f.do(ctx, "join "+tenant.Server)
 }
 
-func (f *fixture) KeepNetwork(_ context.Context, _ machine.Home, _ *agentapi.PodNetwork, routes []agentapi.Route) error {
-	f.set(func() { f.routes = routes })
+func (f *fixture) Keep(_ context.Context, _ machine.Home, tenant *agentapi.Tenant, routes []agentapi.Route) error {
+	f.set(func() { f.routes, f.fallbacks = routes, tenant.Fallbacks })
+	return nil
+}
+
+func (f *fixture) ReservePorts(ports []uint16) error {
+	f.set(func() { f.reserved = ports })
 	return nil
 }
 
@@ -273,6 +282,10 @@ func TestMalformedJoins(t *testing.T) {
 			"clusterDNS":         func(r *agentapi.JoinRequest) { r.Tenant.ClusterDNS = []netip.Addr{{}} },
 			"clusterCIDRs":       func(r *agentapi.JoinRequest) { r.Tenant.Network.ClusterCIDRs = ranges("0.0.0.0/0") },
 			"outside":            func(r *agentapi.JoinRequest) { r.Tenant.Network.NodeCIDRs = ranges("10.76.0.0/15") },
+			"fallbacks":          func(r *agentapi.JoinRequest) { r.Tenant.Fallbacks = servers(agentapi.BalancerAddress) },
+			"localDNS":           func(r *agentapi.JoinRequest) { r.Tenant.LocalDNS = netip.MustParseAddr("fe80::a") },
+			"virtualIP":          func(r *agentapi.JoinRequest) { r.Tenant.VirtualIP = netip.IPv6Loopback() },
+			"nodeIPs":            func(r *agentapi.JoinRequest) { r.Tenant.NodeIPs = []netip.Addr{ownAddress, ownAddress.Next()} },
 			"one range":          func(r *agentapi.JoinRequest) { r.Tenant.Network.NodeCIDRs = nil },
 		} {
 			req := f.order("a")

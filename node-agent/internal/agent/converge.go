@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"time"
 
@@ -74,9 +75,12 @@ func (a *Agent) attempt(ctx context.Context) time.Duration {
 }
 
 func (a *Agent) maintain(ctx context.Context, journal Journal) {
-	var err error
-	if network := journal.network(); network != nil {
-		err = a.machine.KeepNetwork(ctx, *journal.Home, network, journal.Routes)
+	reserved, err := agentapi.ParsePorts(journal.ReservedPorts)
+	if err == nil {
+		err = a.machine.ReservePorts(reserved)
+	}
+	if journal.Tenant != nil {
+		err = errors.Join(err, a.machine.Keep(ctx, *journal.Home, journal.Tenant, journal.Routes))
 	}
 	survey := a.machine.Survey(ctx, journal.Home)
 

@@ -18,6 +18,8 @@ type Journal struct {
 	Cluster  agentapi.ClusterID `json:"cluster"`
 	Phase    agentapi.Phase     `json:"phase"`
 	Settings string             `json:"settings,omitempty"`
+	// ReservedPorts do not depend on the machine's cluster.
+	ReservedPorts string `json:"reservedPorts,omitempty"`
 
 	// Home is present from the order to leave home until the machine has settled there again.
 	Home *machine.Home `json:"home,omitempty"`

@@ -91,6 +91,9 @@ func (a *Agent) Join(ctx context.Context, req *agentapi.JoinRequest) (*agentapi.
 	if a.journal.Keys == nil {
 		return nil, ruledOut("no keys are prepared for epoch %d; call Prepare first", req.Epoch)
 	}
+	if req.Tenant != nil && slices.Contains(slices.Concat(next.Home.Addresses, req.Tenant.NodeIPs), req.Tenant.VirtualIP) {
+		return nil, ruledOut("the virtual IP %s is this machine's own address, which leaving would remove; take it out of the pool", req.Tenant.VirtualIP)
+	}
 	if next.Credentials, err = a.journal.Keys.credentials(req, next.Home.Kubelet.NodeName); err != nil {
 		return nil, malformed(err)
 	}
@@ -117,13 +120,38 @@ func (a *Agent) SetRoutes(_ context.Context, req *agentapi.RoutesRequest) (*agen
 			return nil, malformed(err)
 		}
 	}
-	if !slices.Equal(req.Routes, next.Routes) {
-		next.Routes = req.Routes
-		if err := a.record(next); err != nil {
-			return nil, err
-		}
-		a.wakeUp()
+	if slices.Equal(req.Routes, next.Routes) {
+		return a.status(), nil
 	}
+	next.Routes = req.Routes
+	return a.amend(next)
+}
+
+// SetServers implements agentapi.Agent.
+func (a *Agent) SetServers(_ context.Context, req *agentapi.ServersRequest) (*agentapi.Status, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	next := a.journal
+	if req.Epoch != next.Epoch {
+		return nil, stale(req.Epoch, next.Epoch)
+	}
+	if next.Tenant == nil || next.leaving() || len(next.Tenant.Fallbacks) == 0 || len(req.Fallbacks) == 0 {
+		return nil, ruledOut("only a join can put the kubelet behind the balancer, or take it from there")
+	}
+	if err := errors.Join(checkServer(req.Server), checkFallbacks(req.Fallbacks)); err != nil {
+		return nil, malformed(err)
+	}
+	next.Tenant = new(*next.Tenant) // Run may be reading the present one.
+	next.Tenant.Server, next.Tenant.Fallbacks = req.Server, req.Fallbacks
+	return a.amend(next)
+}
+
+// amend records a change that leaves the move under way alone.
+func (a *Agent) amend(next Journal) (*agentapi.Status, error) {
+	if err := a.record(next); err != nil {
+		return nil, err
+	}
+	a.wakeUp()
 	return a.status(), nil
 }
 

@@ -18,8 +18,9 @@ const (
 	// maxClusterDNS is how many name servers a resolv.conf can hold.
 	maxClusterDNS = 3
 	// widestRange keeps a pod range from standing in for a default route.
-	widestRange = 8
-	maxRoutes   = 10000
+	widestRange  = 8
+	maxRoutes    = 10000
+	maxFallbacks = 64
 )
 
 var (
@@ -39,14 +40,19 @@ func checkJoin(req *agentapi.JoinRequest) error {
 	case req.Tenant == nil:
 		return nil
 	}
-	return checkTenant(req.Tenant)
+	return errors.Join(checkServer(req.Tenant.Server), checkTenant(req.Tenant), checkAddresses(req.Tenant), checkFallbacks(req.Tenant.Fallbacks))
+}
+
+func checkServer(address string) error {
+	server, err := url.Parse(address)
+	if err != nil || server.Scheme != "https" || server.Hostname() == "" || server.User != nil || server.RawQuery != "" || server.Fragment != "" {
+		return errors.New("tenant.server: it must be an https URL without user, query or fragment")
+	}
+	return nil
 }
 
 func checkTenant(tenant *agentapi.Tenant) error {
-	server, err := url.Parse(tenant.Server)
 	switch {
-	case err != nil || server.Scheme != "https" || server.Hostname() == "" || server.User != nil || server.RawQuery != "" || server.Fragment != "":
-		return errors.New("tenant.server: it must be an https URL without user, query or fragment")
 	case !x509.NewCertPool().AppendCertsFromPEM(tenant.CA):
 		return errors.New("tenant.ca: it holds no PEM certificate")
 	case len(tenant.ClusterDomain) > maxDomain || !dnsDomain.MatchString(tenant.ClusterDomain):
@@ -57,6 +63,31 @@ func checkTenant(tenant *agentapi.Tenant) error {
 		return nil
 	}
 	return checkNetwork(tenant.Network)
+}
+
+func checkAddresses(tenant *agentapi.Tenant) error {
+	dns, nodeIPs := tenant.LocalDNS, tenant.NodeIPs
+	switch {
+	case dns.IsValid() && (notUnicast(dns) || (dns.Is6() && dns.IsLinkLocalUnicast())):
+		return fmt.Errorf("tenant.localDNS: %s is not a unicast address that pods can reach", dns)
+	case tenant.VirtualIP.IsValid() && notRoutable(tenant.VirtualIP):
+		return fmt.Errorf("tenant.virtualIP: %s is not a routable unicast address", tenant.VirtualIP)
+	case len(nodeIPs) > 2 || (len(nodeIPs) == 2 && nodeIPs[0].Is4() == nodeIPs[1].Is4()) || slices.ContainsFunc(nodeIPs, notRoutable):
+		return errors.New("tenant.nodeIPs: it must hold at most one routable unicast address of each IP family")
+	}
+	return nil
+}
+
+func checkFallbacks(fallbacks []netip.AddrPort) error {
+	if len(fallbacks) > maxFallbacks {
+		return fmt.Errorf("fallbacks: at most %d are allowed", maxFallbacks)
+	}
+	for _, fallback := range fallbacks {
+		if notRoutable(fallback.Addr()) || fallback.Port() == 0 {
+			return fmt.Errorf("fallbacks: %s is not a routable unicast address with a port", fallback)
+		}
+	}
+	return nil
 }
 
 func checkNetwork(network *agentapi.PodNetwork) error {
@@ -112,6 +143,8 @@ func checkRoutes(routes []agentapi.Route, network *agentapi.PodNetwork) error {
 func notUnicast(addr netip.Addr) bool {
 	return addr.Is4In6() || addr.Zone() != "" || (!addr.IsGlobalUnicast() && !addr.IsLinkLocalUnicast())
 }
+
+func notRoutable(addr netip.Addr) bool { return notUnicast(addr) || addr.IsLinkLocalUnicast() }
 
 func notPodRange(cidr netip.Prefix) bool {
 	return cidr != cidr.Masked() || cidr.Bits() < widestRange || !cidr.Addr().IsGlobalUnicast() || cidr.Addr().Is4In6()

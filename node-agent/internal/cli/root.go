@@ -25,7 +25,7 @@ func New() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(newServe(), newInstall(), newUninstall(), newPod(), &cobra.Command{
+	root.AddCommand(newServe(), newBalance(), newInstall(), newUninstall(), newPod(), &cobra.Command{
 		Use:   "version",
 		Short: "Print the version",
 		Args:  cobra.NoArgs,

@@ -12,6 +12,7 @@ import (
 	"github.com/kubenest-io/kubenest/node-agent/internal/agent"
 	"github.com/kubenest-io/kubenest/node-agent/internal/durable"
 	"github.com/kubenest-io/kubenest/node-agent/internal/enrolment"
+	"github.com/kubenest-io/kubenest/node-agent/internal/machine"
 	"github.com/kubenest-io/kubenest/node-agent/internal/systemd"
 	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
@@ -24,7 +25,8 @@ type Removal struct {
 	JournalPath string
 }
 
-// Run removes the service, the keys, the journal and the program. It can be repeated from wherever it was cut off.
+// Run removes the service, the reservation of ports, the keys, the journal and the program. It can be repeated from
+// wherever it was cut off.
 func (r Removal) Run(ctx context.Context, progress io.Writer) error {
 	if os.Geteuid() != 0 {
 		return errors.New("run this as root")
@@ -33,6 +35,9 @@ func (r Removal) Run(ctx context.Context, progress io.Writer) error {
 		return err
 	}
 	if err := r.removeService(ctx); err != nil {
+		return err
+	}
+	if err := new(machine.Machine).ReservePorts(nil); err != nil {
 		return err
 	}
 	if err := os.RemoveAll(r.Store.Dir); err != nil {

@@ -124,3 +124,22 @@ func TestUnfitMachines(t *testing.T) {
 		}
 	}
 }
+
+func TestATenantsAddressesReachTheKubelet(t *testing.T) {
+	setup, _ := machine(t, nil)
+	setup.Args = append(setup.Args, "--node-ip", "192.0.2.2")
+	dir := t.TempDir()
+	command, err := setup.WriteTenant(dir, &agentapi.Tenant{
+		Server: "https://192.0.2.1", Fallbacks: []netip.AddrPort{netip.MustParseAddrPort("192.0.2.4:443")},
+		NodeIPs: []netip.Addr{netip.MustParseAddr("2001:db8::2"), netip.MustParseAddr("192.0.2.2")},
+	}, nil, nil)
+	must(t, err)
+	if got := strings.Join(command, " "); !strings.Contains(got, "--root-dir=/data --node-ip=2001:db8::2,192.0.2.2 --config") {
+		t.Errorf("the command is %s", got)
+	}
+	config, err := readKubeconfig(filepath.Join(dir, "kubelet.conf"))
+	must(t, err)
+	if got := config.Clusters[0].Cluster; got.Server != "https://"+agentapi.BalancerAddress || got.TLSServerName != "kubernetes" {
+		t.Errorf("the kubelet connects to %+v", got)
+	}
+}

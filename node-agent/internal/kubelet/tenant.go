@@ -3,8 +3,10 @@ package kubelet
 import (
 	"errors"
 	"fmt"
+	"net/netip"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"sigs.k8s.io/yaml"
 
@@ -47,16 +49,35 @@ func (s Setup) WriteTenant(dir string, tenant *agentapi.Tenant, clientPair, serv
 	if err := errors.Join(
 		durable.Write(ca, tenant.CA, 0o644),
 		durable.Write(serving, servingPair, 0o600),
-		writeIdentity(kubeconfig, certDir, Cluster{Server: tenant.Server, CAFile: ca}, clientPair),
+		writeIdentity(kubeconfig, certDir, tenantCluster(tenant, ca), clientPair),
 	); err != nil {
 		return nil, err
 	}
-	command := append([]string{s.Binary}, parseFlags(s.Args).without(homeFlags...)...)
+	command := append([]string{s.Binary}, withNodeIPs(parseFlags(s.Args).without(homeFlags...), tenant.NodeIPs)...)
 	command = append(command, "--config="+config, "--kubeconfig="+kubeconfig, "--cert-dir="+certDir, "--hostname-override="+s.NodeName)
 	if len(docs) > 1 {
 		command = append(command, "--config-dir="+configDir)
 	}
 	return command, nil
+}
+
+func tenantCluster(tenant *agentapi.Tenant, ca string) Cluster {
+	if len(tenant.Fallbacks) == 0 {
+		return Cluster{Server: tenant.Server, CAFile: ca}
+	}
+	// Whichever API server the balancer picks has this name.
+	return Cluster{Server: "https://" + agentapi.BalancerAddress, TLSServerName: "kubernetes", CAFile: ca}
+}
+
+func withNodeIPs(args []string, addresses []netip.Addr) []string {
+	if len(addresses) == 0 {
+		return args
+	}
+	texts := make([]string, len(addresses))
+	for i, address := range addresses {
+		texts[i] = address.String()
+	}
+	return append(parseFlags(args).without("node-ip"), "--node-ip="+strings.Join(texts, ","))
 }
 
 func writeForTenant(path string, doc document, tenant *agentapi.Tenant, ca, serving string) error {

@@ -2,10 +2,10 @@ package machine
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"time"
 
+	"github.com/kubenest-io/kubenest/node-agent/internal/balancer"
 	"github.com/kubenest-io/kubenest/node-agent/internal/cni"
 	"github.com/kubenest-io/kubenest/node-agent/internal/cri"
 	"github.com/kubenest-io/kubenest/node-agent/internal/routed"
@@ -27,6 +27,9 @@ type Credentials struct {
 func (m *Machine) Join(ctx context.Context, home Home, tenant *agentapi.Tenant, credentials Credentials) error {
 	if tenant == nil {
 		return joinHome(ctx, home, credentials)
+	}
+	if err := keepAccess(ctx, tenant, balancer.Restart); err != nil {
+		return err
 	}
 	if tenant.Network == nil {
 		if err := routed.Withdraw(home.CNI); err != nil {
@@ -74,9 +77,4 @@ func awaitNetwork(ctx context.Context, home Home, name string) error {
 	}
 	defer runtime.Close()
 	return runtime.AwaitNetwork(ctx, name, networkTimeout)
-}
-
-// KeepNetwork restores whatever a reboot or another program took from the routed pod network.
-func (m *Machine) KeepNetwork(ctx context.Context, home Home, network *agentapi.PodNetwork, routes []agentapi.Route) error {
-	return errors.Join(routed.Ensure(ctx, home.CNI, network), routed.SetRoutes(routes))
 }

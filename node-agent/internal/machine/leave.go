@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubenest-io/kubenest/node-agent/internal/addresses"
+	"github.com/kubenest-io/kubenest/node-agent/internal/balancer"
 	"github.com/kubenest-io/kubenest/node-agent/internal/cni"
 	"github.com/kubenest-io/kubenest/node-agent/internal/cri"
 	"github.com/kubenest-io/kubenest/node-agent/internal/durable"
@@ -74,11 +76,7 @@ func (m *Machine) Leave(ctx context.Context, home Home, from agentapi.ClusterID,
 	if err := errors.Join(removePods(ctx, runtime, home.CNI), removeCredentials(home)); err != nil {
 		return err
 	}
-	var podRanges []netip.Prefix
-	if tenant != nil && tenant.Network != nil {
-		podRanges = tenant.Network.ClusterCIDRs
-	}
-	if err := errors.Join(m.removePodState(ctx, home), removeCNIFiles(home.CNI, from), netclean.Remove(ctx, podRanges)); err != nil {
+	if err := errors.Join(m.removePodState(ctx, home), removeCNIFiles(home.CNI, from), removeNetwork(ctx, tenant)); err != nil {
 		return err
 	}
 	left, err := leftovers(ctx, runtime, home)
@@ -109,6 +107,17 @@ func removePods(ctx context.Context, runtime *cri.Runtime, dirs cni.Dirs) error 
 		return errors.Join(withPlugin, err)
 	}
 	return runtime.RemovePods(ctx)
+}
+
+func removeNetwork(ctx context.Context, tenant *agentapi.Tenant) error {
+	if tenant == nil {
+		return netclean.Remove(ctx, nil)
+	}
+	var podRanges []netip.Prefix
+	if tenant.Network != nil {
+		podRanges = tenant.Network.ClusterCIDRs
+	}
+	return errors.Join(balancer.Remove(ctx, BalancerRecord), netclean.Remove(ctx, podRanges), addresses.Release(addressRecord, tenant.VirtualIP))
 }
 
 func removeCredentials(home Home) error {

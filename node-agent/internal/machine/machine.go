@@ -6,12 +6,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net/netip"
 	"path/filepath"
 
 	"github.com/kubenest-io/kubenest/node-agent/internal/cni"
 	"github.com/kubenest-io/kubenest/node-agent/internal/cri"
 	"github.com/kubenest-io/kubenest/node-agent/internal/kubelet"
 	"github.com/kubenest-io/kubenest/node-agent/internal/mounts"
+	"github.com/kubenest-io/kubenest/node-agent/internal/routed"
 )
 
 // StateDir holds all of the agent's own files.
@@ -22,6 +24,11 @@ var (
 	tenantDir = filepath.Join(StateDir, "tenant")
 	// cniShelf holds the owner's CNI networks while the machine is away.
 	cniShelf = filepath.Join(StateDir, "home-cni")
+	// addressRecord and portRecord tell the addresses and reserved ports that are not the owner's.
+	addressRecord = filepath.Join(StateDir, "addresses.json")
+	portRecord    = filepath.Join(StateDir, "reserved-ports.json")
+	// BalancerRecord lists the API servers for the kubelet's balancer.
+	BalancerRecord = filepath.Join(StateDir, "balancer.json")
 )
 
 // Home is what the machine must remember to come back. It holds no secret, and is part of the journal's format.
@@ -29,6 +36,7 @@ type Home struct {
 	Kubelet    kubelet.Setup      `json:"kubelet"`
 	Membership kubelet.Membership `json:"membership"`
 	CNI        cni.Dirs           `json:"cni"`
+	Addresses  []netip.Addr       `json:"addresses,omitempty"`
 }
 
 // Survey is what a look at the machine found. It is filled as far as the look got.
@@ -58,7 +66,7 @@ func (m *Machine) Survey(ctx context.Context, remembered *Home) Survey {
 		return survey
 	}
 	setup := survey.Home.Kubelet
-	var versionErr, runtimeErr, membershipErr error
+	var versionErr, runtimeErr, membershipErr, addressErr error
 	survey.KubeletVersion, versionErr = m.versions.Of(ctx, setup.Binary)
 	if remembered != nil {
 		survey.Unfit = versionErr
@@ -66,7 +74,8 @@ func (m *Machine) Survey(ctx context.Context, remembered *Home) Survey {
 	}
 	survey.Home.CNI, runtimeErr = m.CNIDirs(ctx, setup)
 	survey.Home.Membership, membershipErr = setup.Membership()
-	survey.Unfit = errors.Join(setup.CheckWorker(), versionErr, runtimeErr, membershipErr)
+	survey.Home.Addresses, addressErr = routed.Addresses()
+	survey.Unfit = errors.Join(setup.CheckWorker(), versionErr, runtimeErr, membershipErr, addressErr)
 	return survey
 }
 

@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"net/netip"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/vishvananda/netlink"
@@ -59,15 +59,17 @@ func Ensure(ctx context.Context, dirs cni.Dirs, network *agentapi.PodNetwork) er
 	if err := dirs.CheckPlugins(Plugins...); err != nil {
 		return err
 	}
-	link, err := uplink(network.NodeCIDRs[0].Addr())
-	if err != nil {
-		return err
-	}
+	mtu := math.MaxUint16
 	addresses := &ipam{Type: "host-local"}
 	for _, cidr := range network.NodeCIDRs {
 		addresses.Ranges = append(addresses.Ranges, []ipamRange{{Subnet: cidr}})
 		addresses.Routes = append(addresses.Routes, ipamRoute{Dst: netip.PrefixFrom(cidr.Addr(), 0).Masked()})
-		if err := enableForwarding(ctx, cidr.Addr(), link.Name); err != nil {
+		link, err := uplink(familyOf(cidr.Addr()))
+		if err != nil {
+			return fmt.Errorf("find the uplink in the IP family of the pod range %s: %w", cidr, err)
+		}
+		mtu = min(mtu, link.Attrs().MTU)
+		if err := enableForwarding(ctx, cidr.Addr(), link.Attrs().Name); err != nil {
 			return err
 		}
 	}
@@ -75,36 +77,13 @@ func Ensure(ctx context.Context, dirs cni.Dirs, network *agentapi.PodNetwork) er
 		return err
 	}
 	return cni.WriteNetwork(dirs,
-		plugin{Type: "bridge", Bridge: Bridge, IsGateway: true, ForceAddress: true, HairpinMode: true, MTU: link.MTU, IPAM: addresses},
+		plugin{Type: "bridge", Bridge: Bridge, IsGateway: true, ForceAddress: true, HairpinMode: true, MTU: mtu, IPAM: addresses},
 		plugin{Type: "portmap", Capabilities: map[string]bool{"portMappings": true}})
 }
 
 // Withdraw undoes Ensure and SetRoutes, for a tenant that brings its own CNI plugin.
 func Withdraw(dirs cni.Dirs) error {
 	return errors.Join(dirs.RemoveNetwork(), SetRoutes(nil), ensureMasquerade(&agentapi.PodNetwork{}))
-}
-
-// uplink returns the link of the default route in addr's family, or without one, of the widest route.
-func uplink(addr netip.Addr) (*netlink.LinkAttrs, error) {
-	family := netlink.FAMILY_V6
-	if addr.Is4() {
-		family = netlink.FAMILY_V4
-	}
-	routes, err := netlink.RouteList(nil, family)
-	if err != nil {
-		return nil, fmt.Errorf("list routes: %w", err)
-	}
-	slices.SortStableFunc(routes, func(a, b netlink.Route) int { return prefixOf(a.Dst).Bits() - prefixOf(b.Dst).Bits() })
-	for _, route := range routes {
-		index := route.LinkIndex
-		if len(route.MultiPath) > 0 {
-			index = route.MultiPath[0].LinkIndex
-		}
-		if link, err := netlink.LinkByIndex(index); err == nil && link.Attrs().Name != Bridge && link.Attrs().Name != "lo" {
-			return link.Attrs(), nil
-		}
-	}
-	return nil, fmt.Errorf("the machine has no route in the IP family of its pod range %s", addr)
 }
 
 func enableForwarding(ctx context.Context, addr netip.Addr, uplink string) error {

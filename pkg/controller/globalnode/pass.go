@@ -55,6 +55,7 @@ func (p *pass) observe(ctx context.Context) error {
 		return err
 	}
 	p.link, p.agentProblem = p.reachAgent()
+	p.followAddresses()
 	return nil
 }
 
@@ -78,16 +79,20 @@ func (p *pass) findCluster(ctx context.Context) error {
 	return nil
 }
 
+func (p *pass) simplyAHostNode() bool {
+	return p.node != nil && p.machine.Spec.ClaimRef == nil && p.machine.Status.Departure == nil
+}
+
 // followNode copies what is known of the machine from its Node, for as long as it is simply a node of the host.
 func (p *pass) followNode(ctx context.Context) error {
-	if p.node == nil || p.machine.Spec.ClaimRef != nil || p.machine.Status.Departure != nil {
+	if !p.simplyAHostNode() {
 		return nil
 	}
 	if err := p.editSpec(ctx, func() { p.describe(p.machine, p.node) }); err != nil {
 		return err
 	}
 	status := &p.machine.Status
-	status.Addresses, status.Allocatable, status.KubeletVersion = p.node.Status.Addresses, p.node.Status.Allocatable, p.node.Status.NodeInfo.KubeletVersion
+	status.Allocatable, status.KubeletVersion = p.node.Status.Allocatable, p.node.Status.NodeInfo.KubeletVersion
 	return nil
 }
 

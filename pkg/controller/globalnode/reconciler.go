@@ -16,7 +16,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/kubenest-io/kubenest/internal/agents"
 	"github.com/kubenest-io/kubenest/internal/hostnode"
@@ -39,6 +41,8 @@ import (
 
 // Options are the operator's settings that concern machines.
 type Options struct {
+	// Namespace is the operator's own.
+	Namespace string
 	// AgentCA signs the certificates of the agents and of the operator.
 	AgentCA     *pki.Authority
 	AgentPort   int
@@ -59,10 +63,12 @@ type reconciler struct {
 	// live and clientset read from the API server.
 	live      client.Reader
 	clientset kubernetes.Interface
-	events    events.EventRecorder
-	tenants   *remote.Cache
-	agents    *agents.Fleet
-	moves     *slots
+	// portPool holds the ConfigMap of host ports.
+	portPool client.Reader
+	events   events.EventRecorder
+	tenants  *remote.Cache
+	agents   *agents.Fleet
+	moves    *slots
 	// leading returns when this operator began its work.
 	leading func() time.Time
 }
@@ -75,6 +81,10 @@ func LabelledKinds() []client.Object {
 // Setup adds the controller to mgr, whose cache must have the indexes of package index.
 func Setup(ctx context.Context, mgr manager.Manager, tenants *remote.Cache, options Options) error {
 	clientset, err := kubernetes.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return err
+	}
+	portPool, err := watchPortPool(mgr, options.Namespace)
 	if err != nil {
 		return err
 	}
@@ -92,11 +102,14 @@ func Setup(ctx context.Context, mgr manager.Manager, tenants *remote.Cache, opti
 		Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(route.pod)).
 		Watches(&corev1.PersistentVolume{}, handler.EnqueueRequestsFromMapFunc(route.volume)).
 		Watches(&v1alpha1.VirtualCluster{}, handler.EnqueueRequestsFromMapFunc(route.cluster)).
+		Watches(&v1alpha1.VirtualCluster{}, handler.EnqueueRequestsFromMapFunc(route.externalPort), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		WatchesRawSource(source.Kind[client.Object](portPool, &corev1.ConfigMap{}, handler.EnqueueRequestsFromMapFunc(route.all))).
 		Complete(&reconciler{
 			Options:   options,
 			host:      mgr.GetClient(),
 			live:      mgr.GetAPIReader(),
 			clientset: clientset,
+			portPool:  portPool,
 			events:    mgr.GetEventRecorder("kubenest-operator"),
 			tenants:   tenants,
 			agents:    agents.NewFleet(ctx, options.AgentCA, options.AgentPort, waker.Wake),
@@ -119,7 +132,15 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if err := p.observe(ctx); err != nil {
 		return outcome(0, err)
 	}
-	return p.finish(ctx, p.rollBackLateJoin(ctx, p.converge(ctx)))
+	result, err := p.finish(ctx, p.rollBackLateJoin(ctx, p.converge(ctx)))
+	if err != nil {
+		return result, err
+	}
+	// This comes last, so that an agent too old for it still moves.
+	if err := p.reservePorts(ctx); err != nil {
+		return outcome(0, err)
+	}
+	return result, nil
 }
 
 // register makes the GlobalNode of a host Node that has none.

@@ -47,6 +47,17 @@ func (r router) cluster(ctx context.Context, cluster client.Object) []reconcile.
 	return append(entries, r.find(ctx, index.ClaimedBy(client.ObjectKeyFromObject(cluster)))...)
 }
 
+func (r router) all(ctx context.Context, _ client.Object) []reconcile.Request {
+	return r.find(ctx, &client.ListOptions{})
+}
+
+func (r router) externalPort(ctx context.Context, cluster client.Object) []reconcile.Request {
+	if externalPort(cluster.(*v1alpha1.VirtualCluster)) == 0 {
+		return nil
+	}
+	return r.all(ctx, cluster)
+}
+
 func (r router) tenantEvent(ctx context.Context, event remote.Event) []reconcile.Request {
 	switch {
 	case event.AllNodes:

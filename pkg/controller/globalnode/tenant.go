@@ -114,7 +114,10 @@ func (p *pass) ensureMembership(ctx context.Context, guest borrower, node *corev
 	if guest.Network.Routed {
 		settings.Network = &agentapi.PodNetwork{NodeCIDRs: podRanges(node, guest.Network), ClusterCIDRs: guest.Network.Pods}
 	}
-	content, err := json.Marshal(settings)
+	if settings.NodeIPs, err = nodeIPs(p.machine.Status.Addresses, guest.Network); err != nil {
+		return none, err
+	}
+	content, err := json.Marshal(needingJoin(*settings))
 	if err != nil {
 		return none, err
 	}
@@ -122,7 +125,7 @@ func (p *pass) ensureMembership(ctx context.Context, guest borrower, node *corev
 	digest, id := checksum.Of(content), agentapi.ClusterID(guest.UID)
 	held, seconds, _ := strings.Cut(p.link.Status.Settings, "/")
 	if due, _ := strconv.ParseInt(seconds, 10, 64); p.link.Status.Cluster == id && held == digest && time.Now().Unix() < due {
-		return time.Unix(due, 0), nil
+		return time.Unix(due, 0), p.ensureServers(ctx, settings)
 	}
 
 	if err := p.advance(ctx, func(d *v1alpha1.Departure) { d.Admitted, d.Recalled = true, false }); err != nil {
