@@ -66,6 +66,15 @@ func (f *Fleet) Link(target Target) (*Link, error) {
 	})
 }
 
+// Find is an agentapi.Finder for the links that Link has made.
+func (f *Fleet) Find(globalNode string) (agentapi.Agent, error) {
+	link, err := f.links.Get(types.NamespacedName{Name: globalNode})
+	if err != nil {
+		return nil, err
+	}
+	return link.Agent, nil
+}
+
 // Forget ends the link to a GlobalNode's agent.
 func (f *Fleet) Forget(globalNode string) { f.links.Stop(types.NamespacedName{Name: globalNode}) }
 

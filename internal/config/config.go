@@ -119,6 +119,7 @@ func Default() Config {
 			EtcdVersion:         "3.6.5-0",
 			CoreDNSVersion:      "v1.12.1",
 			KonnectivityVersion: "v0.33.0",
+			Keepalived:          "osixia/keepalived:2.0.20",
 		}},
 		Network: Network{
 			ServiceCIDRs: []netip.Prefix{netip.MustParsePrefix("10.237.0.0/18")},

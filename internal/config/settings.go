@@ -35,6 +35,7 @@ func settings() []setting {
 		{"images.etcdVersion", "etcd-version", "", "Tag of the etcd image.", d.Images.EtcdVersion},
 		{"images.coreDNSVersion", "coredns-version", "COREDNS_IMAGE_TAG", "Tag of the CoreDNS image.", d.Images.CoreDNSVersion},
 		{"images.konnectivityVersion", "konnectivity-version", "", "Tag of the konnectivity images.", d.Images.KonnectivityVersion},
+		{"images.keepalived", "keepalived-image", "", "Whole reference of the image that holds virtual IPs.", d.Images.Keepalived},
 		{"network.serviceCIDRs", "service-cidr", "SERVICE_SUBNET", "Service ranges of tenants, with a comma between two.", d.Network.ServiceCIDRs},
 		{"datastore.replicas", "etcd-replicas", "", "etcd members for each tenant: 1, 3 or 5.", int(d.Datastore.Replicas)},
 		{"certificates.validity", "certificate-validity", "", "Lifetime of tenants' certificates.", d.Certificates.Validity},

@@ -19,6 +19,7 @@ var (
 	versionPattern    = regexp.MustCompile(`^v1\.3[1-4]\.(0|[1-9][0-9]*)(-[0-9A-Za-z][0-9A-Za-z.-]*)?$`)
 	repositoryPattern = regexp.MustCompile(`^[a-z0-9][a-z0-9.-]*(:[0-9]+)?(/[a-z0-9][a-z0-9._-]*)*$`)
 	tagPattern        = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}$`)
+	referencePattern  = regexp.MustCompile(`^[a-z0-9][A-Za-z0-9._:/@-]{0,399}$`)
 	argPattern        = regexp.MustCompile(`^--[a-z0-9][a-z0-9-]*(=.*)?$`)
 	reservedArg       = regexp.MustCompile(`^--(etcd-(servers|servers-overrides|prefix|cafile|certfile|keyfile)|(client|root|requestheader-client)-ca-file|(tls|proxy-client|cluster-signing)-(cert|key|private-key)-file|service-account-(signing-|private-)?key-file|kubelet-(client-certificate|client-key|certificate-authority)|encryption-provider-config|egress-selector-config-file|secure-port|(bind|advertise)-address|service-cluster-ip-range|cluster-cidr|authorization-(mode|config)|(authentication-|authorization-)?kubeconfig|master|config|hostname-override)(=|$)`)
 	sizePattern       = regexp.MustCompile(`^[0-9]{1,15}([.][0-9]{1,3})?([kMGT]|[KMGT]i)?$`)
@@ -85,6 +86,7 @@ func (c Config) validateImages(p *problems) {
 	tag("images.etcdVersion", c.Images.EtcdVersion)
 	tag("images.coreDNSVersion", c.Images.CoreDNSVersion)
 	tag("images.konnectivityVersion", c.Images.KonnectivityVersion)
+	p.require(referencePattern.MatchString(c.Images.Keepalived), "images.keepalived", c.Images.Keepalived, "must be the reference of an image")
 }
 
 func (c Config) validateNetwork(p *problems) {

@@ -3,6 +3,8 @@ package coredns
 
 import (
 	"fmt"
+	"net/netip"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	coreac "k8s.io/client-go/applyconfigurations/core/v1"
@@ -31,6 +33,14 @@ func Config(t *tenant.Tenant, kubeconfig string) map[string]string {
 	if kubeconfig != "" {
 		kubeconfig = "\n        kubeconfig " + kubeconfig
 	}
+	upstreams := "/etc/resolv.conf"
+	if len(t.Forwarding.Upstreams) > 0 {
+		upstreams = join(t.Forwarding.Upstreams)
+	}
+	var zones strings.Builder
+	for _, zone := range t.Forwarding.Zones {
+		fmt.Fprintf(&zones, "%s:%d {\n    errors\n    forward . %s\n    cache 30\n    loadbalance\n}\n", zone.Name, dnsPort, join(zone.Servers))
+	}
 	// The cluster's own names are in memory already, and a cached denial would hide a new Service.
 	return map[string]string{"Corefile": fmt.Sprintf(`.:%[1]d {
     errors
@@ -44,7 +54,7 @@ func Config(t *tenant.Tenant, kubeconfig string) map[string]string {
         fallthrough in-addr.arpa ip6.arpa
         ttl 30
     }
-    forward . /etc/resolv.conf {
+    forward . %[7]s {
         max_concurrent 1000
     }
     cache 30 {
@@ -53,19 +63,33 @@ func Config(t *tenant.Tenant, kubeconfig string) map[string]string {
     }
     loadbalance
 }
-`, dnsPort, healthPort, readyPort, metricsPort, t.Network.DNSDomain, kubeconfig)}
+`, dnsPort, healthPort, readyPort, metricsPort, t.Network.DNSDomain, kubeconfig, upstreams) + zones.String()}
+}
+
+func join(servers []netip.AddrPort) string {
+	texts := make([]string, len(servers))
+	for i, server := range servers {
+		texts[i] = server.String()
+	}
+	return strings.Join(texts, " ")
 }
 
 // Into adds CoreDNS, reading configMap, to pod. Names outside the tenant go to the node's resolver, so that
 // the host's own Services do not resolve.
 func Into(pod *coreac.PodSpecApplyConfiguration, t *tenant.Tenant, configMap string, mounts ...*coreac.VolumeMountApplyConfiguration) *coreac.PodSpecApplyConfiguration {
-	container := podspec.Container("coredns", t.Images.CoreDNS, "/coredns", podspec.BindService).
-		WithArgs("-conf", configDir+"/Corefile").
-		WithPorts(podspec.Port(PortUDP, dnsPort).WithProtocol(corev1.ProtocolUDP), podspec.Port(PortTCP, dnsPort), podspec.Port("metrics", metricsPort)).
-		WithResources(podspec.Requests("10m", "32Mi")).
-		WithVolumeMounts(podspec.Mount("config", configDir)).WithVolumeMounts(mounts...)
-	podspec.Probed(container, podspec.Get(corev1.URISchemeHTTP, readyPort, "/ready"), podspec.Get(corev1.URISchemeHTTP, healthPort, "/health"))
-	return pod.WithDNSPolicy(corev1.DNSDefault).WithContainers(container).WithVolumes(podspec.ConfigMapVolume("config", configMap))
+	server := container(t).WithVolumeMounts(mounts...).
+		WithPorts(podspec.Port(PortUDP, dnsPort).WithProtocol(corev1.ProtocolUDP), podspec.Port(PortTCP, dnsPort), podspec.Port("metrics", metricsPort))
+	podspec.Probed(server, podspec.Get(corev1.URISchemeHTTP, readyPort, "/ready"), podspec.Get(corev1.URISchemeHTTP, healthPort, "/health"))
+	return reading(pod, server, configMap)
+}
+
+func container(t *tenant.Tenant) *coreac.ContainerApplyConfiguration {
+	return podspec.Container("coredns", t.Images.CoreDNS, "/coredns", podspec.BindService).
+		WithArgs("-conf", configDir+"/Corefile").WithResources(podspec.Requests("10m", "32Mi")).WithVolumeMounts(podspec.Mount("config", configDir))
+}
+
+func reading(pod *coreac.PodSpecApplyConfiguration, server *coreac.ContainerApplyConfiguration, configMap string) *coreac.PodSpecApplyConfiguration {
+	return pod.WithDNSPolicy(corev1.DNSDefault).WithContainers(server).WithVolumes(podspec.ConfigMapVolume("config", configMap))
 }
 
 // ServicePorts returns the ports of a Service in front of CoreDNS.

@@ -2,6 +2,7 @@
 package hostnode
 
 import (
+	"cmp"
 	"maps"
 	"net/netip"
 	"slices"
@@ -28,6 +29,12 @@ func Addresses(list []corev1.NodeAddress, kinds ...corev1.NodeAddressType) []net
 // IPs returns all IP addresses in list.
 func IPs(list []corev1.NodeAddress) []netip.Addr {
 	return Addresses(list, corev1.NodeInternalIP, corev1.NodeExternalIP)
+}
+
+// PodIP returns the address that a pod on node's own network has.
+func PodIP(node *corev1.Node) netip.Addr {
+	list := node.Status.Addresses
+	return cmp.Or(slices.Concat(Addresses(list, corev1.NodeInternalIP), Addresses(list, corev1.NodeExternalIP))...)
 }
 
 // OfFamily returns the first of addresses that has the IP family of like.

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
+	"github.com/kubenest-io/kubenest/pkg/tenant"
 )
 
 const (
@@ -69,10 +70,15 @@ func wants(cluster *v1alpha1.VirtualCluster) []string {
 	if !meta.IsStatusConditionTrue(cluster.Status.Conditions, v1alpha1.ConditionMachinesReady) || len(cluster.Spec.PromoteResources.NodeInfos) > 0 {
 		wanted = append(wanted, machines)
 	}
-	if !meta.IsStatusConditionTrue(cluster.Status.Conditions, v1alpha1.ConditionControlPlaneReady) {
+	if !meta.IsStatusConditionTrue(cluster.Status.Conditions, v1alpha1.ConditionControlPlaneReady) || lacksEntries(cluster) {
 		wanted = append(wanted, entries)
 	}
 	return wanted
+}
+
+func lacksEntries(cluster *v1alpha1.VirtualCluster) bool {
+	t, err := tenant.New(cluster)
+	return err == nil && len(cluster.Status.EntryNodes) < t.EntriesWanted()
 }
 
 // NodesOfVolume returns the node names or host names that a volume in use is tied to. Drivers of local storage

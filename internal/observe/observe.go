@@ -24,6 +24,20 @@ const patience = 3 * time.Second
 // Session observes one thing and calls report with each change, until ctx ends or it returns an error.
 type Session[T any] func(ctx context.Context, report func(T)) error
 
+// Every returns a Session that reports once check has passed, and repeats it until it fails.
+func Every(interval time.Duration, check func(context.Context) error) Session[struct{}] {
+	return func(ctx context.Context, report func(struct{})) error {
+		err := check(ctx)
+		if err == nil {
+			report(struct{}{})
+		}
+		for err == nil && Pause(ctx, interval) {
+			err = check(ctx)
+		}
+		return err
+	}
+}
+
 // Set runs one Session after another for each key.
 type Set[T any] struct {
 	ctx     context.Context

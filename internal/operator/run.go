@@ -52,15 +52,18 @@ func Run(ctx context.Context, host *rest.Config, process Process, settings confi
 		return fmt.Errorf("find Kubenest's API in the host; `kosmosctl install` adds it: %w", err)
 	}
 	tenants, machines := remote.NewCache(ctx), settings.Machines
+	findAgent, err := globalnode.Setup(ctx, mgr, tenants, globalnode.Options{
+		Namespace: process.Namespace, AgentCA: agentCA, AgentPort: machines.AgentPort, AddressType: machines.AddressType,
+		ControlPlaneLabel: machines.ControlPlaneLabel, MaxParallelMoves: machines.MaxParallelMoves,
+		JoinTimeout: machines.JoinTimeout, AlwaysDrainHost: machines.AlwaysDrainHost,
+	})
+	if err != nil {
+		return err
+	}
 	if err := errors.Join(
 		virtualcluster.Setup(ctx, mgr, tenants, virtualcluster.Options{
 			Namespace: process.Namespace, Defaults: settings.TenantDefaults(), AllowedRepositories: settings.Images.AllowedRepositories,
-			AddressType: machines.AddressType, FillSpecKubeconfig: settings.FillSpecKubeconfig,
-		}),
-		globalnode.Setup(ctx, mgr, tenants, globalnode.Options{
-			Namespace: process.Namespace, AgentCA: agentCA, AgentPort: machines.AgentPort, AddressType: machines.AddressType,
-			ControlPlaneLabel: machines.ControlPlaneLabel, MaxParallelMoves: machines.MaxParallelMoves,
-			JoinTimeout: machines.JoinTimeout, AlwaysDrainHost: machines.AlwaysDrainHost,
+			AddressType: machines.AddressType, FillSpecKubeconfig: settings.FillSpecKubeconfig, Agents: findAgent,
 		}),
 		nodeaccess.Setup(mgr, nodeaccess.Options{AgentCA: agentCA, AgentPort: machines.AgentPort}),
 		mgr.AddHealthzCheck("ping", healthz.Ping),

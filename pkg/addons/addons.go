@@ -25,10 +25,16 @@ func Objects(t *tenant.Tenant, access tenant.Access) ([]runtime.ApplyConfigurati
 	if err != nil {
 		return nil, err
 	}
-	return slices.Concat(rights(), apiServerEndpoints(t, access), dns(t, access), proxy, tunnel(t, access)), nil
+	return slices.Concat(rights(), apiServerServices(t, access), dns(t, access), proxy, tunnel(t, access), localDNS(t)), nil
 }
 
 func appLabels(app string) map[string]string { return map[string]string{"k8s-app": app} }
+
+// asRoot returns a pod with no token for a program that needs its capabilities, which Linux passes only to root.
+func asRoot() *coreac.PodSpecApplyConfiguration {
+	return coreac.PodSpec().WithAutomountServiceAccountToken(false).WithEnableServiceLinks(false).WithSecurityContext(coreac.PodSecurityContext().
+		WithRunAsUser(0).WithRunAsGroup(0).WithSeccompProfile(coreac.SeccompProfile().WithType(corev1.SeccompProfileTypeRuntimeDefault)))
+}
 
 // onEveryMachine runs pod in each machine's own network, so that it works before the pod network does.
 func onEveryMachine(name string, pod *coreac.PodSpecApplyConfiguration) *appsac.DaemonSetApplyConfiguration {

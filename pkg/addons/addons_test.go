@@ -42,7 +42,7 @@ func objects(t *testing.T, spec string, access tenant.Access) []runtime.ApplyCon
 func pods(t *testing.T, spec string, access tenant.Access) map[string]*coreac.PodTemplateSpecApplyConfiguration {
 	t.Helper()
 	templates := map[string]*coreac.PodTemplateSpecApplyConfiguration{}
-	for _, object := range objects(t, spec+" kubeInKubeConfig: {useTenantDNS: true}", access) {
+	for _, object := range objects(t, spec+" kubeInKubeConfig: {useTenantDNS: true, useNodeLocalDNS: true}", access) {
 		switch workload := object.(type) {
 		case *appsac.DaemonSetApplyConfiguration:
 			templates[*workload.Name] = workload.Spec.Template
@@ -73,7 +73,9 @@ func TestAChangeRollsOnlyWhatItConcerns(t *testing.T) {
 		{"promotePolicies: [{nodeCount: 3}], externalIP: a.test, certificates: {validity: 1h},", access, ""},
 		{"kubeProxy: {mode: nftables},", access, "kube-proxy"},
 		{"kubernetesVersion: v1.34.9,", access, "kube-proxy"},
-		{"images: {coreDNSVersion: v2},", access, "coredns"},
+		{"images: {coreDNSVersion: v2},", access, "coredns node-local-dns"},
+		{"dns: {zones: [{name: corp.example, forwardTo: [192.0.2.53]}]},", access, "coredns"},
+		{"exposure: {address: api.example},", access, ""},
 		{"", moved, "konnectivity-agent kube-proxy"},
 	} {
 		after := pods(t, c.spec, c.access)
@@ -124,13 +126,13 @@ func TestTheTenantAcceptsEveryMode(t *testing.T) {
 	for _, mode := range []string{"hostNetwork, anpMode: tcp", "hostNetwork, anpMode: uds", "nodePort, anpMode: tcp", "nodePort, anpMode: uds"} {
 		for _, tenantDNS := range []bool{false, true} {
 			// The range is that of the test's API server.
-			spec := fmt.Sprintf("network: {serviceCIDRs: [10.0.0.0/24]}, kubeInKubeConfig: {apiServerServiceType: %s, useTenantDNS: %t}", mode, tenantDNS)
+			spec := fmt.Sprintf("network: {serviceCIDRs: [10.0.0.0/24]}, kubeInKubeConfig: {apiServerServiceType: %s, useTenantDNS: %t, useNodeLocalDNS: %[2]t}", mode, tenantDNS)
 			pass := &apply.Applier{Client: cluster, Labels: ours}
 			must(t, apply.All(t.Context(), pass, objects(t, spec, tenanttest.Access())...))
 			must(t, pass.Prune(t.Context(), "", &discoveryv1.EndpointSliceList{}))
 			must(t, apply.All(t.Context(), &apply.Applier{Client: atRest{cluster}, Labels: ours}, objects(t, spec, tenanttest.Access())...))
 
-			want := map[string]string{"konnectivity-server": "192.0.2.1:20001"}
+			want := map[string]string{"konnectivity-server": "192.0.2.1:20001", "api-server-external-service": "192.0.2.1:20000"}
 			if strings.HasPrefix(mode, "nodePort") {
 				want["kubernetes"] = "192.0.2.1:20000"
 			}

@@ -1,6 +1,8 @@
 package addons
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -30,12 +32,15 @@ func dns(t *tenant.Tenant, access tenant.Access) []runtime.ApplyConfiguration {
 	labels := appLabels(DNSService)
 	service := coreac.Service(DNSService, namespace).WithLabels(labels).
 		WithSpec(coreac.ServiceSpec().WithClusterIP(t.Network.DNSIP().String()).WithPorts(coredns.ServicePorts()...))
-	if t.DNSOnHost {
-		return []runtime.ApplyConfiguration{
-			role, grant(dnsRole, dnsRole, named(rbacv1.UserKind, pki.DNSUser)), service,
-			toHost(namespace, DNSService, access,
-				endpointPort(coredns.PortUDP, corev1.ProtocolUDP, access.DNS.UDP), endpointPort(coredns.PortTCP, corev1.ProtocolTCP, access.DNS.TCP)),
+	switch {
+	case t.DNSOnHost:
+		rights := []runtime.ApplyConfiguration{role, grant(dnsRole, dnsRole, named(rbacv1.UserKind, pki.DNSUser))}
+		if t.Supplied.HostDNSService {
+			return rights
 		}
+		return slices.Concat(rights, []runtime.ApplyConfiguration{service}, dnsOnHost(access))
+	case t.Supplied.TenantDNS:
+		return nil
 	}
 
 	service.Spec.WithSelector(labels)
@@ -49,4 +54,19 @@ func dns(t *tenant.Tenant, access tenant.Access) []runtime.ApplyConfiguration {
 			WithReplicas(2).WithRevisionHistoryLimit(2).WithSelector(podspec.Selector(labels)).
 			WithTemplate(podspec.Template(labels, checksum.OfFiles(config), pod))),
 	}
+}
+
+func dnsOnHost(access tenant.Access) []runtime.ApplyConfiguration {
+	var targets []target
+	for _, t := range []target{{coredns.PortUDP, corev1.ProtocolUDP, access.DNS.UDP}, tcp(coredns.PortTCP, access.DNS.TCP)} {
+		// A supplied CoreDNS may not have its Service yet.
+		if t.port != 0 {
+			targets = append(targets, t)
+		}
+	}
+	if len(targets) == 0 {
+		return nil
+	}
+	route := access.Without(func(entry tenant.Entry) bool { return entry.Down }).EntryRoute(0)
+	return toHost(namespace, DNSService, route.Addresses, targets...)
 }

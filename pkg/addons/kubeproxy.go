@@ -1,6 +1,9 @@
 package addons
 
 import (
+	"net"
+	"strconv"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	coreac "k8s.io/client-go/applyconfigurations/core/v1"
@@ -17,13 +20,26 @@ const (
 	proxyDir        = "/var/lib/kube-proxy"
 	proxyKubeconfig = "kubeconfig.conf"
 	proxyHealthPort = 10256
+	apiServerName   = "kubernetes.default.svc"
 	tokenDir        = "/var/run/secrets/kubernetes.io/serviceaccount/"
 )
 
 func kubeProxy(t *tenant.Tenant, access tenant.Access) ([]runtime.ApplyConfiguration, error) {
-	// kube-proxy is what makes the kubernetes Service work, so it needs the real address.
+	if t.Supplied.KubeProxy {
+		return nil, nil
+	}
+	// kube-proxy is what makes the kubernetes Service work, so it needs the real addresses. Given a name that has
+	// several, it tries each in turn.
+	route, pod := access.APIServerRoute(), coreac.PodSpec()
+	server := route.Endpoints()[0]
+	if len(route.Addresses) > 1 {
+		server = net.JoinHostPort(apiServerName, strconv.Itoa(int(route.Port)))
+		for _, address := range route.Addresses {
+			pod.WithHostAliases(coreac.HostAlias().WithIP(address.String()).WithHostnames(apiServerName))
+		}
+	}
 	kubeconfig, err := pki.Kubeconfig(t.Name, proxyName,
-		clientcmdv1.Cluster{Server: access.URL(), CertificateAuthority: tokenDir + corev1.ServiceAccountRootCAKey},
+		clientcmdv1.Cluster{Server: "https://" + server, CertificateAuthority: tokenDir + corev1.ServiceAccountRootCAKey},
 		clientcmdv1.AuthInfo{TokenFile: tokenDir + corev1.ServiceAccountTokenKey})
 	if err != nil {
 		return nil, err
@@ -46,7 +62,7 @@ func kubeProxy(t *tenant.Tenant, access tenant.Access) ([]runtime.ApplyConfigura
 		WithVolumeMounts(podspec.Mount("config", proxyDir), podspec.Mount("modules", modules), coreac.VolumeMount().WithName("lock").WithMountPath(lock))
 	// /healthz would also fail for a Node that is being deleted.
 	healthy := podspec.Get(corev1.URISchemeHTTP, proxyHealthPort, "/livez")
-	pod := coreac.PodSpec().WithContainers(podspec.Probed(container, healthy, healthy)).WithVolumes(
+	pod.WithContainers(podspec.Probed(container, healthy, healthy)).WithVolumes(
 		podspec.ConfigMapVolume("config", proxyName),
 		coreac.Volume().WithName("modules").WithHostPath(coreac.HostPathVolumeSource().WithPath(modules)),
 		coreac.Volume().WithName("lock").WithHostPath(coreac.HostPathVolumeSource().WithPath(lock).WithType(corev1.HostPathFileOrCreate)))

@@ -1,6 +1,7 @@
 package addons
 
 import (
+	"slices"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
@@ -22,10 +23,10 @@ const (
 )
 
 func tunnel(t *tenant.Tenant, access tenant.Access) []runtime.ApplyConfiguration {
-	port := access.Ports.TunnelAgent
-	// Going straight to a single entry keeps logs and exec working when kube-proxy is what needs debugging.
-	server := access.Entries[0].Address
-	if len(access.Entries) > 1 {
+	route := access.TunnelRoute()
+	// Going straight to a single address keeps logs and exec working when kube-proxy is what needs debugging.
+	server, port := route.Addresses[0], route.Port
+	if len(route.Addresses) > 1 {
 		server = t.Network.TunnelIP()
 	}
 	flags := podspec.Flags{
@@ -55,12 +56,11 @@ func tunnel(t *tenant.Tenant, access tenant.Access) []runtime.ApplyConfiguration
 		coreac.VolumeProjection().WithConfigMap(coreac.ConfigMapProjection().WithName("kube-root-ca.crt"))))
 	pod := podspec.Restricted().WithAutomountServiceAccountToken(false).WithContainers(container).WithVolumes(token)
 
-	return []runtime.ApplyConfiguration{
+	answering := access.Without(func(entry tenant.Entry) bool { return entry.Down || entry.NoTunnel }).TunnelRoute()
+	return slices.Concat([]runtime.ApplyConfiguration{
 		coreac.ServiceAccount(tenant.TunnelAgent, namespace),
 		grant(pki.TunnelUser, "system:auth-delegator", named(rbacv1.UserKind, pki.TunnelUser)),
 		coreac.Service(tunnelService, namespace).WithSpec(coreac.ServiceSpec().
 			WithClusterIP(t.Network.TunnelIP().String()).WithPorts(podspec.ServicePort(tunnelPortName, port))),
-		toHost(namespace, tunnelService, access, endpointPort(tunnelPortName, corev1.ProtocolTCP, port)),
-		onEveryMachine(tenant.TunnelAgent, pod),
-	}
+	}, toHost(namespace, tunnelService, answering.Addresses, tcp(tunnelPortName, port)), []runtime.ApplyConfiguration{onEveryMachine(tenant.TunnelAgent, pod)})
 }

@@ -33,6 +33,9 @@ type Agent interface {
 	ReservePorts(context.Context, *ReservePortsRequest) (*Status, error)
 }
 
+// Finder returns the agent of a GlobalNode, or why it cannot be asked now. It does not block.
+type Finder func(globalNode string) (Agent, error)
+
 // PathPrefix starts the path of every operation, and holds the protocol's version.
 const PathPrefix = "/kubenest.agent.v1.Agent/"
 

@@ -1,6 +1,8 @@
 package controlplane
 
 import (
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/kubenest-io/kubenest/internal/podspec"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/tenant"
@@ -15,11 +17,23 @@ func (p Plane) listenPorts() tenant.Ports {
 	return podPorts
 }
 
+// APIServerPort returns the port at which an API server's pod listens. During a change, that is not the Access's.
+func APIServerPort(pod *corev1.Pod) int32 {
+	for _, container := range pod.Spec.Containers {
+		for _, port := range container.Ports {
+			if port.Name == portClient {
+				return port.ContainerPort
+			}
+		}
+	}
+	return podPorts.APIServer
+}
+
 // exposureFlags are the API server's flags that follow from how it is reached.
 func (p Plane) exposureFlags() podspec.Flags {
 	flags := podspec.Flags{"advertise-address": "$(POD_IP)", "secure-port": number(p.listenPorts().APIServer)}
-	if !p.onHostNetwork() {
-		// The tenant's pods cannot reach this pod's address. The add-ons publish the node port instead.
+	if !p.PublishesItself(p.Access) {
+		// The tenant's pods cannot reach this pod's address. The add-ons publish one that they can.
 		flags["endpoint-reconciler-type"] = "none"
 	}
 	if !p.onHostNetwork() || p.APIServer.Replicas > 1 {

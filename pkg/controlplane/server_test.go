@@ -34,7 +34,7 @@ func TestTheHostAcceptsEveryMode(t *testing.T) {
 	}}))
 	const longestName = "a123456789b123456789c123456789d123456789"
 	const tuned = everySetting + `, imagePullSecrets: [{name: pull}], datastore: {resources: {requests: {cpu: "0.0001"}, limits: {memory: 1.5Gi}}}`
-	for _, exposure := range []string{"hostNetwork", "nodePort", "hostNetwork"} {
+	for _, exposure := range []string{"hostNetwork", "nodePort", "loadBalancer", "hostNetwork"} {
 		for _, tunnel := range []string{"tcp", "uds"} {
 			for _, tenantDNS := range []bool{false, true} {
 				t.Run(fmt.Sprintf("%s,%s,tenantDNS=%t", exposure, tunnel, tenantDNS), func(t *testing.T) {

@@ -21,10 +21,11 @@ const (
 	portTunnelServer = "serverport"
 	portTunnelHealth = "healthport"
 	portTunnelAdmin  = "adminport"
+	portTunnel       = "proxy-server"
 )
 
 // podPorts are where an API server pod listens when it has a network of its own.
-var podPorts = tenant.Ports{APIServer: 6443, TunnelServer: 8131, TunnelAgent: 8132, TunnelAdmin: 8133, TunnelHealth: 8134}
+var podPorts = tenant.Ports{APIServer: 6443, TunnelServer: 8131, TunnelAgent: tenant.ServiceTunnelPort, TunnelAdmin: 8133, TunnelHealth: 8134}
 
 // Services returns the tenant's Services. They come before all else, because certificates and kubeconfigs hold
 // the addresses and ports that the host gives them.
@@ -42,23 +43,36 @@ func Services(t *tenant.Tenant) []*coreac.ServiceApplyConfiguration {
 		// There is no better member to steer clients to, so waiting for a probe would only cost time.
 		etcd.Spec.WithPublishNotReadyAddresses(true)
 	}
+	agentPort := func(name string) *coreac.ServicePortApplyConfiguration {
+		return podspec.ServicePort(portTunnelAgent, tenant.ServiceTunnelPort).WithName(name)
+	}
+	tunnel := service(t.TunnelEndpointsService(), tenant.PartAPIServer, corev1.ServiceTypeClusterIP, agentPort(portTunnel))
+	tunnel.Spec.WithClusterIP(corev1.ClusterIPNone)
 	apiServer := service(t.Workload(tenant.PartAPIServer), tenant.PartAPIServer, corev1.ServiceTypeClusterIP, podspec.ServicePort(portClient, tenant.ServicePort))
 
-	services := []*coreac.ServiceApplyConfiguration{members, etcd, apiServer}
-	if t.Exposure == v1alpha1.ExposureNodePort {
+	exposed := []*coreac.ServiceApplyConfiguration{apiServer}
+	if t.Exposure != v1alpha1.ExposureHostNetwork {
 		apiServer.Spec.WithType(corev1.ServiceTypeNodePort)
-		services = append(services, service(t.TunnelService(), tenant.PartAPIServer, corev1.ServiceTypeNodePort,
-			podspec.ServicePort(portTunnelServer, podPorts.TunnelServer), podspec.ServicePort(portTunnelAgent, podPorts.TunnelAgent),
+		exposed = append(exposed, service(t.TunnelService(), tenant.PartAPIServer, corev1.ServiceTypeNodePort,
+			podspec.ServicePort(portTunnelServer, podPorts.TunnelServer), agentPort(portTunnelAgent),
 			podspec.ServicePort(portTunnelHealth, podPorts.TunnelHealth), podspec.ServicePort(portTunnelAdmin, podPorts.TunnelAdmin)))
 	}
-	if t.RunsHostDNS() {
-		services = append(services, service(t.Workload(tenant.PartDNS), tenant.PartDNS, corev1.ServiceTypeNodePort, coredns.ServicePorts()...))
+	if t.Exposure == v1alpha1.ExposureLoadBalancer {
+		balance(apiServer, t.LoadBalancer)
+		apiServer.Spec.WithPorts(agentPort(portTunnelAgent))
 	}
-	return services
+	if t.RunsHostDNS() {
+		exposed = append(exposed, service(t.Workload(tenant.PartDNS), tenant.PartDNS, corev1.ServiceTypeNodePort, coredns.ServicePorts()...))
+	}
+	for _, one := range exposed {
+		// A node port answers only in its Service's families, and the tenant's may not be the host's first.
+		one.Spec.WithIPFamilyPolicy(corev1.IPFamilyPolicyPreferDualStack)
+	}
+	return append([]*coreac.ServiceApplyConfiguration{members, etcd, tunnel}, exposed...)
 }
 
-// AccessFrom reads what the host assigned to the applied Services. It leaves the entries empty, and in
-// hostNetwork mode the ports too.
+// AccessFrom reads what the host assigned to the applied Services: the cluster IP, the node ports and the load
+// balancer's addresses.
 func AccessFrom(t *tenant.Tenant, applied []*corev1.Service) (tenant.Access, error) {
 	var access tenant.Access
 	for _, service := range applied {
@@ -72,7 +86,7 @@ func AccessFrom(t *tenant.Tenant, applied []*corev1.Service) (tenant.Access, err
 			if access.ServiceIP, err = netip.ParseAddr(service.Spec.ClusterIP); err != nil {
 				return access, fmt.Errorf("the cluster IP of Service %s: %w", service.Name, err)
 			}
-			access.Ports.APIServer = nodePorts[portClient]
+			access.Ports.APIServer, access.Balancer = nodePorts[portClient], balancerAddresses(t, service)
 		case t.TunnelService():
 			access.Ports.TunnelAgent, access.Ports.TunnelServer = nodePorts[portTunnelAgent], nodePorts[portTunnelServer]
 			access.Ports.TunnelHealth, access.Ports.TunnelAdmin = nodePorts[portTunnelHealth], nodePorts[portTunnelAdmin]

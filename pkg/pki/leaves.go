@@ -104,13 +104,16 @@ func (r *Roots) ensureLeaves(leaves []leaf, current Files, now time.Time) (Files
 func controlLeaves(t *tenant.Tenant, access tenant.Access) []leaf {
 	const masters = "system:masters"
 	validity := t.CertificateValidity
-	apiServerNames := slices.Concat(access.Addresses(), t.ExtraNames, []string{
+	apiServerNames := slices.Concat(access.Names(), t.ExtraNames, []string{
 		"localhost", "127.0.0.1", "::1",
 		"kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc." + t.Network.DNSDomain,
 		t.Network.APIServerIP().String(),
 		t.Host(t.Workload(tenant.PartAPIServer)), access.ServiceIP.String(),
 	})
-	tunnelNames := append(access.Addresses(), t.Network.TunnelIP().String())
+	tunnelNames := []string{t.Network.TunnelIP().String()}
+	for _, address := range access.TunnelRoute().Addresses {
+		tunnelNames = append(tunnelNames, address.String())
+	}
 	return []leaf{
 		{APIServer, ClusterCA, Server("kube-apiserver", validity, apiServerNames...)},
 		{KubeletClient, ClusterCA, Client(KubeletClientUser, validity)},

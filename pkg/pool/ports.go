@@ -1,18 +1,13 @@
 package pool
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
-	"sigs.k8s.io/yaml"
 
-	"github.com/kubenest-io/kubenest/internal/yamlfile"
 	"github.com/kubenest-io/kubenest/pkg/tenant"
 )
 
@@ -31,28 +26,18 @@ func DefaultPorts() []int32 { return span(20000, 20999) }
 
 // ParsePorts reads a pool: portsPool lists ports, and ranges such as 20000-20999.
 func ParsePorts(file []byte) ([]int32, error) {
-	document, err := yamlfile.ToJSON(file)
+	// clusterPorts is in the file that Kosmos ships, and means nothing there either.
+	entries, err := readList(file, "portsPool", "ports", "clusterPorts")
 	if err != nil {
 		return nil, err
 	}
-	var pool struct {
-		PortsPool []json.RawMessage `json:"portsPool"`
-		// ClusterPorts is in the file that Kosmos ships, and means nothing there either.
-		ClusterPorts json.RawMessage `json:"clusterPorts"`
-	}
-	if err := yaml.UnmarshalStrict(document, &pool); err != nil {
-		return nil, fmt.Errorf("expected portsPool, a list of ports: %w", err)
-	}
-	if err := onePool(document); err != nil {
-		return nil, err
-	}
-	if len(pool.PortsPool) == 0 {
+	if len(entries) == 0 {
 		return nil, errors.New("portsPool lists no port")
 	}
 	var ports []int32
 	var seen [maxPort + 1]bool
-	for _, entry := range pool.PortsPool {
-		first, last, err := parseSpan(strings.Trim(string(entry), `"`))
+	for _, entry := range entries {
+		first, last, err := parseSpan(entry)
 		if err != nil {
 			return nil, err
 		}
@@ -63,19 +48,6 @@ func ParsePorts(file []byte) ([]int32, error) {
 		}
 	}
 	return ports, nil
-}
-
-// onePool refuses portsPool in two spellings. Decoding ignores letter case, and would keep one of the lists.
-func onePool(document []byte) error {
-	var entries map[string]json.RawMessage
-	if err := json.Unmarshal(document, &entries); err != nil {
-		return err
-	}
-	keys := slices.DeleteFunc(slices.Sorted(maps.Keys(entries)), func(key string) bool { return !strings.EqualFold(key, "portsPool") })
-	if len(keys) > 1 {
-		return fmt.Errorf("%q and %q are the same key; keep one", keys[0], keys[1])
-	}
-	return nil
 }
 
 func parseSpan(text string) (first, last int32, err error) {
@@ -105,13 +77,13 @@ var (
 	ErrPoolExhausted = errors.New("too few free ports")
 )
 
-// AssignPorts fills the ports that current lacks from pool, passing over those that other tenants have taken.
+// AssignPorts fills the ports that current lacks from pool, passing over those that are taken.
 // fixed is the API server's port if the user chose one, and otherwise 0.
-func AssignPorts(current tenant.Ports, fixed int32, pool []int32, taken sets.Set[int32]) (tenant.Ports, error) {
+func AssignPorts(current tenant.Ports, fixed int32, pool []int32, taken func(port int32) bool) (tenant.Ports, error) {
 	ports := current
 	slots := []*int32{&ports.APIServer, &ports.TunnelAgent, &ports.TunnelServer, &ports.TunnelHealth, &ports.TunnelAdmin}
 	if fixed != 0 && fixed != current.APIServer {
-		if taken.Has(fixed) {
+		if taken(fixed) {
 			return current, ErrPortTaken
 		}
 		for _, slot := range slots {
@@ -130,7 +102,7 @@ func AssignPorts(current tenant.Ports, fixed int32, pool []int32, taken sets.Set
 			if len(pool) == 0 {
 				return current, ErrPoolExhausted
 			}
-			if port := pool[0]; !taken.Has(port) && !own.Has(port) {
+			if port := pool[0]; !own.Has(port) && !taken(port) {
 				*slot = port
 			}
 			pool = pool[1:]

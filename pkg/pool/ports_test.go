@@ -59,7 +59,7 @@ func TestAssignPorts(t *testing.T) {
 		{"a fixed port that is taken", ports(1, 2, 3, 4, 5), 7, []int32{7}, ports(1, 2, 3, 4, 5), ErrPortTaken},
 		{"all or nothing", none, 0, []int32{1, 2, 3}, none, ErrPoolExhausted},
 	} {
-		if got, err := AssignPorts(c.current, c.fixed, span(1, 7), sets.New(c.taken...)); got != c.want || !errors.Is(err, c.err) {
+		if got, err := AssignPorts(c.current, c.fixed, span(1, 7), sets.New(c.taken...).Has); got != c.want || !errors.Is(err, c.err) {
 			t.Errorf("%s: got %v, %v; want %v, %v", c.name, got, err, c.want, c.err)
 		}
 	}
@@ -68,7 +68,7 @@ func TestAssignPorts(t *testing.T) {
 func TestTheDefaultPoolServes200Tenants(t *testing.T) {
 	taken := sets.New[int32]()
 	for i := range 200 {
-		ports, err := AssignPorts(tenant.Ports{}, 0, DefaultPorts(), taken)
+		ports, err := AssignPorts(tenant.Ports{}, 0, DefaultPorts(), taken.Has)
 		for _, port := range ports.Map() {
 			taken.Insert(port)
 		}

@@ -44,7 +44,7 @@ const (
 	probeInterval  = 10 * time.Second
 )
 
-// AddonKinds returns a list of each kind that add-ons consist of.
+// AddonKinds returns a list of each kind that add-ons consist of, but for Namespaces, which are never removed.
 func AddonKinds() []client.ObjectList {
 	return []client.ObjectList{
 		&appsv1.DaemonSetList{}, &appsv1.DeploymentList{}, &corev1.ServiceList{}, &corev1.ConfigMapList{}, &corev1.ServiceAccountList{},
@@ -58,7 +58,7 @@ func AddonKinds() []client.ObjectList {
 var watched, mapper = func() ([]client.Object, meta.RESTMapper) {
 	var objects []client.Object
 	mapper := meta.NewDefaultRESTMapper(nil)
-	for _, list := range append(AddonKinds(), &corev1.NodeList{}, &certificatesv1.CertificateSigningRequestList{}) {
+	for _, list := range append(AddonKinds(), &corev1.NamespaceList{}, &corev1.NodeList{}, &certificatesv1.CertificateSigningRequestList{}) {
 		kind, err := apiutil.GVKForObject(list, scheme.Scheme)
 		if err != nil {
 			panic(err)
@@ -69,7 +69,7 @@ var watched, mapper = func() ([]client.Object, meta.RESTMapper) {
 			panic(err)
 		}
 		scope := meta.RESTScopeNamespace
-		if slices.Contains([]string{"Node", "CertificateSigningRequest", "ClusterRole", "ClusterRoleBinding"}, kind.Kind) {
+		if slices.Contains([]string{"Namespace", "Node", "CertificateSigningRequest", "ClusterRole", "ClusterRoleBinding"}, kind.Kind) {
 			scope = meta.RESTScopeRoot
 		}
 		mapper.Add(kind, scope)

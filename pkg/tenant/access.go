@@ -1,7 +1,11 @@
 package tenant
 
 import (
+	"cmp"
+	"net"
 	"net/netip"
+	"slices"
+	"strconv"
 
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
@@ -17,12 +21,21 @@ type Access struct {
 	DNS DNSPorts
 	// VIP is the zero value for a tenant without a virtual IP.
 	VIP netip.Addr
+	// Balancer holds the IP addresses and host names of the load balancer, if there is one.
+	Balancer []string
+	// Public overrides all of them in kubeconfigs.
+	Public Public
 }
 
 // Entry is a host node through which a tenant is reached.
 type Entry struct {
-	Node    string
-	Address netip.Addr
+	Node string
+	// Address is of the tenant's first IP family. Second is of the other, if the node has one.
+	Address, Second netip.Addr
+	// NotPodIP tells that a pod on the node's network sees another address than Address as its own.
+	NotPodIP bool
+	// Down tells that the node is not Ready. NoAPIServer and NoTunnel tell that these do not answer there.
+	Down, NoAPIServer, NoTunnel bool
 }
 
 // DNSPorts are the ports of a DNS server.
@@ -55,14 +68,23 @@ func (p Ports) Map() map[string]int32 {
 	}
 }
 
-// ServicePort is the port of the API server's Service in the host.
-const ServicePort = 443
+// The ports of the API server's Service in the host, and so of its load balancer.
+const (
+	ServicePort       = 443
+	ServiceTunnelPort = 8132
+)
 
-// URL returns the API server's address for users and machines.
-func (a Access) URL() string { return httpsURL(a.Entries[0].Address, a.Ports.APIServer) }
+// URL returns the API server's address for people.
+func (a Access) URL() string {
+	host, port := a.Entries[0].Address.String(), a.Ports.APIServer
+	if len(a.Balancer) > 0 {
+		host, port = a.Balancer[0], ServicePort
+	}
+	return httpsURL(cmp.Or(a.Public.Host, host), cmp.Or(a.Public.Port, port))
+}
 
 // InternalURL returns the API server's address for pods of the host.
-func (a Access) InternalURL() string { return httpsURL(a.ServiceIP, ServicePort) }
+func (a Access) InternalURL() string { return httpsURL(a.ServiceIP.String(), ServicePort) }
 
 // Nodes returns the names of the entries.
 func (a Access) Nodes() []string {
@@ -73,15 +95,24 @@ func (a Access) Nodes() []string {
 	return names
 }
 
-// Addresses returns the addresses of the entries.
-func (a Access) Addresses() []string {
-	addresses := make([]string, len(a.Entries))
-	for i, entry := range a.Entries {
-		addresses[i] = entry.Address.String()
+// Names returns every address and host name at which the API server is reached from outside the host.
+func (a Access) Names() []string {
+	addresses := []netip.Addr{a.VIP}
+	for _, entry := range a.Entries {
+		addresses = append(addresses, entry.Address, entry.Second)
 	}
-	return addresses
+	names := slices.Clone(a.Balancer)
+	for _, address := range addresses {
+		if address.IsValid() {
+			names = append(names, address.String())
+		}
+	}
+	if a.Public.Host != "" {
+		names = append(names, a.Public.Host)
+	}
+	return names
 }
 
-func httpsURL(address netip.Addr, port int32) string {
-	return "https://" + netip.AddrPortFrom(address, uint16(port)).String()
+func httpsURL(host string, port int32) string {
+	return "https://" + net.JoinHostPort(host, strconv.Itoa(int(port)))
 }

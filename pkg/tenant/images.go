@@ -12,6 +12,7 @@ type Images struct {
 
 	APIServer, ControllerManager, Scheduler, KubeProxy string
 	Etcd, CoreDNS, TunnelServer, TunnelAgent           string
+	Keepalived                                         string
 }
 
 func newImages(kubernetesVersion string, spec, pinned v1alpha1.Images) Images {
@@ -29,5 +30,6 @@ func newImages(kubernetesVersion string, spec, pinned v1alpha1.Images) Images {
 		CoreDNS:           image("coredns/coredns", cmp.Or(spec.CoreDNSVersion, pinned.CoreDNSVersion)),
 		TunnelServer:      image("kas-network-proxy/proxy-server", konnectivity),
 		TunnelAgent:       image("kas-network-proxy/proxy-agent", konnectivity),
+		Keepalived:        cmp.Or(spec.Keepalived, pinned.Keepalived),
 	}
 }

@@ -45,7 +45,10 @@ func (n Names) EtcdMember(ordinal int32) string {
 	return fmt.Sprintf("%s-%d", n.Workload(PartEtcd), ordinal)
 }
 
-// TunnelService names the Service that holds konnectivity's ports in nodePort mode.
+// TunnelEndpointsService names the Service whose endpoints are the konnectivity servers.
+func (n Names) TunnelEndpointsService() string { return n.Name + "-konnectivity-server" }
+
+// TunnelService names the Service that holds konnectivity's node ports, in the modes that have any.
 func (n Names) TunnelService() string { return n.Name + "-apiserver-konnectivity" }
 
 // Host returns the DNS name of one of the tenant's Services, whatever the host's DNS domain is.

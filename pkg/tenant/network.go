@@ -37,6 +37,14 @@ func (n Network) LocalDNSIP() netip.Addr {
 	return netip.MustParseAddr("fd00:169:254:20::10")
 }
 
+// Nameservers returns the DNS servers that pods are given, in the order in which they ask them.
+func (t *Tenant) Nameservers() []netip.Addr {
+	if t.NodeLocalDNS {
+		return []netip.Addr{t.Network.LocalDNSIP(), t.Network.DNSIP()}
+	}
+	return []netip.Addr{t.Network.DNSIP()}
+}
+
 func (n Network) serviceIP(offset int) netip.Addr {
 	address := n.Services[0].Addr()
 	for range offset {

@@ -40,10 +40,15 @@ type Tenant struct {
 	Exposure v1alpha1.Exposure
 	// FixedPort is the API server's port if the user chose it, and otherwise 0.
 	FixedPort int32
+	// Public is the address that the user wants in kubeconfigs.
+	Public       Public
+	LoadBalancer LoadBalancer
+	VIP          VIPRequest
 	// ExtraNames are the user's addresses and DNS names for the API server's certificate.
 	ExtraNames []string
 	Tunnel     v1alpha1.TunnelMode
 	DNSOnHost  bool
+	Forwarding Forwarding
 	// NodeLocalDNS puts a DNS cache on each lent machine.
 	NodeLocalDNS bool
 	// Supplied is not from the VirtualCluster, so New leaves it empty.
@@ -113,6 +118,8 @@ func New(cluster *v1alpha1.VirtualCluster) (*Tenant, error) {
 		},
 		Exposure:            cmp.Or(kube.APIServerServiceType, v1alpha1.ExposureHostNetwork),
 		FixedPort:           kube.ExternalPort,
+		Public:              newPublic(spec.Exposure),
+		VIP:                 newVIPRequest(spec),
 		ExtraNames:          extraNames(spec),
 		Tunnel:              cmp.Or(kube.ANPMode, pinned.ANPMode),
 		NodeLocalDNS:        kube.UseNodeLocalDNS,
@@ -126,7 +133,10 @@ func New(cluster *v1alpha1.VirtualCluster) (*Tenant, error) {
 	var networkProblems, machineProblems field.ErrorList
 	t.Network, networkProblems = newNetwork(pinned.Network)
 	t.Machines, machineProblems = newMachines(spec, pinned)
-	problems := slices.Concat(networkProblems, machineProblems, checkResources(spec), checkPlacement(planes.Placement))
+	var dnsProblems, balancerProblems field.ErrorList
+	t.LoadBalancer, balancerProblems = newLoadBalancer(spec.Exposure.LoadBalancer)
+	t.Forwarding, dnsProblems = newForwarding(spec.DNS, pinned.Network.DNSDomain)
+	problems := slices.Concat(networkProblems, machineProblems, dnsProblems, balancerProblems, checkResources(spec), checkPlacement(planes.Placement))
 	var err error
 	if t.Etcd.Size, err = resource.ParseQuantity(pinned.EtcdSize); err != nil {
 		problems = append(problems, field.Invalid(field.NewPath("spec", "kubeInKubeConfig", "etcdUnitSize"), pinned.EtcdSize, err.Error()))

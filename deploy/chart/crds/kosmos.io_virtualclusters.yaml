@@ -1061,6 +1061,129 @@ spec:
                 description: deletionProtection makes the host refuse to delete this
                   object.
                 type: boolean
+              dns:
+                description: dns adds zones and upstream servers to the cluster's
+                  CoreDNS.
+                properties:
+                  upstreams:
+                    description: upstreams get all other queries. By default those
+                      go to the resolvers of the node that runs CoreDNS.
+                    items:
+                      description: DNSServer is an IP address, with a port if that
+                        is not 53.
+                      maxLength: 53
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be an IP address, with or without a port, such
+                          as 10.0.0.2, 10.0.0.2:5353 or [fd00::2]:5353
+                        rule: isIP(self) || self.matches('^([0-9]{1,3}([.][0-9]{1,3}){3}|[[][0-9A-Fa-f]*:[0-9A-Fa-f:]+]):([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5])$')
+                    maxItems: 8
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  zones:
+                    description: zones send the queries for some domains to servers
+                      of their own.
+                    items:
+                      description: DNSZone is a domain with servers of its own.
+                      properties:
+                        forwardTo:
+                          description: forwardTo are the domain's servers.
+                          items:
+                            description: DNSServer is an IP address, with a port if
+                              that is not 53.
+                            maxLength: 53
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be an IP address, with or without a port,
+                                such as 10.0.0.2, 10.0.0.2:5353 or [fd00::2]:5353
+                              rule: isIP(self) || self.matches('^([0-9]{1,3}([.][0-9]{1,3}){3}|[[][0-9A-Fa-f]*:[0-9A-Fa-f:]+]):([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5])$')
+                          maxItems: 8
+                          minItems: 1
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        name:
+                          description: name is the domain, such as corp.example.com,
+                            in lower case and with no dot at the end.
+                          maxLength: 253
+                          pattern: ^_?[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?(\._?[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$
+                          type: string
+                      required:
+                      - forwardTo
+                      - name
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                type: object
+              exposure:
+                description: |-
+                  exposure sets the cluster's public address, its virtual IP and its load balancer. The mode is in
+                  kubeInKubeConfig.apiServerServiceType.
+                properties:
+                  address:
+                    description: |-
+                      address is the IP address or DNS name that kubeconfigs and status.endpoint get, and the certificate with them.
+                      Making it lead to the API server is up to you. Lent machines do not use it.
+                    maxLength: 253
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must not be a wildcard
+                      rule: '!self.startsWith(''*'')'
+                    - message: must be an IP address or a DNS name, with no scheme
+                        or port
+                      rule: self == "" || isIP(self) || (self.matches('^([*][.])?[A-Za-z0-9-]+([.][A-Za-z0-9-]+)*$')
+                        && !self.matches('^[0-9.]+$'))
+                  loadBalancer:
+                    description: loadBalancer shapes the Service in loadBalancer mode.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          description: AnnotationValue is the value of an annotation.
+                          maxLength: 4096
+                          type: string
+                        description: annotations go on the Service.
+                        maxProperties: 48
+                        type: object
+                      class:
+                        description: class is the Service's loadBalancerClass. Changing
+                          it replaces the balancer.
+                        maxLength: 317
+                        pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                        type: string
+                      sourceRanges:
+                        description: sourceRanges are the clients that the balancer
+                          lets in. They must include the cluster's machines.
+                        items:
+                          description: CIDR is an address range.
+                          maxLength: 43
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a range with no host bits set, such as
+                              10.96.0.0/16
+                            rule: isCIDR(self) && cidr(self) == cidr(self).masked()
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
+                  port:
+                    description: port goes with address, if a proxy of your own listens
+                      on another port than the one that it forwards to.
+                    format: int32
+                    maximum: 65535
+                    minimum: 1
+                    type: integer
+                  virtualIP:
+                    description: |-
+                      virtualIP says whether the cluster has an address from the ConfigMap kosmos-vip-pool, which its own machines
+                      hold in turn. By default it has one if there was a pool when the cluster was created.
+                    type: boolean
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .port
+                  message: needs address; to fix the port on the host, set spec.kubeInKubeConfig.externalPort
+                  rule: '!has(self.port) || self.?address.orValue("") != ""'
               externalIP:
                 description: externalIP is one more address or DNS name for the API
                   server's certificate. It changes no routing.
@@ -1123,6 +1246,13 @@ spec:
                     maxLength: 128
                     pattern: ^[A-Za-z0-9_][A-Za-z0-9_.-]*$
                     type: string
+                  keepalived:
+                    description: |-
+                      keepalived is the whole reference of the image that holds the virtual IP on the cluster's machines. It needs
+                      keepalived 2, sh, ip, awk and wget.
+                    maxLength: 400
+                    pattern: ^[a-z0-9][A-Za-z0-9._:/@-]*$
+                    type: string
                   konnectivityVersion:
                     description: konnectivityVersion is the tag of the konnectivity
                       server and agent images.
@@ -1164,10 +1294,11 @@ spec:
                     default: hostNetwork
                     description: |-
                       apiServerServiceType is how the API server is reached: on a port of the host node that runs it (hostNetwork,
-                      the default), or through a NodePort Service (nodePort).
+                      the default), through a NodePort Service (nodePort), or through a LoadBalancer Service (loadBalancer).
                     enum:
                     - hostNetwork
                     - nodePort
+                    - loadBalancer
                     type: string
                   clusterCIDR:
                     description: clusterCIDR means the same as spec.network.podCIDRs,
@@ -1230,24 +1361,23 @@ spec:
                         type: array
                         x-kubernetes-list-type: atomic
                       externalVips:
-                        description: externalVips would ask for a virtual IP. Virtual
-                          IPs are not supported yet.
+                        description: 'externalVips asks for a virtual IP: the first
+                          of these that is in the pool and is free.'
                         items:
+                          description: IPAddress is an IPv4 or IPv6 address.
+                          maxLength: 45
                           type: string
+                          x-kubernetes-validations:
+                          - message: must be an IP address
+                            rule: isIP(self)
                         maxItems: 64
                         type: array
                         x-kubernetes-list-type: atomic
-                        x-kubernetes-validations:
-                        - message: virtual IPs are not supported yet
-                          rule: size(self) == 0
                     type: object
                   useNodeLocalDNS:
-                    description: useNodeLocalDNS would add a DNS cache on each machine.
-                      It is not supported yet.
+                    description: useNodeLocalDNS adds a DNS cache on each lent machine,
+                      which pods ask before the cluster's DNS.
                     type: boolean
-                    x-kubernetes-validations:
-                    - message: is not supported yet
-                      rule: '!self'
                   useTenantDNS:
                     description: useTenantDNS runs CoreDNS on the cluster's own machines.
                       By default it runs on the host, beside the API server.
@@ -1575,6 +1705,15 @@ spec:
               message: conflicts with spec.network.podCIDRs; set one of them
               rule: '!self.?kubeInKubeConfig.clusterCIDR.hasValue() || !self.?network.podCIDRs.hasValue()
                 || self.kubeInKubeConfig.clusterCIDR.split('','') == self.network.podCIDRs'
+            - fieldPath: .exposure.loadBalancer
+              message: needs spec.kubeInKubeConfig.apiServerServiceType loadBalancer
+              rule: '!self.?exposure.loadBalancer.hasValue() || self.?kubeInKubeConfig.apiServerServiceType.orValue(''hostNetwork'')
+                == ''loadBalancer'''
+            - fieldPath: .exposure.virtualIP
+              message: conflicts with spec.kubeInKubeConfig.tenantEntrypoint.externalVips,
+                which asks for one
+              rule: self.?exposure.virtualIP.orValue(true) || size(self.?kubeInKubeConfig.tenantEntrypoint.externalVips.orValue([]))
+                == 0
           status:
             description: status is what the operator has assigned and observed.
             properties:
@@ -1584,7 +1723,7 @@ spec:
                 type: string
               conditions:
                 description: |-
-                  conditions are Ready, which sums up EtcdReady, ControlPlaneReady, MachinesReady and AddonsReady, and while the
+                  conditions are one for each part, such as EtcdReady and TunnelReady; Ready, which sums them up; and while the
                   cluster is not Ready either Reconciling or Stalled.
                 items:
                   description: Condition contains details for one aspect of the current
@@ -1649,8 +1788,8 @@ spec:
                 type: string
               entryNodes:
                 description: |-
-                  entryNodes are the host nodes through which the API server is reached; the first gives the endpoint its
-                  address. In hostNetwork mode there is one for each API server, which runs there.
+                  entryNodes are the host nodes through which the API server is reached; by default the first gives the
+                  endpoint its address. In hostNetwork mode there is one for each API server, which runs there.
                 items:
                   type: string
                 type: array
@@ -1660,6 +1799,7 @@ spec:
                 enum:
                 - hostNetwork
                 - nodePort
+                - loadBalancer
                 type: string
               firstReadyTime:
                 description: firstReadyTime is when the cluster first became Ready.
@@ -1669,6 +1809,20 @@ spec:
                 description: kubernetesVersion is the version that every API server
                   ran when the control plane was last ready.
                 type: string
+              loadBalancerAddresses:
+                description: loadBalancerAddresses are the IP addresses and host names
+                  that the load balancer was last seen with.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
+              machineEndpoints:
+                description: machineEndpoints are the addresses, each with its port,
+                  at which lent machines reach the API server.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
               nodes:
                 description: nodes are the machines that the cluster holds.
                 items:
@@ -1755,6 +1909,13 @@ spec:
                         description: etcdVersion is the tag of the etcd image.
                         maxLength: 128
                         pattern: ^[A-Za-z0-9_][A-Za-z0-9_.-]*$
+                        type: string
+                      keepalived:
+                        description: |-
+                          keepalived is the whole reference of the image that holds the virtual IP on the cluster's machines. It needs
+                          keepalived 2, sh, ip, awk and wget.
+                        maxLength: 400
+                        pattern: ^[a-z0-9][A-Za-z0-9._:/@-]*$
                         type: string
                       konnectivityVersion:
                         description: konnectivityVersion is the tag of the konnectivity

@@ -24,6 +24,7 @@ import (
 	"github.com/kubenest-io/kubenest/internal/hostnode"
 	"github.com/kubenest-io/kubenest/internal/index"
 	"github.com/kubenest-io/kubenest/internal/observe"
+	"github.com/kubenest-io/kubenest/pkg/agentapi"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/pki"
 	"github.com/kubenest-io/kubenest/pkg/remote"
@@ -78,15 +79,16 @@ func LabelledKinds() []client.Object {
 	return []client.Object{&certificatesv1.CertificateSigningRequest{}}
 }
 
-// Setup adds the controller to mgr, whose cache must have the indexes of package index.
-func Setup(ctx context.Context, mgr manager.Manager, tenants *remote.Cache, options Options) error {
+// Setup adds the controller to mgr, whose cache must have the indexes of package index. It returns the way to the
+// agents that the controller is linked to.
+func Setup(ctx context.Context, mgr manager.Manager, tenants *remote.Cache, options Options) (agentapi.Finder, error) {
 	clientset, err := kubernetes.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	if err != nil {
-		return err
+		return nil, err
 	}
 	portPool, err := watchPortPool(mgr, options.Namespace)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	waker, route := &observe.Waker{}, router{mgr.GetCache()}
 	tenants.Subscribe(func(event remote.Event) {
@@ -94,7 +96,8 @@ func Setup(ctx context.Context, mgr manager.Manager, tenants *remote.Cache, opti
 			waker.Wake(request.NamespacedName)
 		}
 	})
-	return builder.ControllerManagedBy(mgr).For(&v1alpha1.GlobalNode{}).
+	fleet := agents.NewFleet(ctx, options.AgentCA, options.AgentPort, waker.Wake)
+	return fleet.Find, builder.ControllerManagedBy(mgr).For(&v1alpha1.GlobalNode{}).
 		WithOptions(controller.Options{MaxConcurrentReconciles: 16, ReconciliationTimeout: time.Minute}).
 		WatchesRawSource(waker).
 		Owns(&certificatesv1.CertificateSigningRequest{}).
@@ -112,7 +115,7 @@ func Setup(ctx context.Context, mgr manager.Manager, tenants *remote.Cache, opti
 			portPool:  portPool,
 			events:    mgr.GetEventRecorder("kubenest-operator"),
 			tenants:   tenants,
-			agents:    agents.NewFleet(ctx, options.AgentCA, options.AgentPort, waker.Wake),
+			agents:    fleet,
 			moves:     newSlots(options.MaxParallelMoves, waker.Wake),
 			leading:   sync.OnceValue(time.Now),
 		})

@@ -108,8 +108,13 @@ func (p *pass) ensureMembership(ctx context.Context, guest borrower, node *corev
 		return none, err
 	}
 	settings := &agentapi.Tenant{
-		Server: p.cluster.Status.Endpoint, CA: authority.Cert,
-		ClusterDNS: []netip.Addr{guest.Network.DNSIP()}, ClusterDomain: guest.Network.DNSDomain,
+		CA: authority.Cert, ClusterDNS: guest.Nameservers(), ClusterDomain: guest.Network.DNSDomain, VirtualIP: tenant.VIPOf(p.cluster),
+	}
+	if settings.Server, settings.Fallbacks, err = apiServers(p.cluster); err != nil {
+		return none, err
+	}
+	if guest.NodeLocalDNS {
+		settings.LocalDNS = guest.Network.LocalDNSIP()
 	}
 	if guest.Network.Routed {
 		settings.Network = &agentapi.PodNetwork{NodeCIDRs: podRanges(node, guest.Network), ClusterCIDRs: guest.Network.Pods}
@@ -150,6 +155,22 @@ func (p *pass) ensureMembership(ctx context.Context, guest borrower, node *corev
 		return none, err
 	}
 	return none, condition.Waiting(reasonJoining, "It is joining the cluster")
+}
+
+// apiServers returns the URL at which a machine reaches the tenant, and the addresses to use when that fails.
+func apiServers(cluster *v1alpha1.VirtualCluster) (server string, fallbacks []netip.AddrPort, err error) {
+	endpoints := cluster.Status.MachineEndpoints
+	if len(endpoints) == 0 {
+		return "", nil, condition.Waiting("WaitingForTenant", "Waiting for the addresses of %s", client.ObjectKeyFromObject(cluster))
+	}
+	for _, text := range endpoints[1:] {
+		fallback, err := netip.ParseAddrPort(text)
+		if err != nil {
+			return "", nil, fmt.Errorf("status.machineEndpoints: %w", err)
+		}
+		fallbacks = append(fallbacks, fallback)
+	}
+	return "https://" + endpoints[0], fallbacks, nil
 }
 
 func (p *pass) tenantAuthority(ctx context.Context, guest borrower) (*pki.Authority, error) {

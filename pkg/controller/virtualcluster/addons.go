@@ -1,6 +1,7 @@
 package virtualcluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -8,8 +9,10 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubenest-io/kubenest/internal/apply"
@@ -37,21 +40,29 @@ func (p *pass) installAddons(ctx context.Context) error {
 	if err := p.connection.Client.List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
 		return err
 	}
-	readyNodes := int32(len(slices.DeleteFunc(nodes.Items, func(node corev1.Node) bool { return !lent(&node) || !hostnode.Ready(&node) })))
+	machines := slices.DeleteFunc(nodes.Items, func(node corev1.Node) bool { return !lent(&node) })
+	holders := p.chooseHolders(machines)
 
 	objects := &apply.Applier{Client: p.connection.Client, Labels: map[string]string{v1alpha1.LabelManagedBy: v1alpha1.ManagedBy}}
-	var waiting error
-	for _, one := range slices.Concat(desired, bootstrap) {
-		object, err := apply.Apply[client.Object](ctx, objects, one)
-		if err != nil {
+	var applied []client.Object
+	var refused error
+	for _, one := range slices.Concat(desired, bootstrap, addons.Keepalived(p.plane.Tenant, p.plane.Access, holders)) {
+		switch object, err := apply.Apply[client.Object](ctx, objects, one); {
+		case apierrors.IsInvalid(err) || apierrors.IsForbidden(err):
+			// A policy of the tenant's that refuses one add-on must not keep the others from following an address.
+			refused = cmp.Or(refused, err)
+		case err != nil:
 			return err
-		}
-		if waiting == nil {
-			waiting = addonRolledOut(object, readyNodes)
+		default:
+			applied = append(applied, object)
 		}
 	}
-	if err := objects.Prune(ctx, metav1.NamespaceAll, remote.AddonKinds()...); err != nil {
+	if err := errors.Join(refused, p.labelHolders(ctx, machines, holders), objects.Prune(ctx, metav1.NamespaceAll, remote.AddonKinds()...)); err != nil {
 		return err
+	}
+	var waiting error
+	for _, object := range applied {
+		waiting = cmp.Or(waiting, addonRolledOut(object, machines))
 	}
 	return p.firstOf(waiting, p.dropStaleDNSEndpoints(ctx))
 }
@@ -65,17 +76,25 @@ func (p *pass) disconnected() error {
 	return condition.Waiting("WaitingForAPIServer", "The API server does not answer yet")
 }
 
-func addonRolledOut(object client.Object, readyNodes int32) error {
+func addonRolledOut(object client.Object, machines []corev1.Node) error {
+	readyNodes := func(pod corev1.PodSpec) (count int32) {
+		for i := range machines {
+			if hostnode.Ready(&machines[i]) && labels.SelectorFromValidatedSet(pod.NodeSelector).Matches(labels.Set(machines[i].Labels)) {
+				count++
+			}
+		}
+		return count
+	}
 	var ready, want int32
 	var current bool
 	switch workload := object.(type) {
 	case *appsv1.DaemonSet:
 		status := workload.Status
-		ready, want = min(status.NumberReady, status.UpdatedNumberScheduled), readyNodes
+		ready, want = min(status.NumberReady, status.UpdatedNumberScheduled), readyNodes(workload.Spec.Template.Spec)
 		current = status.ObservedGeneration >= workload.Generation
 	case *appsv1.Deployment:
 		status := workload.Status
-		ready, want = min(status.ReadyReplicas, status.UpdatedReplicas), *workload.Spec.Replicas*min(readyNodes, 1)
+		ready, want = min(status.ReadyReplicas, status.UpdatedReplicas), *workload.Spec.Replicas*min(readyNodes(workload.Spec.Template.Spec), 1)
 		current = status.ObservedGeneration >= workload.Generation
 	default:
 		return nil
@@ -93,7 +112,7 @@ func addonRolledOut(object client.Object, readyNodes int32) error {
 // dropStaleDNSEndpoints removes the endpoints of a CoreDNS that has moved to the host. Kubernetes leaves them
 // behind when a Service loses its selector, and queries would go to pods that are gone.
 func (p *pass) dropStaleDNSEndpoints(ctx context.Context) error {
-	if !p.plane.DNSOnHost {
+	if !p.plane.DNSOnHost || p.plane.Supplied.HostDNSService {
 		return nil
 	}
 	tenant := p.connection.Client
@@ -102,13 +121,8 @@ func (p *pass) dropStaleDNSEndpoints(ctx context.Context) error {
 		return err
 	}
 	for _, slice := range found.Items {
-		if slice.Labels[discoveryv1.LabelManagedBy] == v1alpha1.ManagedBy {
-			continue
-		}
-		// The Endpoints go first, or they would be mirrored into a new slice.
-		endpoints := &corev1.Endpoints{ObjectMeta: metav1.ObjectMeta{Namespace: slice.Namespace, Name: addons.DNSService}} //nolint:staticcheck // Kubernetes still makes them.
-		for _, stale := range []client.Object{endpoints, &slice} {
-			if err := client.IgnoreNotFound(tenant.Delete(ctx, stale)); err != nil {
+		if slice.Labels[discoveryv1.LabelManagedBy] != v1alpha1.ManagedBy {
+			if err := client.IgnoreNotFound(tenant.Delete(ctx, &slice)); err != nil {
 				return err
 			}
 		}

@@ -2,204 +2,152 @@ package virtualcluster
 
 import (
 	"context"
-	"errors"
 	"net/netip"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/util/sets"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubenest-io/kubenest/internal/apply"
 	"github.com/kubenest-io/kubenest/internal/condition"
-	"github.com/kubenest-io/kubenest/internal/hostnode"
-	"github.com/kubenest-io/kubenest/internal/index"
-	"github.com/kubenest-io/kubenest/pkg/agentapi"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/controlplane"
-	"github.com/kubenest-io/kubenest/pkg/pool"
 	"github.com/kubenest-io/kubenest/pkg/tenant"
 )
 
-const (
-	// entryPatience is how long an entry node may be down before the tenant's address moves: longer than a reboot.
-	entryPatience = 5 * time.Minute
-	// poolRetry is how often a tenant without ports looks again, since the pool's ConfigMap is not watched.
-	poolRetry = 5 * time.Second
+// poolRetry is how often a tenant that lacks something from a pool looks again, since nothing that it watches will say.
+const poolRetry = 5 * time.Second
 
-	hostAPIServerPort = 6443
-)
-
-// hostsOwnPorts are where a host's own etcd, node-agent, kubelet, kube-proxy and controllers listen.
-var hostsOwnPorts = []int32{2379, 2380, 2381, agentapi.DefaultPort, 10248, 10249, 10250, 10256, 10257, 10259}
-
-// expose makes the Services, and settles the tenant's address and ports.
+// expose settles the tenant's addresses and ports, and makes its Services. Where the spec asks for something that
+// cannot be had, a tenant that can do without it goes on with what it has.
 func (p *pass) expose(ctx context.Context) error {
-	var services []*corev1.Service
-	for _, desired := range controlplane.Services(p.plane.Tenant) {
-		service, err := apply.Apply[*corev1.Service](ctx, p.objects, desired)
-		if err != nil {
-			return err
-		}
-		services = append(services, service)
+	// The choices come first, so that a change of mode that cannot be made leaves the Services as they are.
+	chosen, err := p.choose(ctx)
+	if err != nil {
+		return err
+	}
+	services, err := p.applyServices(ctx)
+	if err != nil {
+		return err
 	}
 	access, err := controlplane.AccessFrom(p.plane.Tenant, services)
 	if err != nil {
 		return err
 	}
-
-	p.addresses.Lock()
-	defer p.addresses.Unlock()
-	entries := 1
+	access.Entries, access.VIP, access.Public = chosen.Entries, chosen.VIP, p.plane.Public
 	if p.plane.Exposure == v1alpha1.ExposureHostNetwork {
-		entries = int(p.plane.APIServer.Replicas)
-		if access.Ports, err = p.hostPorts(ctx); err != nil {
+		access.Ports = chosen.Ports
+		if err := p.markSilentEntries(ctx, access.Entries); err != nil {
 			return err
 		}
 	}
-	if access.Entries, err = p.chooseEntries(ctx, entries); err != nil {
+	if err := p.fitToNodePorts(access.Entries, services); err != nil {
 		return err
 	}
 	status := &p.cluster.Status
-	status.Exposure, status.PortMap, status.EntryNodes, status.Endpoint = p.plane.Exposure, access.Ports.Map(), access.Nodes(), access.URL()
+	if p.plane.Exposure == v1alpha1.ExposureLoadBalancer && len(access.Balancer) == 0 {
+		// A controller may clear the status for a moment. That is no reason to move every machine.
+		access.Balancer = status.LoadBalancerAddresses
+		p.makeDo(condition.Waiting("WaitingForLoadBalancer", "Service %s has no address yet; if that lasts, see its events, and whether the host has a load balancer controller",
+			p.names.Workload(tenant.PartAPIServer)))
+	}
+	status.Exposure, status.PortMap, status.Endpoint = p.plane.Exposure, access.Ports.Map(), access.URL()
+	status.MachineEndpoints, status.LoadBalancerAddresses = access.APIServerRoute().Endpoints(), access.Balancer
 	p.plane.Access = access
 	return p.save(ctx)
 }
 
-func (p *pass) hostPorts(ctx context.Context) (tenant.Ports, error) {
-	var current tenant.Ports
-	fixed := p.plane.FixedPort
-	if p.cluster.Status.Exposure == v1alpha1.ExposureHostNetwork {
-		current = tenant.PortsFromMap(p.cluster.Status.PortMap)
-	}
-	if ports, err := pool.AssignPorts(current, fixed, nil, nil); err == nil && ports == current {
-		return current, nil
-	}
+// makeDo notes that the tenant goes on without something that it asks for.
+func (p *pass) makeDo(obstacle error) { p.misexposed = p.firstOf(p.misexposed, obstacle) }
 
-	offered, err := p.portPool(ctx)
-	if err != nil {
-		return current, err
+// choose returns the part of the Access that tenants compete for, once the status holds it.
+func (p *pass) choose(ctx context.Context) (chosen tenant.Access, err error) {
+	p.addresses.Lock()
+	defer p.addresses.Unlock()
+	if chosen.Entries, err = p.chooseEntries(ctx); err != nil {
+		return chosen, err
 	}
-	taken, err := p.takenPorts(ctx)
-	if err != nil {
-		return current, err
+	onHostNetwork := p.plane.Exposure == v1alpha1.ExposureHostNetwork
+	if onHostNetwork {
+		if chosen.Ports, err = p.choosePorts(ctx, chosen.Nodes()); err != nil {
+			return chosen, err
+		}
 	}
-	ports, err := pool.AssignPorts(current, fixed, offered, taken)
-	switch {
-	case errors.Is(err, pool.ErrPortTaken):
-		err = condition.Stalled("PortTaken", "spec.kubeInKubeConfig.externalPort: port %d belongs to another cluster or to the host; choose another", fixed).RetryIn(poolRetry)
-	case errors.Is(err, pool.ErrPoolExhausted):
-		err = condition.Stalled("PortPoolExhausted", "A cluster needs five host ports, and fewer of the pool's %d are free; add some to portsPool in ConfigMap %s/%s, or use nodePort",
-			len(offered), p.Namespace, pool.PortsConfigMap).RetryIn(poolRetry)
+	if chosen.VIP, err = p.chooseVIP(ctx); err != nil {
+		return chosen, err
 	}
-	return ports, err
+	status := &p.cluster.Status
+	status.EntryNodes, status.VIPMap = chosen.Nodes(), nil
+	if chosen.VIP.IsValid() {
+		status.VIPMap = map[string]string{v1alpha1.VIPKey: chosen.VIP.String()}
+	}
+	if onHostNetwork {
+		status.Exposure, status.PortMap = p.plane.Exposure, chosen.Ports.Map()
+	}
+	return chosen, p.save(ctx)
 }
 
-func (p *pass) portPool(ctx context.Context) ([]int32, error) {
-	key := client.ObjectKey{Namespace: p.Namespace, Name: pool.PortsConfigMap}
-	var configMap corev1.ConfigMap
-	if err := p.live.Get(ctx, key, &configMap); apierrors.IsNotFound(err) {
-		return pool.DefaultPorts(), nil
-	} else if err != nil {
+func (p *pass) applyServices(ctx context.Context) ([]*corev1.Service, error) {
+	wanted := p.plane.Tenant
+	var live corev1.Service
+	if err := p.host.Get(ctx, client.ObjectKey{Namespace: p.names.Namespace, Name: p.names.Workload(tenant.PartAPIServer)}, &live); client.IgnoreNotFound(err) != nil {
 		return nil, err
 	}
-	ports, err := pool.ParsePorts([]byte(configMap.Data[pool.PortsKey]))
-	if err != nil {
-		return nil, condition.Stalled("InvalidPortPool", "ConfigMap %s, key %s: %v", key, pool.PortsKey, err).RetryIn(poolRetry)
+	if wanted.Exposure == v1alpha1.ExposureLoadBalancer && controlplane.ChangesClass(wanted, &live) {
+		// The change to the Service brings the next pass, which makes it a load balancer again.
+		between := *wanted
+		between.Exposure, wanted = v1alpha1.ExposureNodePort, &between
+		p.cluster.Status.LoadBalancerAddresses = nil
 	}
-	return ports, nil
-}
-
-func (p *pass) takenPorts(ctx context.Context) (sets.Set[int32], error) {
-	var clusters v1alpha1.VirtualClusterList
-	if err := p.host.List(ctx, &clusters, client.UnsafeDisableDeepCopy); err != nil {
-		return nil, err
-	}
-	taken := sets.New(hostsOwnPorts...)
-	if p.plane.NodeLabel != "" {
-		// These nodes may be the host's own control plane.
-		taken.Insert(hostAPIServerPort)
-	}
-	for _, other := range clusters.Items {
-		if other.UID != p.cluster.UID {
-			taken.Insert(other.Status.Port)
-			for _, port := range other.Status.PortMap {
-				taken.Insert(port)
-			}
-		}
-	}
-	return taken, nil
-}
-
-// chooseEntries keeps the current entries if they will do, and only otherwise looks at every node.
-func (p *pass) chooseEntries(ctx context.Context, count int) ([]tenant.Entry, error) {
-	current := p.cluster.Status.EntryNodes
-	var nodes corev1.NodeList
-	for _, name := range current {
-		var node corev1.Node
-		if err := p.host.Get(ctx, client.ObjectKey{Name: name}, &node); err == nil {
-			nodes.Items = append(nodes.Items, node)
-		} else if !apierrors.IsNotFound(err) {
+	var services []*corev1.Service
+	for _, desired := range controlplane.Services(wanted) {
+		service, err := apply.Apply[*corev1.Service](ctx, p.objects, desired)
+		if err != nil {
 			return nil, err
 		}
+		services = append(services, service)
 	}
-	candidates, addresses := p.entryCandidates(nodes.Items)
-	if len(candidates) < count || slices.ContainsFunc(candidates, func(c pool.Candidate) bool { return c.Lost }) {
-		if err := p.host.List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
-			return nil, err
-		}
-		candidates, addresses = p.entryCandidates(nodes.Items)
-		for i, candidate := range candidates {
-			var entering v1alpha1.VirtualClusterList
-			if err := p.host.List(ctx, &entering, index.OnNode(candidate.Name), client.UnsafeDisableDeepCopy); err != nil {
-				return nil, err
-			}
-			candidates[i].Tenants = len(entering.Items)
-		}
-	}
-	var entries []tenant.Entry
-	for _, name := range pool.Entries(current, candidates, count) {
-		entries = append(entries, tenant.Entry{Node: name, Address: addresses[name]})
-	}
-	if len(entries) < count {
-		// The entries that are left must still get the tenant's address.
-		p.entryShortage = p.tooFewEntries(len(entries), count)
-	}
-	if len(entries) == 0 {
-		return nil, p.entryShortage
-	}
-	return entries, nil
+	return services, nil
 }
 
-func (p *pass) entryCandidates(nodes []corev1.Node) ([]pool.Candidate, map[string]netip.Addr) {
-	var candidates []pool.Candidate
-	addresses := map[string]netip.Addr{}
-	for i := range nodes {
-		node := &nodes[i]
-		// The kubernetes Service leads here, so the address must be of its family.
-		address, found := hostnode.OfFamily(hostnode.Addresses(node.Status.Addresses, p.AddressType), p.plane.Network.APIServerIP())
-		if !found || !controlplane.MayRunOn(p.plane.Tenant, node) {
+// fitToNodePorts takes from the entries the addresses at which the host's node ports do not answer.
+func (p *pass) fitToNodePorts(entries []tenant.Entry, services []*corev1.Service) error {
+	for _, service := range services {
+		if service.Spec.Type == corev1.ServiceTypeClusterIP || len(service.Spec.IPFamilies) > 1 {
 			continue
 		}
-		candidate := pool.Candidate{Name: node.Name, Usable: hostnode.Ready(node) && controlplane.Tolerates(p.plane.Tenant, node)}
-		if !hostnode.Ready(node) && slices.Contains(p.cluster.Status.EntryNodes, node.Name) {
-			candidate.Lost = p.elapsed(condition.NodeReady(node).LastTransitionTime.Time, entryPatience)
+		if family := service.Spec.IPFamilies[0]; (family == corev1.IPv4Protocol) != entries[0].Address.Is4() {
+			return condition.Stalled("NoServiceFamily", "The host's Services are %s only, so no node port answers in the family of %s; use hostNetwork with useTenantDNS, or a dual-stack host",
+				family, p.plane.Network.Services[0])
 		}
-		candidates, addresses[node.Name] = append(candidates, candidate), address
+		for i := range entries {
+			if service.Name == p.names.Workload(tenant.PartAPIServer) {
+				entries[i].Second = netip.Addr{}
+			}
+		}
 	}
-	return candidates, addresses
+	return nil
 }
 
-func (p *pass) tooFewEntries(found, count int) error {
-	suitable := "that is Ready, untainted and reserved, and has an " + string(p.AddressType) + " of the family of " + p.plane.Network.Services[0].String()
-	if p.plane.NodeLabel != "" {
-		suitable = "labelled " + p.plane.NodeLabel + " " + suitable
+// markSilentEntries notes the entries on which the host's Services have no ready endpoint.
+func (p *pass) markSilentEntries(ctx context.Context, entries []tenant.Entry) error {
+	var found discoveryv1.EndpointSliceList
+	if err := p.listOwn(ctx, &found); err != nil {
+		return err
 	}
-	if found == 0 {
-		return condition.Stalled("NoEntryNode", "The API server needs a host node %s; add one, or run `kosmosctl node reserve`", suitable).RetryIn(poolRetry)
+	silent := func(service, node string) bool {
+		return !slices.ContainsFunc(found.Items, func(slice discoveryv1.EndpointSlice) bool {
+			return slice.Labels[discoveryv1.LabelServiceName] == service && slices.ContainsFunc(slice.Endpoints, func(endpoint discoveryv1.Endpoint) bool {
+				return ptr.Deref(endpoint.NodeName, "") == node && ptr.Deref(endpoint.Conditions.Ready, true)
+			})
+		})
 	}
-	return condition.Stalled("TooFewEntryNodes", "In hostNetwork mode each of the %d API servers needs a host node %s, and there are %d; lower the replicas, or use nodePort",
-		count, suitable, found).RetryIn(poolRetry)
+	for i, entry := range entries {
+		entries[i].NoAPIServer = silent(p.names.Workload(tenant.PartAPIServer), entry.Node)
+		entries[i].NoTunnel = silent(p.names.TunnelEndpointsService(), entry.Node)
+	}
+	return nil
 }

@@ -32,8 +32,8 @@ type pass struct {
 
 	// plane gets its Tenant from resolve, its Access from expose, and its Credentials from issue.
 	plane controlplane.Plane
-	// entryShortage tells that some API servers have no node to run on, from expose.
-	entryShortage error
+	// misexposed tells how the Access falls short of the spec, from expose.
+	misexposed error
 	// pods are the control plane's, from converge.
 	pods []corev1.Pod
 	// etcdStarted tells that a majority of the members run, from runEtcd.
@@ -76,13 +76,15 @@ func (p *pass) converge(ctx context.Context) {
 		}
 		return
 	}
+	p.record(v1alpha1.ConditionExposureReady, p.misexposed)
 	p.record(v1alpha1.ConditionEtcdReady, p.runEtcd(ctx))
 	apiServer := p.runAPIServer(ctx)
 	// The add-ons come before the host's CoreDNS, which needs the rights that they grant.
 	addons := p.installAddons(ctx)
-	p.record(v1alpha1.ConditionControlPlaneReady, p.firstOf(p.entryShortage, p.firstOf(apiServer, p.runClients(ctx))))
+	p.record(v1alpha1.ConditionControlPlaneReady, p.firstOf(apiServer, p.runClients(ctx)))
 	p.record(v1alpha1.ConditionAddonsReady, p.firstOf(addons, p.admitOutsiders(ctx)))
 	p.record(v1alpha1.ConditionMachinesReady, p.assignMachines(ctx))
+	p.recordTunnel()
 }
 
 // giveUp ends a pass that cannot look after the control plane. Machines that are not wanted can still go back.

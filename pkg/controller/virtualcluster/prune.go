@@ -14,7 +14,7 @@ import (
 // prune names what it removes. Going by what this pass applied would remove all that comes after a failure.
 func (p *pass) prune(ctx context.Context) error {
 	var unwanted []client.Object
-	if p.plane.Exposure != v1alpha1.ExposureNodePort {
+	if p.plane.Exposure == v1alpha1.ExposureHostNetwork {
 		unwanted = append(unwanted, &corev1.Service{ObjectMeta: p.meta(p.names.TunnelService())})
 	}
 	if dns := p.meta(p.names.Workload(tenant.PartDNS)); !p.plane.RunsHostDNS() {

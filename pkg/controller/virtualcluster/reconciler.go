@@ -8,6 +8,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -21,6 +22,7 @@ import (
 	"github.com/kubenest-io/kubenest/internal/hostnode"
 	"github.com/kubenest-io/kubenest/internal/index"
 	"github.com/kubenest-io/kubenest/internal/observe"
+	"github.com/kubenest-io/kubenest/pkg/agentapi"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/remote"
 )
@@ -32,12 +34,13 @@ import (
 // +kubebuilder:rbac:groups=apps,resources=deployments;statefulsets,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups="",resources=persistentvolumeclaims,verbs=list;watch;delete
 // +kubebuilder:rbac:groups="",resources=pods;nodes;namespaces,verbs=list;watch
+// +kubebuilder:rbac:groups=discovery.k8s.io,resources=endpointslices,verbs=list;watch
 // +kubebuilder:rbac:groups=kosmos.io,resources=machinequotas,verbs=list;watch
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 
 // Options are the operator's settings that concern VirtualClusters.
 type Options struct {
-	// Namespace is the operator's own, which holds the pool of host ports.
+	// Namespace is the operator's own, which holds the pools of host ports and virtual IPs.
 	Namespace string
 	// Defaults are pinned in each new VirtualCluster.
 	Defaults v1alpha1.Pinned
@@ -45,6 +48,8 @@ type Options struct {
 	AllowedRepositories []string
 	AddressType         corev1.NodeAddressType
 	FillSpecKubeconfig  bool
+	// Agents are asked whether a host port is busy.
+	Agents agentapi.Finder
 }
 
 type reconciler struct {
@@ -57,8 +62,9 @@ type reconciler struct {
 	tenants *remote.Cache
 	etcds   *observe.Set[struct{}]
 	reloads *observe.Set[struct{}]
+	tunnels *observe.Set[struct{}]
 
-	// addresses is held from choosing ports or entries until they are saved, and claims from choosing machines
+	// addresses is held from choosing entries, ports or a virtual IP until they are saved, and claims from choosing machines
 	// until they are claimed, so that no two tenants choose from the same view.
 	addresses, claims sync.Mutex
 }
@@ -75,6 +81,7 @@ func Setup(ctx context.Context, mgr manager.Manager, tenants *remote.Cache, opti
 		tenants: tenants,
 		etcds:   observe.NewSet[struct{}](ctx, waker.Wake),
 		reloads: observe.NewSet[struct{}](ctx, waker.Wake),
+		tunnels: observe.NewSet[struct{}](ctx, waker.Wake),
 	}
 	cache := mgr.GetCache()
 	clusters := func(ctx context.Context, selection client.ListOption) []reconcile.Request {
@@ -108,7 +115,7 @@ func Setup(ctx context.Context, mgr manager.Manager, tenants *remote.Cache, opti
 func LabelledKinds() []client.Object {
 	return []client.Object{
 		&appsv1.Deployment{}, &appsv1.StatefulSet{}, &corev1.Service{}, &corev1.ConfigMap{}, &corev1.Secret{},
-		&corev1.Pod{}, &corev1.PersistentVolumeClaim{},
+		&corev1.Pod{}, &corev1.PersistentVolumeClaim{}, &discoveryv1.EndpointSlice{},
 	}
 }
 

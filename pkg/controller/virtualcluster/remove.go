@@ -61,6 +61,7 @@ func (p *pass) removeWorkloads(ctx context.Context) error {
 	p.tenants.Disconnect(p.key)
 	p.etcds.Stop(p.key)
 	p.reloads.Stop(p.key)
+	p.tunnels.Stop(p.key)
 	if err := p.objects.Prune(ctx, p.names.Namespace, &appsv1.DeploymentList{}); err != nil {
 		return err
 	}
@@ -114,6 +115,7 @@ func (r *reconciler) forget(ctx context.Context, key client.ObjectKey) error {
 	r.tenants.Disconnect(key)
 	r.etcds.Stop(key)
 	r.reloads.Stop(key)
+	r.tunnels.Stop(key)
 	var roots corev1.Secret
 	err := r.host.Get(ctx, client.ObjectKey{Namespace: key.Namespace, Name: tenant.Names{Name: key.Name}.RootSecret()}, &roots)
 	if err == nil && roots.DeletionTimestamp != nil {

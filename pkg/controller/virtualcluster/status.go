@@ -23,10 +23,12 @@ import (
 
 // parts are the conditions that Ready sums up, with what each says when it holds. Each depends on those before it.
 var parts = []struct{ condition, message string }{
+	{v1alpha1.ConditionExposureReady, "The cluster has the addresses and ports that it asks for"},
 	{v1alpha1.ConditionEtcdReady, "Every etcd member answers and has a leader"},
 	{v1alpha1.ConditionControlPlaneReady, "The API server answers, and every component runs the current spec"},
 	{v1alpha1.ConditionMachinesReady, "The cluster has the machines that it asks for"},
 	{v1alpha1.ConditionAddonsReady, "The add-ons run on every machine"},
+	{v1alpha1.ConditionTunnelReady, "Every API server reaches the machines through the tunnel"},
 }
 
 // note sees to the retry that a step's error needs, and returns what to show for it.

@@ -63,19 +63,13 @@ func (p *pass) checkEtcd(members []datastore.Member) error {
 	for _, member := range members {
 		identity = append(identity, []byte(member.Address))
 	}
-	_, err := p.etcds.Ensure(p.key, checksum.Of(identity...), func(ctx context.Context, report func(struct{})) error {
+	_, err := p.etcds.Ensure(p.key, checksum.Of(identity...), observe.Every(etcdCheckInterval, func(ctx context.Context) error {
 		monitor, err := pki.TLSClient(ca, pair, serverName)
-		if err == nil {
-			err = datastore.Check(ctx, members, monitor)
+		if err != nil {
+			return err
 		}
-		if err == nil {
-			report(struct{}{})
-		}
-		for err == nil && observe.Pause(ctx, etcdCheckInterval) {
-			err = datastore.Check(ctx, members, monitor)
-		}
-		return err
-	})
+		return datastore.Check(ctx, members, monitor)
+	}))
 	if err != nil && !errors.Is(err, observe.ErrPending) {
 		return condition.Waiting("EtcdUnhealthy", "%s; see the logs of the pods of StatefulSet %s", strings.ReplaceAll(err.Error(), "\n", "; "), p.names.Workload(tenant.PartEtcd))
 	}

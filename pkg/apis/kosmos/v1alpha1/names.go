@@ -12,6 +12,10 @@ const (
 	LabelComponent = "virtualCluster-app"
 	// LabelNodeState repeats a GlobalNode's state on its Node.
 	LabelNodeState = "kosmos-io/state"
+	// LabelKeepalivedNode is "true" on the Nodes of a tenant that may hold its virtual IP.
+	LabelKeepalivedNode = "kosmos.io/keepalived-node"
+	// LabelKeepalivedRole is "master" on the one of them that holds it while it is well, and "backup" on the others.
+	LabelKeepalivedRole = "kosmos.io/keepalived-role"
 	// AnnotationGlobalNode marks the Nodes of a tenant that are lent machines, and holds the GlobalNode's name.
 	AnnotationGlobalNode = "kosmos.io/global-node"
 	// AnnotationFormat holds the version of the layout of a Secret that the operator stores keys in.
@@ -41,6 +45,8 @@ const (
 	ConditionReconciling = "Reconciling"
 	// ConditionStalled is present while nothing will change until a person acts.
 	ConditionStalled = "Stalled"
+	// ConditionExposureReady tells that a VirtualCluster has the addresses and ports that it asks for.
+	ConditionExposureReady = "ExposureReady"
 	// ConditionEtcdReady tells whether every etcd member answers and has a leader.
 	ConditionEtcdReady = "EtcdReady"
 	// ConditionControlPlaneReady tells whether the API server answers and the other components run the spec.

@@ -56,6 +56,8 @@ type VirtualClusterList struct {
 //
 // +kubebuilder:validation:XValidation:rule="!self.?kubeInKubeConfig.apiServerReplicas.hasValue() || !self.?controlPlane.apiServer.replicas.hasValue() || self.kubeInKubeConfig.apiServerReplicas == self.controlPlane.apiServer.replicas",fieldPath=".kubeInKubeConfig.apiServerReplicas",message="conflicts with spec.controlPlane.apiServer.replicas; set one of them"
 // +kubebuilder:validation:XValidation:rule="!self.?kubeInKubeConfig.clusterCIDR.hasValue() || !self.?network.podCIDRs.hasValue() || self.kubeInKubeConfig.clusterCIDR.split(',') == self.network.podCIDRs",fieldPath=".kubeInKubeConfig.clusterCIDR",message="conflicts with spec.network.podCIDRs; set one of them"
+// +kubebuilder:validation:XValidation:rule="!self.?exposure.loadBalancer.hasValue() || self.?kubeInKubeConfig.apiServerServiceType.orValue('hostNetwork') == 'loadBalancer'",fieldPath=".exposure.loadBalancer",message="needs spec.kubeInKubeConfig.apiServerServiceType loadBalancer"
+// +kubebuilder:validation:XValidation:rule="self.?exposure.virtualIP.orValue(true) || size(self.?kubeInKubeConfig.tenantEntrypoint.externalVips.orValue([])) == 0",fieldPath=".exposure.virtualIP",message="conflicts with spec.kubeInKubeConfig.tenantEntrypoint.externalVips, which asks for one"
 type VirtualClusterSpec struct {
 	// kubernetesVersion is the version of the control plane and of kube-proxy, such as v1.34.3.
 	// v1.31 to v1.34 are supported. A machine's kubelet may be up to three minor versions older, and not newer.
@@ -94,6 +96,15 @@ type VirtualClusterSpec struct {
 	// network holds the cluster's address ranges and DNS domain, none of which can change later.
 	// +optional
 	Network Network `json:"network,omitzero"`
+
+	// exposure sets the cluster's public address, its virtual IP and its load balancer. The mode is in
+	// kubeInKubeConfig.apiServerServiceType.
+	// +optional
+	Exposure ExposureSettings `json:"exposure,omitzero"`
+
+	// dns adds zones and upstream servers to the cluster's CoreDNS.
+	// +optional
+	DNS DNS `json:"dns,omitzero"`
 
 	// controlPlane tunes the API server, the controller manager and the scheduler.
 	// +optional

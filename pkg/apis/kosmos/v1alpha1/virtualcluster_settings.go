@@ -112,6 +112,13 @@ type Images struct {
 	// konnectivityVersion is the tag of the konnectivity server and agent images.
 	// +optional
 	KonnectivityVersion ImageTag `json:"konnectivityVersion,omitempty"`
+
+	// keepalived is the whole reference of the image that holds the virtual IP on the cluster's machines. It needs
+	// keepalived 2, sh, ip, awk and wget.
+	// +kubebuilder:validation:MaxLength=400
+	// +kubebuilder:validation:Pattern=`^[a-z0-9][A-Za-z0-9._:/@-]*$`
+	// +optional
+	Keepalived string `json:"keepalived,omitempty"`
 }
 
 // ImageTag is the tag of a container image.
@@ -124,7 +131,7 @@ type ImageTag string
 // +kubebuilder:validation:XValidation:rule="self.?externalPort.orValue(0) == 0 || self.?apiServerServiceType.orValue('hostNetwork') == 'hostNetwork'",fieldPath=".externalPort",message="needs apiServerServiceType hostNetwork"
 type KubeInKubeConfig struct {
 	// apiServerServiceType is how the API server is reached: on a port of the host node that runs it (hostNetwork,
-	// the default), or through a NodePort Service (nodePort).
+	// the default), through a NodePort Service (nodePort), or through a LoadBalancer Service (loadBalancer).
 	// +kubebuilder:default=hostNetwork
 	// +optional
 	APIServerServiceType Exposure `json:"apiServerServiceType,omitempty"`
@@ -168,8 +175,7 @@ type KubeInKubeConfig struct {
 	// +optional
 	UseTenantDNS bool `json:"useTenantDNS,omitempty"`
 
-	// useNodeLocalDNS would add a DNS cache on each machine. It is not supported yet.
-	// +kubebuilder:validation:XValidation:rule="!self",message="is not supported yet"
+	// useNodeLocalDNS adds a DNS cache on each lent machine, which pods ask before the cluster's DNS.
 	// +optional
 	UseNodeLocalDNS bool `json:"useNodeLocalDNS,omitempty"`
 
@@ -187,32 +193,6 @@ type KubeInKubeConfig struct {
 	// +optional
 	TenantEntrypoint TenantEntrypoint `json:"tenantEntrypoint,omitzero"`
 }
-
-// TenantEntrypoint holds further addresses of an API server.
-type TenantEntrypoint struct {
-	// externalIps means the same as spec.externalIps; both lists count.
-	// +kubebuilder:validation:MaxItems=64
-	// +listType=atomic
-	// +optional
-	ExternalIPs []ServerName `json:"externalIps,omitempty"`
-
-	// externalVips would ask for a virtual IP. Virtual IPs are not supported yet.
-	// +kubebuilder:validation:MaxItems=64
-	// +kubebuilder:validation:XValidation:rule="size(self) == 0",message="virtual IPs are not supported yet"
-	// +listType=atomic
-	// +optional
-	ExternalVIPs []string `json:"externalVips,omitempty"`
-}
-
-// Exposure is how an API server is reached.
-// +kubebuilder:validation:Enum=hostNetwork;nodePort
-type Exposure string
-
-// The exposures.
-const (
-	ExposureHostNetwork Exposure = "hostNetwork"
-	ExposureNodePort    Exposure = "nodePort"
-)
 
 // TunnelMode is how an API server talks to its konnectivity server.
 // +kubebuilder:validation:Enum=tcp;uds

@@ -28,7 +28,7 @@ type VirtualClusterStatus struct {
 	// +optional
 	FirstReadyTime *metav1.Time `json:"firstReadyTime,omitempty"`
 
-	// conditions are Ready, which sums up EtcdReady, ControlPlaneReady, MachinesReady and AddonsReady, and while the
+	// conditions are one for each part, such as EtcdReady and TunnelReady; Ready, which sums them up; and while the
 	// cluster is not Ready either Reconciling or Stalled.
 	// +listType=map
 	// +listMapKey=type
@@ -38,6 +38,16 @@ type VirtualClusterStatus struct {
 	// endpoint is the URL of the API server.
 	// +optional
 	Endpoint string `json:"endpoint,omitempty"`
+
+	// machineEndpoints are the addresses, each with its port, at which lent machines reach the API server.
+	// +listType=atomic
+	// +optional
+	MachineEndpoints []string `json:"machineEndpoints,omitempty"`
+
+	// loadBalancerAddresses are the IP addresses and host names that the load balancer was last seen with.
+	// +listType=atomic
+	// +optional
+	LoadBalancerAddresses []string `json:"loadBalancerAddresses,omitempty"`
 
 	// kubernetesVersion is the version that every API server ran when the control plane was last ready.
 	// +optional
@@ -53,8 +63,8 @@ type VirtualClusterStatus struct {
 	// +optional
 	ReadyNodes string `json:"readyNodes,omitempty"`
 
-	// entryNodes are the host nodes through which the API server is reached; the first gives the endpoint its
-	// address. In hostNetwork mode there is one for each API server, which runs there.
+	// entryNodes are the host nodes through which the API server is reached; by default the first gives the
+	// endpoint its address. In hostNetwork mode there is one for each API server, which runs there.
 	// +listType=atomic
 	// +optional
 	EntryNodes []string `json:"entryNodes,omitempty"`

@@ -1,0 +1,104 @@
+package virtualcluster
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kubenest-io/kubenest/internal/condition"
+	"github.com/kubenest-io/kubenest/internal/hostnode"
+	"github.com/kubenest-io/kubenest/internal/index"
+	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
+	"github.com/kubenest-io/kubenest/pkg/controlplane"
+	"github.com/kubenest-io/kubenest/pkg/pool"
+	"github.com/kubenest-io/kubenest/pkg/tenant"
+)
+
+// entryPatience is how long an entry node may be down before the tenant's address moves: longer than a reboot.
+const entryPatience = 5 * time.Minute
+
+// chooseEntries keeps the current entries if they will do, and only otherwise looks at every node.
+func (p *pass) chooseEntries(ctx context.Context) ([]tenant.Entry, error) {
+	current, count := p.cluster.Status.EntryNodes, p.plane.EntriesWanted()
+	var nodes corev1.NodeList
+	for _, name := range current {
+		var node corev1.Node
+		if err := p.host.Get(ctx, client.ObjectKey{Name: name}, &node); err == nil {
+			nodes.Items = append(nodes.Items, node)
+		} else if !apierrors.IsNotFound(err) {
+			return nil, err
+		}
+	}
+	candidates, byName := p.entryCandidates(nodes.Items)
+	if len(candidates) < count || slices.ContainsFunc(candidates, func(c pool.Candidate) bool { return c.Lost }) {
+		if err := p.host.List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
+			return nil, err
+		}
+		candidates, byName = p.entryCandidates(nodes.Items)
+		for i, candidate := range candidates {
+			var entering v1alpha1.VirtualClusterList
+			if err := p.host.List(ctx, &entering, index.OnNode(candidate.Name), client.UnsafeDisableDeepCopy); err != nil {
+				return nil, err
+			}
+			candidates[i].Tenants = len(entering.Items)
+		}
+	}
+	var entries []tenant.Entry
+	for _, name := range pool.Entries(current, candidates, count) {
+		entries = append(entries, byName[name])
+	}
+	switch {
+	case len(entries) == 0:
+		return nil, condition.Stalled("NoEntryNode", "The API server needs a host node %s; add one, or run `kosmosctl node reserve`", p.suitableEntry()).RetryIn(poolRetry)
+	case len(entries) < count && p.plane.Exposure == v1alpha1.ExposureHostNetwork:
+		p.makeDo(condition.Stalled("TooFewEntryNodes", "In hostNetwork mode each of the %d API servers needs a host node %s, and there are %d; lower the replicas, or use nodePort",
+			count, p.suitableEntry(), len(entries)).RetryIn(poolRetry))
+	}
+	return entries, nil
+}
+
+func (p *pass) entryCandidates(nodes []corev1.Node) ([]pool.Candidate, map[string]tenant.Entry) {
+	var candidates []pool.Candidate
+	byName := map[string]tenant.Entry{}
+	for i := range nodes {
+		node := &nodes[i]
+		entry, found := p.entryAt(node)
+		if !found || !controlplane.MayRunOn(p.plane.Tenant, node) {
+			continue
+		}
+		candidate := pool.Candidate{Name: node.Name, Usable: !entry.Down && controlplane.Tolerates(p.plane.Tenant, node)}
+		if entry.Down && slices.Contains(p.cluster.Status.EntryNodes, node.Name) {
+			candidate.Lost = p.elapsed(condition.NodeReady(node).LastTransitionTime.Time, entryPatience)
+		}
+		if candidate.Lost {
+			// Any node that becomes usable would replace it.
+			p.retry = condition.Soonest(p.retry, poolRetry)
+		}
+		candidates, byName[node.Name] = append(candidates, candidate), entry
+	}
+	return candidates, byName
+}
+
+// entryAt needs an address of the tenant's first family, because the kubernetes Service leads there.
+func (p *pass) entryAt(node *corev1.Node) (entry tenant.Entry, found bool) {
+	entry = tenant.Entry{Node: node.Name, Down: !hostnode.Ready(node)}
+	addresses, ranges := hostnode.Addresses(node.Status.Addresses, p.AddressType), p.plane.Network.Services
+	entry.Address, found = hostnode.OfFamily(addresses, ranges[0].Addr())
+	if len(ranges) > 1 {
+		entry.Second, _ = hostnode.OfFamily(addresses, ranges[1].Addr())
+	}
+	entry.NotPodIP = entry.Address != hostnode.PodIP(node)
+	return entry, found
+}
+
+func (p *pass) suitableEntry() string {
+	suitable := "that is Ready, untainted and reserved, and has an " + string(p.AddressType) + " of the family of " + p.plane.Network.Services[0].String()
+	if p.plane.NodeLabel != "" {
+		suitable = "labelled " + p.plane.NodeLabel + " " + suitable
+	}
+	return suitable
+}
