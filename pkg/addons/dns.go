@@ -1,12 +1,11 @@
 package addons
 
 import (
-	"slices"
-
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	appsac "k8s.io/client-go/applyconfigurations/apps/v1"
 	coreac "k8s.io/client-go/applyconfigurations/core/v1"
 	rbacac "k8s.io/client-go/applyconfigurations/rbac/v1"
@@ -38,7 +37,7 @@ func dns(t *tenant.Tenant, access tenant.Access) []runtime.ApplyConfiguration {
 		if t.Supplied.HostDNSService {
 			return rights
 		}
-		return slices.Concat(rights, []runtime.ApplyConfiguration{service}, dnsOnHost(access))
+		return append(rights, dnsOnHost(service, access)...)
 	case t.Supplied.TenantDNS:
 		return nil
 	}
@@ -56,17 +55,21 @@ func dns(t *tenant.Tenant, access tenant.Access) []runtime.ApplyConfiguration {
 	}
 }
 
-func dnsOnHost(access tenant.Access) []runtime.ApplyConfiguration {
+// dnsOnHost points service at the node ports of the host's.
+func dnsOnHost(service *coreac.ServiceApplyConfiguration, access tenant.Access) []runtime.ApplyConfiguration {
+	nodePorts := map[string]int32{coredns.PortUDP: access.DNS.UDP, coredns.PortTCP: access.DNS.TCP}
 	var targets []target
-	for _, t := range []target{{coredns.PortUDP, corev1.ProtocolUDP, access.DNS.UDP}, tcp(coredns.PortTCP, access.DNS.TCP)} {
+	for i, port := range service.Spec.Ports {
 		// A supplied CoreDNS may not have its Service yet.
-		if t.port != 0 {
-			targets = append(targets, t)
+		if number := nodePorts[*port.Name]; number != 0 {
+			service.Spec.Ports[i].WithTargetPort(intstr.FromInt32(number))
+			targets = append(targets, target{*port.Name, *port.Protocol, number})
 		}
 	}
+	objects := []runtime.ApplyConfiguration{service}
 	if len(targets) == 0 {
-		return nil
+		return objects
 	}
 	route := access.Without(func(entry tenant.Entry) bool { return entry.Down }).EntryRoute(0)
-	return toHost(namespace, DNSService, route.Addresses, targets...)
+	return append(objects, toHost(namespace, DNSService, route.Addresses, targets...)...)
 }

@@ -3,6 +3,7 @@ package controlplane
 import (
 	"fmt"
 	"net/netip"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	coreac "k8s.io/client-go/applyconfigurations/core/v1"
@@ -69,6 +70,18 @@ func Services(t *tenant.Tenant) []*coreac.ServiceApplyConfiguration {
 		one.Spec.WithIPFamilyPolicy(corev1.IPFamilyPolicyPreferDualStack)
 	}
 	return append([]*coreac.ServiceApplyConfiguration{members, etcd, tunnel}, exposed...)
+}
+
+// DualStackAPIServerService returns the API server's Service with both IP families, in the tenant's order.
+func DualStackAPIServerService(t *tenant.Tenant) *coreac.ServiceApplyConfiguration {
+	families := []corev1.IPFamily{corev1.IPv4Protocol, corev1.IPv6Protocol}
+	if t.Network.APIServerIP().Is6() {
+		slices.Reverse(families)
+	}
+	services := Services(t)
+	service := services[slices.IndexFunc(services, func(s *coreac.ServiceApplyConfiguration) bool { return *s.Name == t.Workload(tenant.PartAPIServer) })]
+	service.Spec.WithIPFamilies(families...)
+	return service
 }
 
 // AccessFrom reads what the host assigned to the applied Services: the cluster IP, the node ports and the load

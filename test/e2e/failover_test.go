@@ -10,18 +10,11 @@ import (
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
 
-// The host's own control plane is on n1, so the tenant is put on three other machines, of which any can go.
-func TestLongFiveMachinesSurviveAControlPlaneNode(t *testing.T) {
-	const label = "node-role.kubernetes.io/control-plane"
-	planes := []string{"n3", "n4", "n5"}
-	s := newSpace(t, "failover")
-	for _, name := range planes {
-		kosmosctl(t, "node", "reserve", name)
-		host.kubectl(t, "label", "node", name, label+"=")
-		t.Cleanup(func() { host.kubectl(t, "label", "node", name, label+"-") })
-	}
-	host.kubectl(t, "label", "node", "n1", label+"-")
-	t.Cleanup(func() { host.kubectl(t, "label", "node", "n1", label+"=") })
+func TestLongFourMachinesSurviveAControlPlaneNode(t *testing.T) {
+	s := newSpace(t, "failover", "n3", "n4")
+	// n1 cannot lose power, since it runs the host. A tenant that enters there makes the next one enter elsewhere.
+	s.apply(t, "decoy", "datastore: {resources: {requests: {cpu: 1000}}}")
+	host.await(t, "jsonpath={.status.entryNodes[0]}=n1", "-n", s.name, "vc/decoy")
 	s.apply(t, "t", onN2+", datastore: {replicas: 3}, controlPlane: {apiServer: {replicas: 2}}")
 	s.ready(t, "t").serve(t, "default", "web", "n2")
 

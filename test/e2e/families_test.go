@@ -52,6 +52,10 @@ func tellIPv6Story(t *testing.T) {
 func TestLongDualStackTenant(t *testing.T) {
 	s := newSpace(t, "dual")
 	s.apply(t, "t", `promotePolicies: [{nodeCount: 2}], network: {serviceCIDRs: [10.95.0.0/16, "fd00:10:95::/108"], podCIDRs: [10.236.0.0/16, "fd00:10:236::/56"]}`)
+	s.apply(t, "reversed", `network: {serviceCIDRs: ["fd00:10:95::/108", 10.95.0.0/16], podCIDRs: ["fd00:10:236::/56", 10.236.0.0/16]}`)
+	s.ready(t, "reversed").kubectl(t, "get", "--raw", "/readyz")
+	wantIn(t, s.kubectl(t, "get", "service", "reversed-apiserver", "-o", "jsonpath={.spec.ipFamilies}"), `["IPv6","IPv4"]`)
+
 	tenant := s.ready(t, "t")
 	tenant.serve(t, "default", "left", "n2")
 	tenant.serve(t, "default", "right", "n3")

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -101,6 +102,12 @@ func (p *pass) applyServices(ctx context.Context) ([]*corev1.Service, error) {
 		between := *wanted
 		between.Exposure, wanted = v1alpha1.ExposureNodePort, &between
 		p.cluster.Status.LoadBalancerAddresses = nil
+	}
+	if live.UID == "" && len(wanted.Network.Services) > 1 {
+		// The order of a Service's families is settled when it is made. A single-stack host refuses them, and chooses itself.
+		if err := apply.All(ctx, p.objects, controlplane.DualStackAPIServerService(wanted)); err != nil && !apierrors.IsInvalid(err) {
+			return nil, err
+		}
 	}
 	var services []*corev1.Service
 	for _, desired := range controlplane.Services(wanted) {
