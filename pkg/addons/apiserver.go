@@ -55,7 +55,7 @@ func apiServerServices(t *tenant.Tenant, access tenant.Access) []runtime.ApplyCo
 
 func allowsNodePort(t *tenant.Tenant, port int) bool {
 	allowed := true
-	for _, arg := range t.APIServer.ExtraArgs {
+	for _, arg := range t.Settings.APIServer.ExtraArgs {
 		if text, found := strings.CutPrefix(string(arg), "--service-node-port-range="); found {
 			ports, err := utilnet.ParsePortRange(text)
 			allowed = err != nil || ports.Contains(port)

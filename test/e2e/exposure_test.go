@@ -21,8 +21,6 @@ import (
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
 
-const labGateway = "198.18.0.1"
-
 func TestEveryAddressOfATenant(t *testing.T) {
 	s := newSpace(t, "addresses")
 	var tenant cluster
