@@ -35,6 +35,8 @@ type Applier struct {
 	// Owner, if set, becomes the controller of every object. An object that exists and is neither labelled
 	// nor owned like that is then left alone.
 	Owner *metav1.OwnerReference
+	// OnlyLabelled leaves alone even an object of Owner if it lacks the Labels.
+	OnlyLabelled bool
 	// Live finds the objects that the cache does not select. It is needed with Owner.
 	Live client.Reader
 
@@ -127,7 +129,7 @@ func (a *Applier) Get(ctx context.Context, kind string, object client.Object) er
 
 func (a *Applier) owns(object client.Object) bool {
 	controller := metav1.GetControllerOf(object)
-	return a.labelled(object) || controller != nil && controller.UID == a.Owner.UID
+	return a.labelled(object) || !a.OnlyLabelled && controller != nil && controller.UID == a.Owner.UID
 }
 
 func (a *Applier) labelled(object client.Object) bool {

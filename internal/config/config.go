@@ -39,6 +39,7 @@ type Config struct {
 	Certificates       Certificates       `json:"certificates"`
 	Placement          Placement          `json:"placement"`
 	Machines           Machines           `json:"machines"`
+	Plugins            Plugins            `json:"plugins"`
 	FillSpecKubeconfig bool               `json:"fillSpecKubeconfig"`
 }
 

@@ -127,6 +127,10 @@ func TestBadFilesAreRefusedByName(t *testing.T) {
 		"kind: ConfigMap":                        "must be KubeNestConfiguration",
 		"kubeNestType: Kosmos in kube":           "kubeNestType",
 
+		`plugins: {allowedHosts: ["https://a.example"]}`:       "plugins.allowedHosts",
+		"plugins: {allowedNetworks: [10.0.0.1]}":               "plugins.allowedNetworks",
+		`plugins: {plainHTTPRegistries: ["http://a.example"]}`: "plugins.plainHTTPRegistries",
+
 		`kubeInKubeConfig: {etcdUnitSize: "1e999999999"}`:         "kubeInKubeConfig.etcdUnitSize",
 		"kubeInKubeConfig: {apiServerServiceType: nodePort}":      "spec.kubeInKubeConfig.apiServerServiceType" + moved,
 		"kubeInKubeConfig: {useTenantDNS: true}":                  "spec.kubeInKubeConfig.useTenantDNS" + moved,

@@ -58,6 +58,7 @@ func (c Config) validate() error {
 	c.validateImages(&p)
 	c.validateNetwork(&p)
 	c.validateMachines(&p)
+	c.Plugins.validate(&p)
 	return p.ToAggregate()
 }
 

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -22,9 +23,13 @@ import (
 	"github.com/kubenest-io/kubenest/internal/agents"
 	"github.com/kubenest-io/kubenest/internal/config"
 	"github.com/kubenest-io/kubenest/internal/index"
+	"github.com/kubenest-io/kubenest/internal/plugins"
+	"github.com/kubenest-io/kubenest/internal/plugins/fetch"
+	"github.com/kubenest-io/kubenest/internal/plugins/sandbox"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/controller/globalnode"
 	"github.com/kubenest-io/kubenest/pkg/controller/nodeaccess"
+	"github.com/kubenest-io/kubenest/pkg/controller/plugin"
 	"github.com/kubenest-io/kubenest/pkg/controller/virtualcluster"
 	"github.com/kubenest-io/kubenest/pkg/remote"
 )
@@ -51,6 +56,11 @@ func Run(ctx context.Context, host *rest.Config, process Process, settings confi
 	if err := index.Register(ctx, mgr.GetFieldIndexer()); err != nil {
 		return fmt.Errorf("find Kubenest's API in the host; `kosmosctl install` adds it: %w", err)
 	}
+	core, err := corev1client.NewForConfigAndClient(host, mgr.GetHTTPClient())
+	if err != nil {
+		return err
+	}
+	installer := &plugins.Installer{Host: core, Policy: fetch.Policy(settings.Plugins), Sandbox: sandbox.NewPool()}
 	tenants, machines := remote.NewCache(ctx), settings.Machines
 	findAgent, err := globalnode.Setup(ctx, mgr, tenants, globalnode.Options{
 		Namespace: process.Namespace, AgentCA: agentCA, AgentPort: machines.AgentPort, AddressType: machines.AddressType,
@@ -62,9 +72,11 @@ func Run(ctx context.Context, host *rest.Config, process Process, settings confi
 	}
 	if err := errors.Join(
 		virtualcluster.Setup(ctx, mgr, tenants, virtualcluster.Options{
+			Plugins:   installer,
 			Namespace: process.Namespace, Defaults: settings.TenantDefaults(), AllowedRepositories: settings.Images.AllowedRepositories,
 			AddressType: machines.AddressType, FillSpecKubeconfig: settings.FillSpecKubeconfig, Agents: findAgent,
 		}),
+		plugin.Setup(mgr),
 		nodeaccess.Setup(mgr, nodeaccess.Options{AgentCA: agentCA, AgentPort: machines.AgentPort}),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("cache", cacheSynced(mgr.GetCache())),

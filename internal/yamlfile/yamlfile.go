@@ -49,9 +49,9 @@ func toJSON[Plain any](file []byte, want shape) ([]byte, error) {
 	if len(file) > MaxBytes {
 		return nil, fmt.Errorf("it is larger than the limit of %d KiB", MaxBytes>>10)
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), file)
+	text, err := Text(file)
 	if err != nil {
-		return nil, fmt.Errorf("decode the text: %w", err)
+		return nil, err
 	}
 	found, err := onlyDocument(text, want)
 	if err != nil {
@@ -72,6 +72,15 @@ func toJSON[Plain any](file []byte, want shape) ([]byte, error) {
 	return yaml.YAMLToJSON(clean)
 }
 
+// Text returns file as UTF-8 with no byte order mark.
+func Text(file []byte) ([]byte, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), file)
+	if err != nil {
+		return nil, fmt.Errorf("decode the text: %w", err)
+	}
+	return text, nil
+}
+
 func onlyDocument(text []byte, want shape) (*goyaml.Node, error) {
 	var found *goyaml.Node
 	for decoder := goyaml.NewDecoder(bytes.NewReader(text)); ; {
@@ -79,7 +88,7 @@ func onlyDocument(text []byte, want shape) (*goyaml.Node, error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return found, nil
 		} else if err != nil {
-			return nil, withHint(err, text)
+			return nil, WithHint(err, text)
 		}
 		switch content := document.Content[0]; {
 		case content.ShortTag() == "!!null":
@@ -93,8 +102,8 @@ func onlyDocument(text []byte, want shape) (*goyaml.Node, error) {
 	}
 }
 
-// withHint points at what pasting leaves in a file, which is hard to see and which the parser does not name.
-func withHint(err error, text []byte) error {
+// WithHint points at what pasting leaves in a file, which is hard to see and which the parser does not name.
+func WithHint(err error, text []byte) error {
 	for i, line := range strings.Split(string(text), "\n") {
 		var hint string
 		switch start := strings.TrimLeft(line, " "); {

@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
-	"net/url"
 	"slices"
 	"time"
 
@@ -21,19 +19,16 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
-	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
-	"k8s.io/client-go/util/connrotation"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
 	"github.com/kubenest-io/kubenest/internal/observe"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/pki"
 )
 
 const (
@@ -83,20 +78,12 @@ var watched, mapper = func() ([]client.Object, meta.RESTMapper) {
 func (c *Cache) hold(ctx context.Context, key types.NamespacedName, target Target, report func(*Connection)) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	identity, err := pki.TLSClient(target.CA, target.Identity, "")
+	config, watches, closeAll, err := target.Client(0)
 	if err != nil {
 		return err
 	}
-	dialer := connrotation.NewDialer((&net.Dialer{Timeout: dialTimeout}).DialContext)
-	defer dialer.CloseAll()
-	transport := utilnet.SetTransportDefaults(&http.Transport{
-		TLSClientConfig: identity, DialContext: dialer.DialContext,
-		Proxy: func(*http.Request) (*url.URL, error) { return nil, nil },
-	})
-	// A tenant's admin decides what its API server answers, and must not be able to send the operator elsewhere.
-	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	requests := &http.Client{Transport: boundedAnswers{transport}, CheckRedirect: stay, Timeout: requestTimeout}
-	config := &rest.Config{Host: target.URL, QPS: -1, WarningHandler: rest.NoWarnings{}}
+	defer closeAll()
+	requests := &http.Client{Transport: watches.Transport, CheckRedirect: watches.CheckRedirect, Timeout: requestTimeout}
 
 	connection := &Connection{uid: target.UID}
 	if connection.Clientset, err = kubernetes.NewForConfigAndClient(config, requests); err != nil {
@@ -105,7 +92,7 @@ func (c *Cache) hold(ctx context.Context, key types.NamespacedName, target Targe
 	if err := connection.probe(ctx); err != nil {
 		return err
 	}
-	objects, err := c.watch(ctx, key, config, &http.Client{Transport: boundedAnswers{transport}, CheckRedirect: stay}, newBudget(cancel))
+	objects, err := c.watch(ctx, key, config, watches, newBudget(cancel))
 	if err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}

@@ -31,7 +31,7 @@ func under(dir string, roots ...string) bool {
 
 func layerOf(dir string) layer {
 	switch {
-	case under(dir, "test", "internal/apitest", "pkg/tenant/tenanttest", "node-agent/internal/nstest", "node-agent/internal/testca"):
+	case under(dir, "test", "internal/apitest", "pkg/tenant/tenanttest", "internal/plugins/files/filestest", "node-agent/internal/nstest", "node-agent/internal/testca"):
 		return tests
 	case under(dir, "cmd", "hack", "node-agent"):
 		return commands

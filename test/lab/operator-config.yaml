@@ -5,6 +5,10 @@ images:
   repository: registry.k8s.io
 machines:
   joinTimeout: 1m
+# Plugins may come from the lab's registry, and from servers that run in the lab's network.
+plugins:
+  allowedNetworks: [198.18.0.1/32]
+  plainHTTPRegistries: ["198.18.0.1:5000"]
 datastore:
   replicas: 1
 # The lab's machines share the host's kernel, and may lack CAP_SYS_RESOURCE.

@@ -1506,8 +1506,8 @@ spec:
                   them. A deletion waits too.
                 type: boolean
               pluginOptions:
-                description: pluginOptions are variables for the templates of the
-                  enabled plugins.
+                description: pluginOptions are variables for the templates of plugins
+                  and supplied components. A value is always text.
                 items:
                   description: PluginOption is a variable for plugin templates.
                   properties:
@@ -1515,6 +1515,14 @@ spec:
                       description: name is the variable's name.
                       maxLength: 253
                       type: string
+                      x-kubernetes-validations:
+                      - message: is a built-in variable, which an option cannot replace;
+                          choose another name
+                        rule: '!(self in [''Name'', ''Namespace'', ''ImageRepository'',
+                          ''KUBE_PROXY_KUBECONFIG'', ''Vip'', ''KeepalivedReplicas'',
+                          ''PillarLocalDNS'', ''PillarDNSDomain'', ''PillarDNSServer'',
+                          ''PillarClusterDNS'', ''DNSPort'', ''DNSTCPPort'', ''MetricsPort'',
+                          ''HostNodeAddress'', ''Kubenest''])'
                     value:
                       description: value is the variable's text.
                       maxLength: 8192
@@ -1525,34 +1533,24 @@ spec:
                   type: object
                 maxItems: 128
                 type: array
-                x-kubernetes-list-type: atomic
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               pluginSet:
-                description: pluginSet chooses plugins. Plugins are not supported
-                  yet, so enabled must be empty.
+                description: pluginSet chooses the VirtualClusterPlugins to install.
+                  Without it there are none.
                 properties:
                   disabled:
-                    description: disabled lists plugins to leave out.
+                    description: |-
+                      disabled lists plugins to leave out although enabled has them, and components of the host's
+                      components-manifest-cm to do without.
                     items:
                       description: Plugin names a plugin.
                       properties:
                         name:
                           description: name is the plugin's name.
                           maxLength: 253
-                          type: string
-                      required:
-                      - name
-                      type: object
-                    maxItems: 64
-                    type: array
-                    x-kubernetes-list-type: atomic
-                  enabled:
-                    description: enabled lists plugins to install.
-                    items:
-                      description: Plugin names a plugin.
-                      properties:
-                        name:
-                          description: name is the plugin's name.
-                          maxLength: 253
+                          pattern: ^([*]|[a-z0-9]([-.a-z0-9]*[a-z0-9])?)$
                           type: string
                       required:
                       - name
@@ -1561,8 +1559,27 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                     x-kubernetes-validations:
-                    - message: plugins are not supported yet
-                      rule: size(self) == 0
+                    - message: must name each plugin; only those under enabled are
+                        installed
+                      rule: self.all(p, p.name != '*')
+                  enabled:
+                    description: |-
+                      enabled lists VirtualClusterPlugins of this namespace, in the order in which they are installed. The name *
+                      stands for all that are not listed, by name. Taking a plugin off the list removes it from the cluster.
+                    items:
+                      description: Plugin names a plugin.
+                      properties:
+                        name:
+                          description: name is the plugin's name.
+                          maxLength: 253
+                          pattern: ^([*]|[a-z0-9]([-.a-z0-9]*[a-z0-9])?)$
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
                 type: object
               promotePolicies:
                 description: |-
@@ -2054,6 +2071,46 @@ spec:
                 - kubernetesVersion
                 - network
                 type: object
+              plugins:
+                description: plugins are the cluster's supplied components and plugins,
+                  in the order in which they are installed.
+                items:
+                  description: PluginStatus is how far a plugin has come in one cluster.
+                  properties:
+                    chart:
+                      description: chart is the name and version of the revision's
+                        Helm chart.
+                      type: string
+                    message:
+                      description: message says what the plugin waits for, or what
+                        is wrong and what to do.
+                      type: string
+                    name:
+                      description: |-
+                        name is the name of the VirtualClusterPlugin, or that of a supplied component after its list: component/,
+                        host-core-dns/ or virtual-core-dns/.
+                      type: string
+                    reason:
+                      description: reason is the cause of the state in one word, such
+                        as DownloadFailed.
+                      type: string
+                    revision:
+                      description: revision counts the plugin's installation and its
+                        upgrades. After a Failed upgrade it may be the one before.
+                      format: int32
+                      type: integer
+                    state:
+                      description: state is Pending, Installing, Ready, Failed or
+                        Removing.
+                      type: string
+                  required:
+                  - name
+                  - state
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               port:
                 description: |-
                   port is where early versions of Kosmos recorded the API server's port. It is never written, and no other

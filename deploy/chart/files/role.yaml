@@ -9,6 +9,7 @@ rules:
   resources:
   - configmaps
   - secrets
+  - serviceaccounts
   - services
   verbs:
   - create
@@ -141,6 +142,7 @@ rules:
   - kosmos.io
   resources:
   - globalnodes/status
+  - virtualclusterplugins/status
   - virtualclusters/finalizers
   - virtualclusters/status
   verbs:
@@ -149,6 +151,7 @@ rules:
   - kosmos.io
   resources:
   - machinequotas
+  - virtualclusterplugins
   verbs:
   - list
   - watch

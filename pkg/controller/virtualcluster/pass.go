@@ -34,6 +34,8 @@ type pass struct {
 	plane controlplane.Plane
 	// misexposed tells how the Access falls short of the spec, from expose.
 	misexposed error
+	// supply is filled by readComponents and replaceBuiltIns.
+	supply supply
 	// pods are the control plane's, from converge.
 	pods []corev1.Pod
 	// etcdStarted tells that a majority of the members run, from runEtcd.
@@ -70,7 +72,7 @@ func (r *reconciler) newPass(cluster *v1alpha1.VirtualCluster) *pass {
 
 // converge takes every step on every pass. Each does nothing when all is as it should be.
 func (p *pass) converge(ctx context.Context) {
-	if p.overall = p.note(inOrder(ctx, p.holdDeletion, p.resolve, p.expose, p.issue, p.listPods)); p.overall != nil {
+	if p.overall = p.note(inOrder(ctx, p.holdDeletion, p.readComponents, p.resolve, p.replaceBuiltIns, p.expose, p.useSuppliedDNS, p.issue, p.listPods)); p.overall != nil {
 		if p.overall.Stalled {
 			p.giveUp(ctx)
 		}
@@ -85,6 +87,7 @@ func (p *pass) converge(ctx context.Context) {
 	p.record(v1alpha1.ConditionAddonsReady, p.firstOf(addons, p.admitOutsiders(ctx)))
 	p.record(v1alpha1.ConditionMachinesReady, p.assignMachines(ctx))
 	p.recordTunnel()
+	p.record(v1alpha1.ConditionPluginsReady, p.installPlugins(ctx))
 }
 
 // giveUp ends a pass that cannot look after the control plane. Machines that are not wanted can still go back.
@@ -127,7 +130,7 @@ func (p *pass) resolve(ctx context.Context) error {
 	var err error
 	if candidate.Status.Pinned == nil {
 		candidate = p.cluster.DeepCopy()
-		if candidate.Status.Pinned, err = tenant.Pin(candidate.Spec, p.Defaults); err != nil {
+		if candidate.Status.Pinned, err = tenant.Pin(candidate.Spec, p.defaults()); err != nil {
 			return err
 		}
 	}

@@ -22,6 +22,7 @@ import (
 	"github.com/kubenest-io/kubenest/internal/hostnode"
 	"github.com/kubenest-io/kubenest/internal/index"
 	"github.com/kubenest-io/kubenest/internal/observe"
+	"github.com/kubenest-io/kubenest/internal/plugins"
 	"github.com/kubenest-io/kubenest/pkg/agentapi"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/remote"
@@ -44,6 +45,8 @@ type Options struct {
 	Namespace string
 	// Defaults are pinned in each new VirtualCluster.
 	Defaults v1alpha1.Pinned
+	// Plugins installs plugins and supplied components.
+	Plugins *plugins.Installer
 	// AllowedRepositories may be named by a VirtualCluster, besides the default one.
 	AllowedRepositories []string
 	AddressType         corev1.NodeAddressType
@@ -64,6 +67,9 @@ type reconciler struct {
 	reloads *observe.Set[struct{}]
 	tunnels *observe.Set[struct{}]
 
+	catalog  *catalog
+	installs *observe.Set[[]v1alpha1.PluginStatus]
+
 	// addresses is held from choosing entries, ports or a virtual IP until they are saved, and claims from choosing machines
 	// until they are claimed, so that no two tenants choose from the same view.
 	addresses, claims sync.Mutex
@@ -83,6 +89,11 @@ func Setup(ctx context.Context, mgr manager.Manager, tenants *remote.Cache, opti
 		reloads: observe.NewSet[struct{}](ctx, waker.Wake),
 		tunnels: observe.NewSet[struct{}](ctx, waker.Wake),
 	}
+	supplied, suppliedChanges, err := newCatalog(mgr, options.Namespace)
+	if err != nil {
+		return err
+	}
+	r.catalog, r.installs = supplied, observe.NewSet[[]v1alpha1.PluginStatus](ctx, waker.Wake)
 	cache := mgr.GetCache()
 	clusters := func(ctx context.Context, selection client.ListOption) []reconcile.Request {
 		return index.Requests(ctx, cache, &v1alpha1.VirtualClusterList{}, selection)
@@ -92,7 +103,10 @@ func Setup(ctx context.Context, mgr manager.Manager, tenants *remote.Cache, opti
 	})
 	b := builder.ControllerManagedBy(mgr).For(&v1alpha1.VirtualCluster{}).
 		WithOptions(controller.Options{MaxConcurrentReconciles: 16, ReconciliationTimeout: time.Minute}).
-		WatchesRawSource(waker).
+		WatchesRawSource(waker).WatchesRawSource(suppliedChanges).
+		Watches(&v1alpha1.VirtualClusterPlugin{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, plugin client.Object) []reconcile.Request {
+			return clusters(ctx, client.InNamespace(plugin.GetNamespace()))
+		}), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&v1alpha1.MachineQuota{}, wantingMachines).
 		Watches(&corev1.Namespace{}, wantingMachines, builder.WithPredicates(predicate.LabelChangedPredicate{})).
 		Watches(&v1alpha1.GlobalNode{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []reconcile.Request {
@@ -114,7 +128,7 @@ func Setup(ctx context.Context, mgr manager.Manager, tenants *remote.Cache, opti
 // LabelledKinds are the host kinds of which the cache needs only the objects that the operator made.
 func LabelledKinds() []client.Object {
 	return []client.Object{
-		&appsv1.Deployment{}, &appsv1.StatefulSet{}, &corev1.Service{}, &corev1.ConfigMap{}, &corev1.Secret{},
+		&appsv1.Deployment{}, &appsv1.StatefulSet{}, &corev1.Service{}, &corev1.ConfigMap{}, &corev1.Secret{}, &corev1.ServiceAccount{},
 		&corev1.Pod{}, &corev1.PersistentVolumeClaim{}, &discoveryv1.EndpointSlice{},
 	}
 }

@@ -58,6 +58,7 @@ func (p *pass) returnMachines(ctx context.Context) error {
 // removeWorkloads ends the pods before their ports can go to another tenant. etcd goes last, since an API server
 // that has lost it is slow to stop.
 func (p *pass) removeWorkloads(ctx context.Context) error {
+	p.installs.Stop(p.key)
 	p.tenants.Disconnect(p.key)
 	p.etcds.Stop(p.key)
 	p.reloads.Stop(p.key)
@@ -104,7 +105,7 @@ func (p *pass) removeData(ctx context.Context) error {
 	if len(claims.Items) > 0 && len(p.pods) == 0 {
 		return condition.Waiting("RemovingData", "Waiting for etcd's PersistentVolumeClaims to go")
 	}
-	if err := p.objects.Prune(ctx, p.names.Namespace, &corev1.ServiceList{}, &corev1.ConfigMapList{}, &corev1.SecretList{}); err != nil {
+	if err := p.objects.Prune(ctx, p.names.Namespace, &corev1.ServiceList{}, &corev1.ConfigMapList{}, &corev1.SecretList{}, &corev1.ServiceAccountList{}); err != nil {
 		return err
 	}
 	return p.forget(ctx, p.key)
@@ -112,6 +113,7 @@ func (p *pass) removeData(ctx context.Context) error {
 
 // forget lets go of a tenant that is gone, also when a person removed its finalizer.
 func (r *reconciler) forget(ctx context.Context, key client.ObjectKey) error {
+	r.installs.Stop(key)
 	r.tenants.Disconnect(key)
 	r.etcds.Stop(key)
 	r.reloads.Stop(key)

@@ -29,6 +29,7 @@ var parts = []struct{ condition, message string }{
 	{v1alpha1.ConditionMachinesReady, "The cluster has the machines that it asks for"},
 	{v1alpha1.ConditionAddonsReady, "The add-ons run on every machine"},
 	{v1alpha1.ConditionTunnelReady, "Every API server reaches the machines through the tunnel"},
+	{v1alpha1.ConditionPluginsReady, "Every plugin and supplied component is installed and ready"},
 }
 
 // note sees to the retry that a step's error needs, and returns what to show for it.
@@ -78,6 +79,7 @@ func (p *pass) record(kind string, err error) {
 }
 
 func (p *pass) pause() {
+	p.installs.Stop(p.key)
 	p.overall = condition.Stalled("Paused", "spec.paused is set, so the operator leaves the cluster alone")
 }
 

@@ -118,14 +118,16 @@ func (p *pass) runAPIServer(ctx context.Context) error {
 }
 
 func (p *pass) connect() (err error) {
-	files := p.plane.Credentials.Control
-	p.connection, err = p.tenants.Connect(p.key, remote.Target{
-		UID: p.cluster.UID, URL: p.plane.Access.InternalURL(), CA: files[pki.ClusterCA.Cert()], Identity: files.Pair(pki.Operator),
-	})
+	p.connection, err = p.tenants.Connect(p.key, p.target())
 	if err != nil && !errors.Is(err, remote.ErrPending) {
 		return condition.Waiting("APIServerUnreachable", "The API server does not answer the operator: %v", err)
 	}
 	return err
+}
+
+func (p *pass) target() remote.Target {
+	files := p.plane.Credentials.Control
+	return remote.Target{UID: p.cluster.UID, URL: p.plane.Access.InternalURL(), CA: files[pki.ClusterCA.Cert()], Identity: files.Pair(pki.Operator)}
 }
 
 // runClients runs the parts that talk to the API server, and then removes what the spec has stopped asking for.

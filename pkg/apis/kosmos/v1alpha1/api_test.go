@@ -91,7 +91,7 @@ func TestEveryFieldIsExplained(t *testing.T) {
 			walk(path, *schema.Items.Schema)
 		}
 	}
-	for _, plural := range []string{"virtualclusters", "globalnodes"} {
+	for _, plural := range []string{"virtualclusters", "virtualclusterplugins", "globalnodes"} {
 		file, err := os.ReadFile(filepath.Join("../../../../deploy/chart/crds", "kosmos.io_"+plural+".yaml"))
 		must(t, err)
 		var crd apiextensionsv1.CustomResourceDefinition

@@ -147,13 +147,14 @@ type VirtualClusterSpec struct {
 	// +optional
 	KubeInKubeConfig KubeInKubeConfig `json:"kubeInKubeConfig,omitzero"`
 
-	// pluginSet chooses plugins. Plugins are not supported yet, so enabled must be empty.
+	// pluginSet chooses the VirtualClusterPlugins to install. Without it there are none.
 	// +optional
 	PluginSet PluginSet `json:"pluginSet,omitzero"`
 
-	// pluginOptions are variables for the templates of the enabled plugins.
+	// pluginOptions are variables for the templates of plugins and supplied components. A value is always text.
 	// +kubebuilder:validation:MaxItems=128
-	// +listType=atomic
+	// +listType=map
+	// +listMapKey=name
 	// +optional
 	PluginOptions []PluginOption `json:"pluginOptions,omitempty"`
 

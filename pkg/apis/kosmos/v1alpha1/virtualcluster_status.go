@@ -59,6 +59,12 @@ type VirtualClusterStatus struct {
 	// +optional
 	Nodes []AssignedNode `json:"nodes,omitempty"`
 
+	// plugins are the cluster's supplied components and plugins, in the order in which they are installed.
+	// +listType=map
+	// +listMapKey=name
+	// +optional
+	Plugins []PluginStatus `json:"plugins,omitempty"`
+
 	// readyNodes is for display: the machines that are ready, a slash, and the machines wanted.
 	// +optional
 	ReadyNodes string `json:"readyNodes,omitempty"`

@@ -132,8 +132,9 @@ func (a *api) testRules(t *testing.T) {
 			values{"[{name: corp.example, forwardTo: [192.0.2.1]}, {name: _msdcs.corp.example, forwardTo: [192.0.2.1]}]"},
 			values{"[{name: corp.example}]", `[{name: "a {", forwardTo: [192.0.2.1]}]`, "[{name: ., forwardTo: [192.0.2.1]}]",
 				"[{name: a, forwardTo: [192.0.2.1]}, {name: a, forwardTo: [192.0.2.2]}]"}},
-		{"pluginSet.enabled", values{"[]"}, values{"[{name: a}]"}},
-		{"pluginOptions", values{`[{name: a, value: ""}]`}, values{"[{name: a}]", "[{value: a}]"}},
+		{"pluginSet.enabled", values{"[]", `[{name: a}, {name: "*"}]`}, values{"[{}]", "[{name: other/a}]"}},
+		{"pluginSet.disabled", values{"[{name: a}]"}, values{`[{name: "*"}]`}},
+		{"pluginOptions", values{`[{name: a, value: ""}]`}, values{"[{name: a}]", "[{value: a}]", "[{name: Namespace, value: a}]", "[{name: a, value: b}, {name: a, value: c}]"}},
 		{"sleep", values{"false"}, values{"true"}},
 		{"promotePolicy", nil, values{"[]"}},
 	} {
