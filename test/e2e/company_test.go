@@ -54,7 +54,7 @@ func newCompany(t *testing.T) *company {
 	c := &company{url: "https://" + listener.Addr().String(), authority: string(certificate), key: must(rsa.GenerateKey(rand.Reader, 2048))(t)}
 	server := &httptest.Server{
 		Listener: listener, Config: &http.Server{Handler: c.routes(), ReadHeaderTimeout: patience},
-		TLS: &tls.Config{Certificates: []tls.Certificate{must(tls.X509KeyPair(certificate, key))(t)}},
+		TLS: &tls.Config{ClientAuth: tls.RequestClientCert, Certificates: []tls.Certificate{must(tls.X509KeyPair(certificate, key))(t)}},
 	}
 	server.StartTLS()
 	t.Cleanup(server.Close)
@@ -93,11 +93,12 @@ func (c *company) routes() http.Handler {
 	return mux
 }
 
-// webhook answers with the request as handle leaves it.
+// webhook answers a client that has the token or a certificate, with the request as handle leaves it.
 func webhook[Body any](handle func(*Body)) http.HandlerFunc {
 	return func(w http.ResponseWriter, request *http.Request) {
 		var body Body
-		if request.Header.Get("Authorization") != "Bearer "+webhookToken || json.NewDecoder(request.Body).Decode(&body) != nil {
+		known := request.Header.Get("Authorization") == "Bearer "+webhookToken || len(request.TLS.PeerCertificates) > 0
+		if !known || json.NewDecoder(request.Body).Decode(&body) != nil {
 			w.WriteHeader(http.StatusBadRequest)
 			return
 		}

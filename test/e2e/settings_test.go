@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"k8s.io/client-go/util/cert"
+
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
 
@@ -22,10 +24,10 @@ func (c cluster) withToken(t *testing.T, token string, args ...string) (string, 
 	return cluster{kubeconfig: os.DevNull}.try("", append([]string{"--server", c.config.Host, "--certificate-authority", authority, "--token", token}, args...)...)
 }
 
-// running names a component's pods and when their programs started.
-func (s space) running(t *testing.T, name, component string) string {
+// apiServers names a tenant's API server pods, and when their programs started.
+func (s space) apiServers(t *testing.T, name string) string {
 	t.Helper()
-	return s.kubectl(t, "get", "pods", "-l", v1alpha1.LabelVirtualCluster+"="+name+","+v1alpha1.LabelComponent+"="+component,
+	return s.kubectl(t, "get", "pods", "-l", v1alpha1.LabelVirtualCluster+"="+name+","+v1alpha1.LabelComponent+"=apiserver",
 		"-o", "jsonpath={.items[*].status.containerStatuses[0].state.running.startedAt} {.items[*].metadata.name}")
 }
 
@@ -49,7 +51,7 @@ func TestAPIServerSettings(t *testing.T) {
 			tracing: {endpoint: %q, samplingRatePerMillion: 100000}, tls: {cipherSuites: [TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256]}}}`,
 		company.endpoint("/audit"), company.collector))
 	tenant := s.ready(t, "shaped")
-	started, alice := s.running(t, "shaped", "apiserver"), company.token(t, "alice", "kubectl")
+	started, alice := s.apiServers(t, "shaped"), company.token(t, "alice", "kubectl")
 	authorizeAt := func(t *testing.T, path, secret string) {
 		s.patch(t, "shaped", fmt.Sprintf(`controlPlane: {apiServer: {authorization: {webhooks: [{name: company, %s, credentialsSecret: %s,
 			failurePolicy: Deny, matchConditions: [{expression: "'sso:dev' in request.groups"}]}]}}}`, company.endpoint(path), secret))
@@ -114,7 +116,7 @@ func TestAPIServerSettings(t *testing.T) {
 			wantIn(t, s.reaches(t, "shaped", v1alpha1.ConditionStalled, "InvalidSettings"), refused)
 		}
 	})
-	if now := s.running(t, "shaped", "apiserver"); now != started {
+	if now := s.apiServers(t, "shaped"); now != started {
 		t.Errorf("the API server was %s, and is now %s", started, now)
 	}
 }
@@ -139,7 +141,7 @@ func TestLongBrokenSettingsLeaveTheOldPodsServing(t *testing.T) {
 	s, company := furtherSpace(t, "surge"), newCompany(t)
 	s.apply(t, "kept", "kubeInKubeConfig: {apiServerServiceType: nodePort}, "+goodAdmission)
 	tenant := s.ready(t, "kept")
-	started := s.running(t, "kept", "apiserver")
+	started := s.apiServers(t, "kept")
 
 	step(t, "a setting with which the API server exits", func(t *testing.T) {
 		s.patch(t, "kept", brokenAdmission)
@@ -163,7 +165,7 @@ func TestLongBrokenSettingsLeaveTheOldPodsServing(t *testing.T) {
 		wantIn(t, s.reaches(t, "kept", v1alpha1.ConditionReady, "Reloading"), "old authentication")
 	})
 	eventually(t, "only the first pod and its settings are left", func() error {
-		now, secrets := s.running(t, "kept", "apiserver"), strings.Fields(s.kubectl(t, "get", "secrets", "-l", "kosmos.io/revision", "-o", "name"))
+		now, secrets := s.apiServers(t, "kept"), strings.Fields(s.kubectl(t, "get", "secrets", "-l", "kosmos.io/revision", "-o", "name"))
 		return expect(now == started && len(secrets) == 1, "the API server was %s, and is now %s with %s", started, now, secrets)
 	})
 }
@@ -199,4 +201,34 @@ func TestLongTheLastGoodSettingsComeBack(t *testing.T) {
 		s.patch(t, "undone", "controlPlane: {patches: null}")
 		s.ready(t, "undone")
 	})
+}
+
+func TestLongSettingsOnTheOldestVersionAndAChosenNode(t *testing.T) {
+	s, company := newSpace(t, "oldest", "n3"), newCompany(t)
+	host.kubectl(t, "taint", "node", "n3", "team=a:NoSchedule")
+	t.Cleanup(func() { host.kubectl(t, "taint", "node", "n3", "team-") })
+	certificate, key, err := cert.GenerateSelfSignedCertKey("client", nil, nil)
+	check(t, err)
+	s.kubectl(t, "create", "secret", "generic", "pair", "--from-literal=tls.crt="+string(certificate), "--from-literal=tls.key="+string(key))
+	s.kubectl(t, "label", "secret", "pair", v1alpha1.LabelCredentialsFor+"=old")
+	s.apply(t, "old", fmt.Sprintf(`kubernetesVersion: v1.31.4, controlPlane: {
+		placement: {nodeSelector: {kubernetes.io/hostname: n3}, tolerations: [{key: team, value: a}]},
+		apiServer: {admission: {podSecurity: {enforce: baseline}}, audit: {stdout: true}, tracing: {endpoint: %q}}}`, company.collector))
+	tenant := s.ready(t, "old")
+	wantIn(t, tenant.config.Host, "198.18.0.13")
+	for _, pod := range s.podsOf(t, "old") {
+		check(t, expect(pod.Spec.NodeName == "n3", "%s runs on %s", pod.Name, pod.Spec.NodeName))
+	}
+
+	started, alice := s.apiServers(t, "old"), company.token(t, "alice", "dashboard")
+	s.patch(t, "old", fmt.Sprintf(`controlPlane: {apiServer: {authentication: {jwt: [%s]},
+		authorization: {webhooks: [{name: company, %s, credentialsSecret: pair, position: AfterRBAC, failurePolicy: NoOpinion}]}}}`,
+		issuerAt(company, ""), company.endpoint("/allow")))
+	eventually(t, "alice logs in, and the webhook lets her read", func() error {
+		_, err := tenant.withToken(t, alice, "get", "configmaps")
+		return err
+	})
+	if now := s.apiServers(t, "old"); now != started {
+		t.Errorf("the API server was %s, and is now %s", started, now)
+	}
 }
