@@ -55,6 +55,8 @@ func tunnel(t *tenant.Tenant, access tenant.Access) []runtime.ApplyConfiguration
 		coreac.VolumeProjection().WithServiceAccountToken(coreac.ServiceAccountTokenProjection().WithAudience(tenant.TunnelAudience).WithPath("token")),
 		coreac.VolumeProjection().WithConfigMap(coreac.ConfigMapProjection().WithName("kube-root-ca.crt"))))
 	pod := podspec.Restricted().WithAutomountServiceAccountToken(false).WithContainers(container).WithVolumes(token)
+	// The agent does not exit on SIGTERM. It only stops looking for servers, and its successor waits for it.
+	pod.WithTerminationGracePeriodSeconds(1)
 
 	answering := access.Without(func(entry tenant.Entry) bool { return entry.Down || entry.NoTunnel }).TunnelRoute()
 	return slices.Concat([]runtime.ApplyConfiguration{

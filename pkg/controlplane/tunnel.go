@@ -3,6 +3,7 @@ package controlplane
 import (
 	"fmt"
 	"maps"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,6 +22,9 @@ const (
 	egressFile = "egress_selector_configuration.yaml"
 	socketDir  = "/run/konnectivity"
 	socketPath = socketDir + "/server.sock"
+
+	// lastRequests is the time that a stopping API server's last requests have to use the tunnel.
+	lastRequests = 2 * time.Second
 )
 
 func socketVolume() *coreac.VolumeApplyConfiguration {
@@ -77,12 +81,18 @@ func (p Plane) tunnelServer(keys *keyring) *coreac.ContainerApplyConfiguration {
 	maps.Copy(flags, p.tunnelFrontendFlags(keys))
 	// The server is ready only with an agent. That must not keep the API server of a tenant with no machines out of service.
 	alive := http(ports.TunnelHealth, "/healthz")
-	return podspec.Probed(podspec.Container("konnectivity-server-container", p.Images.TunnelServer, "/proxy-server"), alive, alive).
+	container := podspec.Probed(podspec.Container("konnectivity-server-container", p.Images.TunnelServer, "/proxy-server"), alive, alive).
 		WithArgs(flags.Args()...).
 		WithPorts(podspec.Port(portTunnelAgent, ports.TunnelAgent), podspec.Port(portTunnelServer, ports.TunnelServer),
 			podspec.Port(portTunnelHealth, ports.TunnelHealth), podspec.Port(portTunnelAdmin, ports.TunnelAdmin)).
 		WithResources(podspec.Requests("10m", "32Mi")).
 		WithVolumeMounts(keys.mount(), socketMount())
+	if delay, err := time.ParseDuration(p.exposureFlags()["shutdown-delay-duration"]); err == nil {
+		// The API server takes requests for that long after it is told to stop, and they may need a webhook.
+		container.WithLifecycle(coreac.Lifecycle().WithPreStop(coreac.LifecycleHandler().
+			WithSleep(coreac.SleepAction().WithSeconds(int64((delay + lastRequests).Seconds())))))
+	}
+	return container
 }
 
 func (p Plane) tunnelFrontendFlags(keys *keyring) podspec.Flags {
