@@ -124,7 +124,12 @@ func wantTunnel(t *testing.T, tenant cluster, deployment, machine string) {
 	t.Helper()
 	on(t, machine, "nft", `add table inet story { chain input { type filter hook input priority 0; iifname != "lo" tcp dport 10250 reject with tcp reset; }; }`)
 	defer on(t, machine, "nft", "delete table inet story")
+	wantStreams(t, tenant, deployment)
+}
 
+// wantStreams uses logs, exec and port-forward on a Deployment that serve made.
+func wantStreams(t *testing.T, tenant cluster, deployment string) {
+	t.Helper()
 	wantIn(t, tenant.kubectl(t, "logs", "deployment/"+deployment), "hello from "+deployment)
 	wantIn(t, must(tenant.try("through and back", "exec", "-i", "deployment/"+deployment, "--", "cat"))(t), "through and back")
 
