@@ -46,7 +46,7 @@ func (a *app) getCommand() *cobra.Command {
 	addListFlags(cmd, opts)
 	cmd.Flags().BoolVarP(&opts.AllNamespaces, "all-namespaces", "A", false, "List across all namespaces.")
 	cmd.Flags().BoolVar(&opts.IgnoreNotFound, "ignore-not-found", false, "Print nothing, and succeed, if a named object does not exist.")
-	cmd.AddCommand(a.getKubeconfigCommand())
+	cmd.AddCommand(a.getKubeconfigCommand(), a.getCredentialCommand())
 	return cmd
 }
 

@@ -3,9 +3,7 @@ package cli
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
-	"net/url"
 	"regexp"
 	"strings"
 	"time"
@@ -16,14 +14,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/cli-runtime/pkg/printers"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
-	"k8s.io/client-go/util/cert"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubenest-io/kubenest/pkg/addons"
-	"github.com/kubenest-io/kubenest/pkg/agentapi"
-	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
+	"github.com/kubenest-io/kubenest/pkg/cli/internal/admin"
 	"github.com/kubenest-io/kubenest/pkg/cli/internal/progress"
 )
 
@@ -37,12 +30,8 @@ needs a CNI network for its Node's spec.podCIDR, routes to the other Nodes' rang
 masquerading for all other pod traffic.`
 )
 
-var (
-	// bootstrapToken matches an ID, or a whole token.
-	bootstrapToken = regexp.MustCompile(`^([a-z0-9]{6})(\.[a-z0-9]{16})?$`)
-	// plainEndpoint matches what is safe to print as a word of a command.
-	plainEndpoint = regexp.MustCompile(`^[\w.:\[\]-]+$`)
-)
+// bootstrapToken matches an ID, or a whole token.
+var bootstrapToken = regexp.MustCompile(`^([a-z0-9]{6})(\.[a-z0-9]{16})?$`)
 
 func (a *app) tokenCommand() *cobra.Command {
 	ttl := time.Hour
@@ -70,8 +59,7 @@ func (a *app) tokenCommand() *cobra.Command {
 // tokenStore holds a tenant's bootstrap tokens.
 type tokenStore struct {
 	corev1client.SecretInterface
-	endpoint string
-	pin      agentapi.Pin
+	admin.Access
 }
 
 func (a *app) tokenVerb(use, short, example string, check cobra.PositionalArgs, run func(context.Context, tokenStore, []string) error) *cobra.Command {
@@ -82,7 +70,9 @@ func (a *app) tokenVerb(use, short, example string, check cobra.PositionalArgs, 
 			if err != nil {
 				return err
 			}
-			return run(cmd.Context(), store, args[1:])
+			ctx, cancel := context.WithTimeout(cmd.Context(), tenantTimeout)
+			defer cancel()
+			return run(ctx, store, args[1:])
 		},
 	}
 	a.addNamespaceFlag(cmd)
@@ -91,58 +81,18 @@ func (a *app) tokenVerb(use, short, example string, check cobra.PositionalArgs, 
 
 func (a *app) openTokens(ctx context.Context, name string) (tokenStore, error) {
 	c, err := a.cluster(ctx, name)
-	if err == nil {
-		_, err = c.getLiving(ctx)
-	}
 	if err != nil {
 		return tokenStore{}, err
 	}
-	var secret corev1.Secret
-	key := client.ObjectKey{Namespace: c.key.Namespace, Name: v1alpha1.AdminConfigSecret(name)}
-	if err := c.host.Get(ctx, key, &secret); apierrors.IsNotFound(err) {
-		return tokenStore{}, fmt.Errorf("the cluster %s is not up yet\nFollow it with `kosmosctl get vc %s`", c.key, c.args())
-	} else if err != nil {
-		return tokenStore{}, err
-	}
-	store, err := newTokenStore(secret.Data[v1alpha1.KubeconfigKey])
-	if err != nil {
-		return tokenStore{}, fmt.Errorf("read the kubeconfig in the Secret %s: %w", key, err)
-	}
-	return store, nil
-}
-
-// newTokenStore takes only the address and the certificates. Whoever may write the Secret must not get to run a
-// credential plugin, or read a file, on this workstation.
-func newTokenStore(kubeconfig []byte) (tokenStore, error) {
-	file, err := clientcmd.Load(kubeconfig)
+	access, err := c.admin(ctx)
 	if err != nil {
 		return tokenStore{}, err
 	}
-	current := file.Contexts[file.CurrentContext]
-	if current == nil || file.Clusters[current.Cluster] == nil || file.AuthInfos[current.AuthInfo] == nil {
-		return tokenStore{}, errors.New("it has no current context")
-	}
-	server, user := file.Clusters[current.Cluster], file.AuthInfos[current.AuthInfo]
-	address, err := url.Parse(server.Server)
-	if err != nil || address.Scheme != "https" || !plainEndpoint.MatchString(address.Host) {
-		return tokenStore{}, errors.New("its server is not an https address")
-	}
-	authorities, err := cert.ParseCertsPEM(server.CertificateAuthorityData)
+	tenant, err := access.Client()
 	if err != nil {
 		return tokenStore{}, err
 	}
-	core, err := corev1client.NewForConfig(&rest.Config{Host: server.Server, Timeout: tenantTimeout, TLSClientConfig: rest.TLSClientConfig{
-		CAData: server.CertificateAuthorityData, CertData: user.ClientCertificateData, KeyData: user.ClientKeyData,
-	}})
-	if err != nil {
-		return tokenStore{}, err
-	}
-	return tokenStore{core.Secrets(metav1.NamespaceSystem), address.Host, agentapi.PinOf(authorities[0])}, nil
-}
-
-// failed does not wrap a refusal, which would be explained as the host's.
-func (s tokenStore) failed(err error) error {
-	return fmt.Errorf("ask the cluster's API server at %s: %s\nIt must be up, and reachable from here", s.endpoint, progress.OneLine(err.Error()))
+	return tokenStore{tenant.CoreV1().Secrets(metav1.NamespaceSystem), access}, nil
 }
 
 func (a *app) createToken(ctx context.Context, store tokenStore, ttl time.Duration) error {
@@ -156,17 +106,17 @@ func (a *app) createToken(ctx context.Context, store tokenStore, ttl time.Durati
 		},
 	}, metav1.CreateOptions{})
 	if err != nil {
-		return store.failed(err)
+		return store.Failed(err)
 	}
 	a.report.Printf("%s\n\nRun this on the machine as root within %s. Until then, whoever has it can join under any Node's name.", outsideNetwork, ttl)
-	_, err = fmt.Fprintf(a.Out, "kubeadm join %s --token %s.%s --discovery-token-ca-cert-hash %s\n", store.endpoint, id, secret, store.pin)
+	_, err = fmt.Fprintf(a.Out, "kubeadm join %s --token %s.%s --discovery-token-ca-cert-hash %s\n", store.Endpoint, id, secret, store.Pin())
 	return err
 }
 
 func (a *app) listTokens(ctx context.Context, store tokenStore, _ []string) error {
 	secrets, err := store.List(ctx, metav1.ListOptions{FieldSelector: "type=" + string(corev1.SecretTypeBootstrapToken)})
 	if err != nil {
-		return store.failed(err)
+		return store.Failed(err)
 	}
 	table := printers.GetNewTabWriter(a.Out)
 	fmt.Fprintln(table, "ID\tEXPIRES")
@@ -185,7 +135,7 @@ func (a *app) deleteToken(ctx context.Context, store tokenStore, args []string) 
 	if err := store.Delete(ctx, bootstrapSecretPrefix+id, metav1.DeleteOptions{}); apierrors.IsNotFound(err) {
 		return fmt.Errorf("the cluster has no token %s; it may have expired", id)
 	} else if err != nil {
-		return store.failed(err)
+		return store.Failed(err)
 	}
 	_, err := fmt.Fprintln(a.Out, id, "is deleted")
 	return err

@@ -25,6 +25,8 @@ const maxNodeCount = 5000
 
 var clusterNamePattern = regexp.MustCompile(`^[a-z]([-a-z0-9]{0,38}[a-z0-9])?$`)
 
+var exposures = []string{string(v1alpha1.ExposureHostNetwork), string(v1alpha1.ExposureNodePort), string(v1alpha1.ExposureLoadBalancer)}
+
 type createFlags struct {
 	waitFlags
 	nodes, etcdReplicas       int32
@@ -61,10 +63,10 @@ What the flags leave out comes from the operator's configuration.`,
 	flags.Int32Var(&f.nodes, "nodes", 0, "How many machines to borrow.")
 	flags.StringVarP(&f.selector, "selector", "l", "", "Borrow only machines with these labels, such as gpu=true,zone!=b.")
 	flags.StringVar(&f.version, "kubernetes-version", "", "Kubernetes version, such as v1.34.3.")
-	flags.StringVar(&f.expose, "expose", "", "How the API server is reached: hostNetwork (the default) or nodePort.")
+	flags.StringVar(&f.expose, "expose", "", "How the API server is reached: hostNetwork (the default), nodePort or loadBalancer.")
 	flags.Int32Var(&f.etcdReplicas, "etcd-replicas", 0, "Members of etcd: 1, 3 or 5.")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "Print the object without asking the host.")
-	completeWith(cmd, "expose", string(v1alpha1.ExposureHostNetwork), string(v1alpha1.ExposureNodePort))
+	completeWith(cmd, "expose", exposures...)
 	completeWith(cmd, "etcd-replicas", "1", "3", "5")
 	return group("create", "Create a cluster", cmd.Example, cmd)
 }
@@ -84,13 +86,13 @@ func (f createFlags) virtualCluster(name string, flags *pflag.FlagSet) (*v1alpha
 	}
 	vc.Spec.Datastore.Replicas = f.etcdReplicas
 
-	for _, exposure := range []v1alpha1.Exposure{v1alpha1.ExposureHostNetwork, v1alpha1.ExposureNodePort} {
-		if strings.EqualFold(f.expose, string(exposure)) {
-			vc.Spec.KubeInKubeConfig.APIServerServiceType = exposure
+	for _, exposure := range exposures {
+		if strings.EqualFold(f.expose, exposure) {
+			vc.Spec.KubeInKubeConfig.APIServerServiceType = v1alpha1.Exposure(exposure)
 		}
 	}
 	if f.expose != "" && vc.Spec.KubeInKubeConfig.APIServerServiceType == "" {
-		return nil, usagef("--expose must be hostNetwork or nodePort, not %q", f.expose)
+		return nil, usagef("--expose must be hostNetwork, nodePort or loadBalancer, not %q", f.expose)
 	}
 
 	if !flags.Changed("nodes") {

@@ -67,6 +67,7 @@ func testCreate(t *testing.T, h testHost) {
 		t.Errorf("stdout is %q", got)
 	}
 
+	contains(t, kosmosctl(t, "create vc balanced --expose loadbalancer --wait=false -o yaml").exits(0), "apiServerServiceType: loadBalancer")
 	kosmosctl(t, "create vc demo -n team").exits(1, "already exists", "scale vc demo -n team")
 	kosmosctl(t, "create vc old -n stray --kubernetes-version v1.20.0").exits(1, "spec.kubernetesVersion")
 	if h.has(t, &corev1.Namespace{ObjectMeta: named("", "stray")}) {

@@ -20,10 +20,11 @@ import (
 const (
 	// EtcdClientPort is where each member serves clients.
 	EtcdClientPort = 2379
+	// EtcdMetricsPort is where each tells its health and metrics, over plain HTTP.
+	EtcdMetricsPort = 2381
 
-	etcdVolume      = "etcd-data"
-	etcdPeerPort    = 2380
-	etcdMetricsPort = 2381
+	etcdVolume   = "etcd-data"
+	etcdPeerPort = 2380
 	// etcdMaxQuota is the largest database that etcd's makers advise.
 	etcdMaxQuota  = 8 << 30
 	etcdVolumeDir = "/var/lib/etcd"
@@ -39,10 +40,10 @@ func (p Plane) EtcdStatefulSet() *appsac.StatefulSetApplyConfiguration {
 			// Peers are known by a CA of their own. etcd's further check, that a peer's address resolves to a name in
 			// its certificate, shuts a restarted member out until DNS catches up. etcd 3.5 would refuse this as a flag.
 			coreac.EnvVar().WithName("ETCD_PEER_SKIP_CLIENT_SAN_VERIFICATION").WithValue("true")).
-		WithPorts(podspec.Port(portClient, EtcdClientPort), podspec.Port(portPeer, etcdPeerPort), podspec.Port("metrics", etcdMetricsPort)).
+		WithPorts(podspec.Port(portClient, EtcdClientPort), podspec.Port(portPeer, etcdPeerPort), podspec.Port("metrics", EtcdMetricsPort)).
 		WithResources(podspec.Requests("25m", "64Mi")).
 		WithVolumeMounts(keys.mount(), coreac.VolumeMount().WithName(etcdVolume).WithMountPath(etcdVolumeDir))
-	podspec.Probed(container, http(etcdMetricsPort, "/readyz"), http(etcdMetricsPort, "/livez"))
+	podspec.Probed(container, http(EtcdMetricsPort, "/readyz"), http(EtcdMetricsPort, "/livez"))
 	// Placement comes with etcd's revision, so that it is taken back if a member's volume cannot follow.
 	pod := p.unplacedPod(tenant.PartEtcd).WithContainers(container).WithVolumes(keys.asVolume())
 
@@ -72,7 +73,7 @@ func (p Plane) etcdFlags(keys *keyring) podspec.Flags {
 		"data-dir":                    etcdVolumeDir + "/data",
 		"listen-client-urls":          fmt.Sprintf("https://0.0.0.0:%d", EtcdClientPort),
 		"listen-peer-urls":            fmt.Sprintf("https://0.0.0.0:%d", etcdPeerPort),
-		"listen-metrics-urls":         fmt.Sprintf("http://0.0.0.0:%d", etcdMetricsPort),
+		"listen-metrics-urls":         fmt.Sprintf("http://0.0.0.0:%d", EtcdMetricsPort),
 		"advertise-client-urls":       url(self, EtcdClientPort),
 		"initial-advertise-peer-urls": url(self, etcdPeerPort),
 		"initial-cluster":             strings.Join(members, ","),

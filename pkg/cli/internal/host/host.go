@@ -14,6 +14,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/discovery"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -37,6 +38,8 @@ var (
 type Host struct {
 	client.WithWatch
 	Discovery *discovery.DiscoveryClient
+	// Core has the subresources that the client lacks.
+	Core corev1client.CoreV1Interface
 	// Version is the version of the host's API server.
 	Version string
 }
@@ -53,6 +56,9 @@ func Connect(ctx context.Context, kubeconfig genericclioptions.RESTClientGetter)
 	}
 	h := &Host{}
 	if h.Discovery, err = discovery.NewDiscoveryClientForConfigAndClient(config, httpClient); err != nil {
+		return nil, err
+	}
+	if h.Core, err = corev1client.NewForConfigAndClient(config, httpClient); err != nil {
 		return nil, err
 	}
 

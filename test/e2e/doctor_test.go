@@ -1,0 +1,111 @@
+//go:build lab
+
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
+)
+
+// wantWell waits until doctor has tried everything, and found nothing.
+func (s space) wantWell(t *testing.T, name string) {
+	t.Helper()
+	eventually(t, "doctor finds nothing", func() error {
+		report, err := try("", "kosmosctl", "doctor", name, "-n", s.name)
+		if err != nil {
+			return err
+		}
+		return expect(strings.Count(report, "✓") == strings.Count(report, "\n")+1, "it says:\n%s", report)
+	})
+}
+
+// wantDiagnosis waits until doctor fails, and says all of parts.
+func (s space) wantDiagnosis(t *testing.T, name string, parts ...string) {
+	t.Helper()
+	eventually(t, "doctor names the fault", func() error {
+		report, err := try("", "kosmosctl", "doctor", name, "-n", s.name, "--timeout=20s")
+		for _, part := range parts {
+			if err == nil || !strings.Contains(err.Error(), part) {
+				return expect(false, "it does not fail with %q:\n%s", part, report)
+			}
+		}
+		t.Log("\n" + report)
+		return nil
+	})
+}
+
+func TestDoctorAndUsers(t *testing.T) {
+	s := newSpace(t, "users")
+	kosmosctl(t, "create", "vc", "demo", "-n", s.name, "--nodes", "1")
+	admin := s.open(t, "demo")
+
+	step(t, "doctor finds a Ready cluster well, and leaves nothing", func(t *testing.T) {
+		report := kosmosctl(t, "doctor", "demo", "-n", s.name)
+		t.Log("\n" + report)
+		wantIn(t, report, "✓ address", "✓ certificates", "✓ etcd", "✓ control plane", "✓ machines", "✓ tunnel", "✓ DNS", "✓ status")
+		if pods := admin.kubectl(t, "get", "pods", "-A", "-o", "name"); strings.Contains(pods, "doctor") {
+			t.Errorf("the cluster has:\n%s", pods)
+		}
+	})
+
+	admin.kubectl(t, "create", "clusterrolebinding", "developers", "--clusterrole=view", "--group=developers")
+	t.Setenv("KUBECACHEDIR", t.TempDir())
+	for user, way := range map[string]string{"alice": "--exec=false", "bob": "--exec"} {
+		step(t, user+" logs in with "+way, func(t *testing.T) {
+			path := filepath.Join(t.TempDir(), "kubeconfig")
+			check(t, os.WriteFile(path, []byte(kosmosctl(t, "get", "kubeconfig", "demo", "-n", s.name, "--user", user, "--group", "developers", "--ttl", "10m", way)), 0o600))
+			// The plugin must find the host although this hides it.
+			t.Setenv("KUBECONFIG", path)
+			wantIn(t, must(try("", "kubectl", "auth", "whoami"))(t), user, "developers")
+			wantIn(t, must(try("", "kubectl", "get", "services"))(t), "kubernetes")
+			_, err := try("", "kubectl", "get", "secrets")
+			wantRefusal(t, err, `User "`+user+`" cannot list`)
+		})
+	}
+	if requests := admin.kubectl(t, "get", "csr", "-o", "name"); strings.Count(requests, "kosmosctl-user-") != 2 {
+		t.Errorf("want one certificate for each user, got:\n%s", requests)
+	}
+}
+
+func TestLongDoctorNamesFaults(t *testing.T) {
+	s := newSpace(t, "doctor")
+	kosmosctl(t, "create", "vc", "demo", "-n", s.name, "--nodes", "1")
+	admin, machine := s.open(t, "demo"), s.get(t, "demo").Status.Nodes[0].Name
+
+	step(t, "a stopped agent and kubelet", func(t *testing.T) {
+		on(t, machine, "systemctl", "stop", "node-agent", "kubelet")
+		t.Cleanup(func() { on(t, machine, "systemctl", "start", "node-agent", "kubelet") })
+		s.wantDiagnosis(t, "demo", "✓ etcd", "✗ machines", "systemctl status node-agent", "systemctl status kubelet")
+	})
+	s.wantWell(t, "demo")
+
+	step(t, "an address that leads nowhere", func(t *testing.T) {
+		s.patch(t, "demo", "exposure: {address: '"+globalNode(t, machine).Spec.NodeIP+"'}")
+		s.reaches(t, "demo", v1alpha1.ConditionReady, "Ready")
+		s.wantDiagnosis(t, "demo", "✗ address", "correct spec.exposure.address", "✓ tunnel", "✓ DNS")
+	})
+
+	// Otherwise the operator would repair the rest before doctor saw it.
+	s.patch(t, "demo", "paused: true")
+	step(t, "no CoreDNS", func(t *testing.T) {
+		s.kubectl(t, "scale", "deployment/demo-coredns", "--replicas=0")
+		s.wantDiagnosis(t, "demo", "✓ machines", "✓ tunnel", "✗ DNS", "cannot resolve", "demo-coredns has no pod")
+	})
+	step(t, "no tunnel agent", func(t *testing.T) {
+		admin.kubectl(t, "delete", "daemonset", "-n", "kube-system", "konnectivity-agent")
+		admin.kubectl(t, "delete", "pods", "-n", "kube-system", "-l", "k8s-app=konnectivity-agent", "--now")
+		s.wantDiagnosis(t, "demo", "✗ tunnel", "it runs no konnectivity-agent")
+	})
+	step(t, "a damaged certificate", func(t *testing.T) {
+		s.kubectl(t, "patch", "secret", "demo-cert", "-p", `{"stringData":{"scheduler.crt":"damaged"}}`)
+		s.wantDiagnosis(t, "demo", "✗ certificates", "scheduler.crt in the Secret demo-cert")
+	})
+	step(t, "no etcd", func(t *testing.T) {
+		s.kubectl(t, "scale", "statefulset/demo-etcd", "--replicas=0")
+		s.wantDiagnosis(t, "demo", "✗ etcd", "demo-etcd has no pod", "cannot read from etcd")
+	})
+}
