@@ -53,11 +53,11 @@ func TestLongTunnelOverTCP(t *testing.T) {
 		eventually(t, "the replica stops serving", func() error {
 			webhook := leaving.callsWebhook(t.Context())
 			// The successor takes the same address, so an answer is this replica's only while its pod exists.
-			if leaving.Get(t.Context(), client.ObjectKey{Name: "default"}, &corev1.Namespace{}) != nil || !exists(t, leaving.pod) {
-				return nil
+			serves := leaving.Get(t.Context(), client.ObjectKey{Name: "default"}, &corev1.Namespace{}) == nil && exists(t, leaving.pod)
+			if serves {
+				check(t, webhook)
 			}
-			check(t, webhook)
-			return errors.New("it still serves")
+			return expect(!serves, "it still serves")
 		})
 		w.wantEveryReplicaThrough(t, 2)
 	})
