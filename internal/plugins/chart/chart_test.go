@@ -69,6 +69,15 @@ func TestAnOptionStaysTextOrIsRefused(t *testing.T) {
 	}
 }
 
+func TestValuesMayHoldTheirAuthorsOwnTemplate(t *testing.T) {
+	objects, err := render(t, map[string]string{"templates/a.yaml": head + "  it: {{ tpl .Values.it . }}"}, Request{
+		ValuesFiles: []files.File{{Data: []byte(`it: '{{"{{"}} .Chart.Name }}-{{ .it }}'`)}}, Variables: manifest.Variables{"it": "one"},
+	})
+	if err != nil || !cmp.Equal(objects[0].Object["data"], map[string]any{"it": "app-one"}) {
+		t.Errorf("got %v, %v", objects, err)
+	}
+}
+
 func TestASchemaLoadsNothing(t *testing.T) {
 	// Either would fail the values, if it were read.
 	file := filepath.Join(t.TempDir(), "schema.json")

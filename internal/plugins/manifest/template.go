@@ -69,7 +69,7 @@ func scalarOf(text string) any {
 func (e *Expansion) Run(name, text string) (string, error) {
 	parsed, err := template.New(name).Funcs(functions).Funcs(template.FuncMap{markFunction: e.mark}).Parse(text)
 	if err != nil {
-		return "", fmt.Errorf("%w; if the {{ is for another program, write {{\"{{\"}} or set literal", err)
+		return "", fmt.Errorf("%w; if the {{ is for another program, write {{\"{{\"}}, or set yaml.literal", err)
 	}
 	for _, defined := range parsed.Templates() {
 		markActions(defined.Root)
@@ -91,7 +91,7 @@ func markActions(list *parse.ListNode) {
 		var branch parse.BranchNode
 		switch node := node.(type) {
 		case *parse.ActionNode:
-			if len(node.Pipe.Decl) == 0 {
+			if len(node.Pipe.Decl) == 0 && !isConstant(node.Pipe) {
 				action := node.String()
 				node.Pipe.Cmds = append(node.Pipe.Cmds, &parse.CommandNode{NodeType: parse.NodeCommand, Pos: node.Pos, Args: []parse.Node{
 					parse.NewIdentifier(markFunction).SetPos(node.Pos),
@@ -108,6 +108,11 @@ func markActions(list *parse.ListNode) {
 		markActions(branch.List)
 		markActions(branch.ElseList)
 	}
+}
+
+// isConstant tells whether a pipeline is the template's own text, as in {{"{{"}}.
+func isConstant(pipe *parse.PipeNode) bool {
+	return len(pipe.Cmds) == 1 && len(pipe.Cmds[0].Args) == 1 && pipe.Cmds[0].Args[0].Type() == parse.NodeString
 }
 
 type unsetError struct{ action string }
