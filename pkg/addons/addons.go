@@ -47,3 +47,13 @@ func onEveryMachine(name string, pod *coreac.PodSpecApplyConfiguration) *appsac.
 			WithRollingUpdate(appsac.RollingUpdateDaemonSet().WithMaxUnavailable(intstr.FromString("25%")))).
 		WithTemplate(coreac.PodTemplateSpec().WithLabels(appLabels(name)).WithSpec(pod)))
 }
+
+// RollPast lets the DaemonSets among objects roll on the other nodes while some are silent. Kubernetes counts those
+// as unavailable, and one would otherwise keep a new address from every machine of a small cluster.
+func RollPast(objects []runtime.ApplyConfiguration, silent, nodes int) {
+	for _, object := range objects {
+		if daemonSet, ok := object.(*appsac.DaemonSetApplyConfiguration); ok && silent > 0 {
+			daemonSet.Spec.UpdateStrategy.RollingUpdate.WithMaxUnavailable(intstr.FromInt32(int32(silent + (nodes+3)/4)))
+		}
+	}
+}

@@ -93,7 +93,7 @@ func TestKeepalivedNeverUsesMulticast(t *testing.T) {
 	}{
 		{holders, 0, "virtual_router_id 1 priority 150 advert_int 1 unicast_src_ip 192.0.2.11 unicast_peer { 192.0.2.12 }"},
 		{holders, 1, "priority 125 advert_int 1 unicast_src_ip 192.0.2.12 unicast_peer { 192.0.2.11 }"},
-		{holders[:1], 0, "unicast_peer { 192.0.2.11 }"},
+		{holders[:1], 0, "unicast_peer { 192.0.2.0 }"},
 	} {
 		if got := strings.Join(strings.Fields(keepalivedConfig(netip.MustParseAddr("192.0.2.255"), c.holders, c.self)), " "); !strings.Contains(got, c.want) {
 			t.Errorf("%q lacks %q", got, c.want)

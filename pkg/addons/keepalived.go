@@ -66,10 +66,12 @@ func Keepalived(t *tenant.Tenant, access tenant.Access, holders []Holder) []runt
 func keepalivedConfig(vip netip.Addr, holders []Holder, self int) string {
 	var peers []string
 	for i, holder := range holders {
-		// With no peer at all, keepalived would fall back to multicast.
-		if i != self || len(holders) == 1 {
+		if i != self {
 			peers = append(peers, holder.Address.String())
 		}
+	}
+	if len(peers) == 0 {
+		peers = []string{nowhere(vip)}
 	}
 	bytes := vip.AsSlice()
 	return fmt.Sprintf(`global_defs {
@@ -101,6 +103,14 @@ vrrp_instance api {
     }
 }
 `, keepalivedDir, checkScript, int(bytes[len(bytes)-1])%255+1, 150-25*self, holders[self].Address, strings.Join(peers, "\n        "), vipAddress(vip))
+}
+
+// nowhere returns an address that no host has. With no peer at all, keepalived would fall back to multicast.
+func nowhere(like netip.Addr) string {
+	if like.Is4() {
+		return "192.0.2.0"
+	}
+	return "100::1"
 }
 
 // vipAddress marks an IPv6 address as deprecated, or the machine would use it for connections of its own.

@@ -45,3 +45,17 @@ func TestLongFourMachinesSurviveAControlPlaneNode(t *testing.T) {
 		})
 	}
 }
+
+func TestLongANewAddressPassesADeadMachine(t *testing.T) {
+	s := newSpace(t, "past")
+	s.apply(t, "t", "promotePolicies: [{nodeCount: 2}]")
+	tenant := s.ready(t, "t")
+	dead := must(theLab.Machine("n3"))(t)
+	check(t, dead.Kill(t.Context()))
+	defer func() { check(t, dead.Boot(t.Context())) }()
+	tenant.await(t, "condition=Ready=Unknown", "node/n3")
+
+	s.patch(t, "t", "kubeInKubeConfig: {externalPort: 24443}")
+	s.reaches(t, "t", v1alpha1.ConditionControlPlaneReady, "Ready")
+	s.open(t, "t").wantMachineAt(t, "n2", "198.18.0.11:24443")
+}

@@ -62,7 +62,6 @@ func TestLongVirtualIP(t *testing.T) {
 		kept := s.get(t, "t").Status.Nodes[0].Name
 		wantHolder(t, vip, kept, map[string]string{"n2": "n3", "n3": "n2"}[kept])
 		tenant.answersAt(t, address, vip)
-		t.Log(tenant.kubectl(t, "logs", "-n", "kube-system", "daemonset/keepalived"))
 	})
 	step(t, "no machine keeps it after the tenant", func(t *testing.T) {
 		kosmosctl(t, "delete", "vc", "t", "-n", s.name)

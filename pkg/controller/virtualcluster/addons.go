@@ -40,13 +40,24 @@ func (p *pass) installAddons(ctx context.Context) error {
 	if err := p.connection.Client.List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
 		return err
 	}
-	machines := slices.DeleteFunc(nodes.Items, func(node corev1.Node) bool { return !lent(&node) })
+	var machines []corev1.Node
+	silent := 0
+	for _, node := range nodes.Items {
+		if lent(&node) {
+			machines = append(machines, node)
+		}
+		if condition.NodeReady(&node).Status == corev1.ConditionUnknown {
+			silent++
+		}
+	}
 	holders := p.chooseHolders(machines)
+	desired = slices.Concat(desired, bootstrap, addons.Keepalived(p.plane.Tenant, p.plane.Access, holders))
+	addons.RollPast(desired, silent, len(nodes.Items))
 
 	objects := &apply.Applier{Client: p.connection.Client, Labels: map[string]string{v1alpha1.LabelManagedBy: v1alpha1.ManagedBy}}
 	var applied []client.Object
 	var refused error
-	for _, one := range slices.Concat(desired, bootstrap, addons.Keepalived(p.plane.Tenant, p.plane.Access, holders)) {
+	for _, one := range desired {
 		switch object, err := apply.Apply[client.Object](ctx, objects, one); {
 		case apierrors.IsInvalid(err) || apierrors.IsForbidden(err):
 			// A policy of the tenant's that refuses one add-on must not keep the others from following an address.
