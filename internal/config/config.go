@@ -86,6 +86,8 @@ type Certificates struct {
 type Placement struct {
 	// NodeLabel marks the host nodes for control planes. If no node has it, any node that cannot be lent serves.
 	NodeLabel string `json:"nodeLabel"`
+	// AllowedTaints are the keys of the taints that a VirtualCluster may tolerate.
+	AllowedTaints []string `json:"allowedTaints"`
 }
 
 // Machines says how machines are reached and moved.

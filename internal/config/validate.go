@@ -113,4 +113,7 @@ func (c Config) validateMachines(p *problems) {
 	p.require(len(validation.IsQualifiedName(m.ControlPlaneLabel)) == 0, "machines.controlPlaneLabel", m.ControlPlaneLabel, "must be the key of a label")
 	p.require(c.Placement.NodeLabel == "" || len(validation.IsQualifiedName(c.Placement.NodeLabel)) == 0,
 		"placement.nodeLabel", c.Placement.NodeLabel, "must be the key of a label")
+	for _, key := range c.Placement.AllowedTaints {
+		p.require(len(validation.IsQualifiedName(key)) == 0, "placement.allowedTaints", key, "must be the key of a taint")
+	}
 }

@@ -4,6 +4,7 @@ package coredns
 import (
 	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -37,9 +38,10 @@ func Config(t *tenant.Tenant, kubeconfig string) map[string]string {
 	if len(t.Forwarding.Upstreams) > 0 {
 		upstreams = join(t.Forwarding.Upstreams)
 	}
+	// The first forward that matches is used, and all come after the cluster's own names, which a zone may enclose.
 	var zones strings.Builder
-	for _, zone := range t.Forwarding.Zones {
-		fmt.Fprintf(&zones, "%s:%d {\n    errors\n    forward . %s\n    cache 30\n    loadbalance\n}\n", zone.Name, dnsPort, join(zone.Servers))
+	for _, zone := range slices.SortedStableFunc(slices.Values(t.Forwarding.Zones), func(a, b tenant.Zone) int { return len(b.Name) - len(a.Name) }) {
+		fmt.Fprintf(&zones, "    forward %s %s\n", zone.Name, join(zone.Servers))
 	}
 	// The cluster's own names are in memory already, and a cached denial would hide a new Service.
 	return map[string]string{"Corefile": fmt.Sprintf(`.:%[1]d {
@@ -54,7 +56,7 @@ func Config(t *tenant.Tenant, kubeconfig string) map[string]string {
         fallthrough in-addr.arpa ip6.arpa
         ttl 30
     }
-    forward . %[7]s {
+%[8]s    forward . %[7]s {
         max_concurrent 1000
     }
     cache 30 {
@@ -63,7 +65,7 @@ func Config(t *tenant.Tenant, kubeconfig string) map[string]string {
     }
     loadbalance
 }
-`, dnsPort, healthPort, readyPort, metricsPort, t.Network.DNSDomain, kubeconfig, upstreams) + zones.String()}
+`, dnsPort, healthPort, readyPort, metricsPort, t.Network.DNSDomain, kubeconfig, upstreams, zones.String())}
 }
 
 func join(servers []netip.AddrPort) string {

@@ -8,11 +8,13 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	appsac "k8s.io/client-go/applyconfigurations/apps/v1"
 	coreac "k8s.io/client-go/applyconfigurations/core/v1"
 
+	"github.com/kubenest-io/kubenest/internal/condition"
 	"github.com/kubenest-io/kubenest/internal/podspec"
 	"github.com/kubenest-io/kubenest/pkg/tenant"
 )
@@ -50,10 +52,22 @@ func onEveryMachine(name string, pod *coreac.PodSpecApplyConfiguration) *appsac.
 
 // RollPast lets the DaemonSets among objects roll on the other nodes while some are silent. Kubernetes counts those
 // as unavailable, and one would otherwise keep a new address from every machine of a small cluster.
-func RollPast(objects []runtime.ApplyConfiguration, silent, nodes int) {
+func RollPast(objects []runtime.ApplyConfiguration, nodes []corev1.Node) {
 	for _, object := range objects {
-		if daemonSet, ok := object.(*appsac.DaemonSetApplyConfiguration); ok && silent > 0 {
-			daemonSet.Spec.UpdateStrategy.RollingUpdate.WithMaxUnavailable(intstr.FromInt32(int32(silent + (nodes+3)/4)))
+		daemonSet, ok := object.(*appsac.DaemonSetApplyConfiguration)
+		if !ok {
+			continue
+		}
+		var all, silent int32
+		for i := range nodes {
+			if labels.SelectorFromValidatedSet(daemonSet.Spec.Template.Spec.NodeSelector).Matches(labels.Set(nodes[i].Labels)) {
+				if all++; condition.NodeReady(&nodes[i]).Status == corev1.ConditionUnknown {
+					silent++
+				}
+			}
+		}
+		if silent > 0 {
+			daemonSet.Spec.UpdateStrategy.RollingUpdate.WithMaxUnavailable(intstr.FromInt32(silent + (all+3)/4))
 		}
 	}
 }

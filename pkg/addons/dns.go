@@ -20,8 +20,9 @@ import (
 const (
 	// DNSService names the Service, in kube-system, that pods send their queries to.
 	DNSService = "kube-dns"
-	dnsName    = "coredns"
-	dnsRole    = "system:coredns"
+	// DNSWorkload names the Deployment, in kube-system, of a CoreDNS that runs in the tenant.
+	DNSWorkload = "coredns"
+	dnsRole     = "system:coredns"
 )
 
 func dns(t *tenant.Tenant, access tenant.Access) []runtime.ApplyConfiguration {
@@ -31,25 +32,35 @@ func dns(t *tenant.Tenant, access tenant.Access) []runtime.ApplyConfiguration {
 	labels := appLabels(DNSService)
 	service := coreac.Service(DNSService, namespace).WithLabels(labels).
 		WithSpec(coreac.ServiceSpec().WithClusterIP(t.Network.DNSIP().String()).WithPorts(coredns.ServicePorts()...))
-	switch {
-	case t.DNSOnHost:
-		rights := []runtime.ApplyConfiguration{role, grant(dnsRole, dnsRole, named(rbacv1.UserKind, pki.DNSUser))}
-		if t.Supplied.HostDNSService {
-			return rights
-		}
-		return append(rights, dnsOnHost(service, access)...)
-	case t.Supplied.TenantDNS:
+	if !t.DNSOnHost && t.Supplied.TenantDNS {
 		return nil
 	}
+	binding := grant(dnsRole, dnsRole)
+	objects := []runtime.ApplyConfiguration{role, binding}
+	if t.DNSOnHost || t.DNSMoving {
+		binding.WithSubjects(named(rbacv1.UserKind, pki.DNSUser))
+	}
+	if !t.DNSOnHost || t.DNSMoving {
+		binding.WithSubjects(serviceAccount(DNSWorkload))
+		objects = append(objects, dnsInTenant(t)...)
+	}
+	switch {
+	case !t.DNSOnHost:
+		service.Spec.WithSelector(labels)
+		return append(objects, service)
+	case t.Supplied.HostDNSService:
+		return objects
+	}
+	return append(objects, dnsOnHost(service, access)...)
+}
 
-	service.Spec.WithSelector(labels)
-	config := coredns.Config(t, "")
-	pod := coredns.Into(podspec.Restricted(), t, dnsName).WithServiceAccountName(dnsName).WithPriorityClassName("system-cluster-critical").
+func dnsInTenant(t *tenant.Tenant) []runtime.ApplyConfiguration {
+	labels, config := appLabels(DNSService), coredns.Config(t, "")
+	pod := coredns.Into(podspec.Restricted(), t, DNSWorkload).WithServiceAccountName(DNSWorkload).WithPriorityClassName("system-cluster-critical").
 		WithAffinity(coreac.Affinity().WithPodAntiAffinity(podspec.Apart(labels)))
 	return []runtime.ApplyConfiguration{
-		coreac.ServiceAccount(dnsName, namespace), role, grant(dnsRole, dnsRole, serviceAccount(dnsName)), service,
-		coreac.ConfigMap(dnsName, namespace).WithData(config),
-		appsac.Deployment(dnsName, namespace).WithLabels(labels).WithSpec(appsac.DeploymentSpec().
+		coreac.ServiceAccount(DNSWorkload, namespace), coreac.ConfigMap(DNSWorkload, namespace).WithData(config),
+		appsac.Deployment(DNSWorkload, namespace).WithLabels(labels).WithSpec(appsac.DeploymentSpec().
 			WithReplicas(2).WithRevisionHistoryLimit(2).WithSelector(podspec.Selector(labels)).
 			WithTemplate(podspec.Template(labels, checksum.OfFiles(config), pod))),
 	}

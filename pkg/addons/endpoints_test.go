@@ -7,9 +7,12 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
+	appsac "k8s.io/client-go/applyconfigurations/apps/v1"
 	coreac "k8s.io/client-go/applyconfigurations/core/v1"
 	discoveryac "k8s.io/client-go/applyconfigurations/discovery/v1"
 
+	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/tenant"
 	"github.com/kubenest-io/kubenest/pkg/tenant/tenanttest"
 )
@@ -98,5 +101,25 @@ func TestKeepalivedNeverUsesMulticast(t *testing.T) {
 		if got := strings.Join(strings.Fields(keepalivedConfig(netip.MustParseAddr("192.0.2.255"), c.holders, c.self)), " "); !strings.Contains(got, c.want) {
 			t.Errorf("%q lacks %q", got, c.want)
 		}
+	}
+}
+
+func TestRollPastCountsOnlyADaemonSetsOwnNodes(t *testing.T) {
+	nodes := make([]corev1.Node, 8)
+	for i := range nodes {
+		nodes[i].Labels = map[string]string{corev1.LabelOSStable: "linux", v1alpha1.LabelKeepalivedNode: fmt.Sprint(i < 3)}
+	}
+	nodes[7].Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionUnknown}}
+	access := twoEntries(func(a *tenant.Access) { a.VIP = netip.MustParseAddr("192.0.2.99") })
+	all := append(objects(t, "", access), Keepalived(tenanttest.New(t, "t1", ""), access, nil)...)
+	RollPast(all, nodes)
+	got := map[string]string{}
+	for _, object := range all {
+		if daemonSet, ok := object.(*appsac.DaemonSetApplyConfiguration); ok {
+			got[*daemonSet.Name] = daemonSet.Spec.UpdateStrategy.RollingUpdate.MaxUnavailable.String()
+		}
+	}
+	if got["kube-proxy"] != "3" || got["keepalived"] != "25%" {
+		t.Errorf("got %v", got)
 	}
 }

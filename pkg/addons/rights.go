@@ -17,8 +17,8 @@ func rights() []runtime.ApplyConfiguration {
 	}
 }
 
-func grant(name, role string, subject *rbacac.SubjectApplyConfiguration) *rbacac.ClusterRoleBindingApplyConfiguration {
-	return rbacac.ClusterRoleBinding(name).WithSubjects(subject).
+func grant(name, role string, subjects ...*rbacac.SubjectApplyConfiguration) *rbacac.ClusterRoleBindingApplyConfiguration {
+	return rbacac.ClusterRoleBinding(name).WithSubjects(subjects...).
 		WithRoleRef(rbacac.RoleRef().WithAPIGroup(rbacv1.GroupName).WithKind("ClusterRole").WithName(role))
 }
 

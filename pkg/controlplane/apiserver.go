@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -25,7 +26,7 @@ func (p Plane) APIServerObjects() (*coreac.ConfigMapApplyConfiguration, *appsac.
 	if err != nil {
 		return nil, nil, err
 	}
-	port := p.APIServerPort()
+	port := p.listenPorts().APIServer
 	apiServer := podspec.Container("kube-apiserver", p.Images.APIServer, "kube-apiserver", podspec.BindService).
 		WithArgs(p.apiServerFlags(keys).Args()...).
 		WithEnv(podspec.FieldEnv("POD_IP", "status.podIP")).
@@ -47,14 +48,13 @@ func (p Plane) APIServerObjects() (*coreac.ConfigMapApplyConfiguration, *appsac.
 	return coreac.ConfigMap(p.TunnelConfigMap(), p.Namespace).WithData(map[string]string{egressFile: string(egress)}), deployment, nil
 }
 
-// APIServerPort returns the port on which the API server's pods listen.
-func (p Plane) APIServerPort() int32 { return p.listenPorts().APIServer }
-
 // apiServerStrategy starts a new pod before it stops an old one, unless the old one holds the node's ports.
 func (p Plane) apiServerStrategy() *appsac.DeploymentStrategyApplyConfiguration {
 	surge, unavailable := intstr.FromInt32(1), intstr.FromInt32(0)
 	if p.onHostNetwork() {
-		surge, unavailable = unavailable, surge
+		// A replica with no node to run on counts as unavailable, and must not keep a change from the others.
+		live := slices.DeleteFunc(slices.Clone(p.Access.Entries), func(entry tenant.Entry) bool { return entry.Down })
+		surge, unavailable = intstr.FromInt32(0), intstr.FromInt32(1+p.APIServer.Replicas-max(1, int32(len(live))))
 	}
 	return appsac.DeploymentStrategy().WithType(appsv1.RollingUpdateDeploymentStrategyType).
 		WithRollingUpdate(appsac.RollingUpdateDeployment().WithMaxSurge(surge).WithMaxUnavailable(unavailable))

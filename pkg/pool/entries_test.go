@@ -7,7 +7,7 @@ import (
 
 func TestEntries(t *testing.T) {
 	candidates := []Candidate{
-		{Name: "busy", Usable: true, Tenants: 5}, {Name: "b", Usable: true}, {Name: "a", Usable: true}, {Name: "rebooting"}, {Name: "lost", Lost: true},
+		{Name: "busy", Usable: true, Tenants: 5}, {Name: "b", Usable: true}, {Name: "a", Usable: true}, {Name: "rebooting", Down: true}, {Name: "lost", Lost: true},
 	}
 	for _, c := range []struct {
 		name, current string
@@ -18,6 +18,7 @@ func TestEntries(t *testing.T) {
 		{"only usable nodes are new entries", "", 9, "a b busy"},
 		{"growing keeps the address", "busy", 2, "busy a"},
 		{"shrinking keeps the address", "busy a", 1, "busy"},
+		{"shrinking keeps what works", "rebooting a", 1, "a"},
 		{"a short outage moves nothing", "rebooting", 1, "rebooting"},
 		{"a deleted node is replaced", "gone", 1, "a"},
 		{"a lost node is replaced", "lost busy", 2, "busy a"},

@@ -80,6 +80,9 @@ func (a Access) URL() string {
 	if len(a.Balancer) > 0 {
 		host, port = a.Balancer[0], ServicePort
 	}
+	if public, err := netip.ParseAddr(a.Public.Host); err == nil && public == a.VIP {
+		port = a.Ports.APIServer
+	}
 	return httpsURL(cmp.Or(a.Public.Host, host), cmp.Or(a.Public.Port, port))
 }
 

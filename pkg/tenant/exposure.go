@@ -16,10 +16,14 @@ const maxNodePortEntries = 3
 
 // EntriesWanted returns how many host nodes should lead to the API server.
 func (t *Tenant) EntriesWanted() int {
-	if t.Exposure == v1alpha1.ExposureHostNetwork {
+	switch t.Exposure {
+	case v1alpha1.ExposureHostNetwork:
 		return int(t.APIServer.Replicas)
+	case v1alpha1.ExposureNodePort:
+		return min(int(t.APIServer.Replicas), maxNodePortEntries)
 	}
-	return min(int(t.APIServer.Replicas), maxNodePortEntries)
+	// The balancer outlasts a node, so DNS on the host should too.
+	return maxNodePortEntries
 }
 
 // LoadBalancer is what the user wants of the Service in loadBalancer mode.

@@ -15,7 +15,10 @@ func TestTheAddressForPeople(t *testing.T) {
 		"https://[2001:db8::1]:20000": func(a *tenant.Access) { a.Entries[0].Address = netip.MustParseAddr("2001:db8::1") },
 		"https://lb.example:443":      func(a *tenant.Access) { a.Balancer = []string{"lb.example", "203.0.113.1"} },
 		"https://[2001:db8::2]:443":   func(a *tenant.Access) { a.Balancer, a.Public.Host = []string{"lb.example"}, "2001:db8::2" },
-		"https://api.example:6443":    func(a *tenant.Access) { a.Public = tenant.Public{Host: "api.example", Port: 6443} },
+		"https://192.0.2.9:20000": func(a *tenant.Access) {
+			a.Balancer, a.VIP, a.Public.Host = []string{"lb.example"}, netip.MustParseAddr("192.0.2.9"), "192.0.2.9"
+		},
+		"https://api.example:6443": func(a *tenant.Access) { a.Public = tenant.Public{Host: "api.example", Port: 6443} },
 	} {
 		access := tenanttest.Access()
 		if change(&access); access.URL() != want {

@@ -2,7 +2,7 @@ package tenant
 
 import (
 	"net/netip"
-	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -35,8 +35,8 @@ func newForwarding(spec v1alpha1.DNS, clusterDomain string) (Forwarding, field.E
 		if len(validation.IsDNS1123SubdomainWithUnderscore(zone.Name)) > 0 {
 			problems = append(problems, field.Invalid(path.Child("name"), zone.Name, "must be a DNS name"))
 		}
-		if slices.Contains([]string{clusterDomain, "svc." + clusterDomain, "pod." + clusterDomain}, zone.Name) {
-			problems = append(problems, field.Invalid(path.Child("name"), zone.Name, "would hide the cluster's own names"))
+		if strings.HasSuffix("."+zone.Name, "."+clusterDomain) {
+			problems = append(problems, field.Invalid(path.Child("name"), zone.Name, "lies in the cluster's own domain, "+clusterDomain))
 		}
 		servers, serverProblems := parseServers(path.Child("forwardTo"), zone.ForwardTo)
 		forwarding.Zones, problems = append(forwarding.Zones, Zone{zone.Name, servers}), append(problems, serverProblems...)

@@ -12,4 +12,4 @@ type Supplied struct {
 }
 
 // RunsHostDNS tells whether the built-in CoreDNS runs on the host.
-func (t *Tenant) RunsHostDNS() bool { return t.DNSOnHost && !t.Supplied.HostDNS }
+func (t *Tenant) RunsHostDNS() bool { return (t.DNSOnHost || t.DNSMoving) && !t.Supplied.HostDNS }

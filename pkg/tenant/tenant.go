@@ -47,8 +47,9 @@ type Tenant struct {
 	// ExtraNames are the user's addresses and DNS names for the API server's certificate.
 	ExtraNames []string
 	Tunnel     v1alpha1.TunnelMode
-	DNSOnHost  bool
-	Forwarding Forwarding
+	// DNSOnHost tells where queries go. DNSMoving runs a second CoreDNS in the other place, to take over; New leaves it false.
+	DNSOnHost, DNSMoving bool
+	Forwarding           Forwarding
 	// NodeLocalDNS puts a DNS cache on each lent machine.
 	NodeLocalDNS bool
 	// Supplied is not from the VirtualCluster, so New leaves it empty.

@@ -12,6 +12,8 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/crane"
 	"golang.org/x/net/dns/dnsmessage"
+
+	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
 
 func TestLongZonesLast(t *testing.T) {
@@ -26,11 +28,13 @@ func TestLongZonesLast(t *testing.T) {
 		asked++
 		tenant.resolves(t, "web", fmt.Sprintf("host%d.corp.example.", asked), "192.0.2.7")
 		tenant.resolves(t, "web", fmt.Sprintf("host%d.elsewhere.example.", asked), "192.0.2.8")
+		tenant.resolves(t, "web", fmt.Sprintf("host%d.lab.corp.example.", asked), "192.0.2.8")
 		tenant.fetch(t, "web", "http://web", "web")
 	}
 
 	step(t, "pods ask their own machine, which knows the zones", func(t *testing.T) {
-		s.apply(t, "t", fmt.Sprintf(`%s, kubeInKubeConfig: {useNodeLocalDNS: true}, dns: {zones: [{name: corp.example, forwardTo: ["%s"]}], upstreams: ["%s"]}`,
+		s.apply(t, "t", fmt.Sprintf(`%s, kubeInKubeConfig: {useNodeLocalDNS: true}, dns: {upstreams: ["%[3]s"],
+			zones: [{name: local, forwardTo: ["%[3]s"]}, {name: corp.example, forwardTo: ["%[2]s"]}, {name: lab.corp.example, forwardTo: ["%[3]s"]}]}`,
 			onN2, corporate, upstream))
 		s.ready(t, "t").serve(t, "default", "web", "n2")
 		wantNames(t)
@@ -56,7 +60,16 @@ func TestLongZonesLast(t *testing.T) {
 		wantNames(t)
 	})
 	step(t, "they move into the tenant with CoreDNS", func(t *testing.T) {
+		tenant.kubectl(t, "cordon", "n2")
 		s.patch(t, "t", "kubeInKubeConfig: {useTenantDNS: true}")
+		eventually(t, "its pods wait for a node", func() error {
+			message := s.reaches(t, "t", v1alpha1.ConditionAddonsReady, "Starting")
+			return expect(strings.Contains(message, "kube-system/coredns in the cluster: 0 of 2"), "it says %s", message)
+		})
+		tenant.resolves(t, "web", "meanwhile.corp.example.", "192.0.2.7")
+		tenant.kubectl(t, "uncordon", "n2")
+		wantNames(t)
+		host.await(t, "delete", "-n", s.name, "deployment/t-coredns")
 		wantNames(t)
 	})
 	step(t, "the machine loses the cache's address with the cache", func(t *testing.T) {

@@ -70,6 +70,25 @@ func TestEveryAddressOfATenant(t *testing.T) {
 		tenant.wantMachineAt(t, "n2", direct)
 		tenant.callsOwnAPI(t, "past-the-balancer")
 	})
+	step(t, "a mode or a place that cannot be had leaves it as it is", func(t *testing.T) {
+		const level = "pod-security.kubernetes.io/enforce"
+		host.kubectl(t, "label", "namespace", s.name, level+"=restricted")
+		const balanced = "kubeInKubeConfig: {apiServerServiceType: loadBalancer}, exposure: {loadBalancer: {class: example.com/second, annotations: {example.com/size: small}}}"
+		service, pods := s.apiServerService(t, "t"), s.kubectl(t, "get", "replicasets", "-o", "name")
+		for _, c := range []struct{ spec, reason string }{
+			{"kubeInKubeConfig: {apiServerServiceType: hostNetwork}, exposure: null", "HostNetworkForbidden"},
+			{balanced + ", controlPlane: {placement: {nodeSelector: {example.com/typo: x}}}", "NoEntryNode"},
+			{"controlPlane: {placement: {nodeSelector: null, tolerations: [{key: example.com/theirs, operator: Exists}]}}", "TolerationNotAllowed"},
+			{"controlPlane: null", "Ready"},
+		} {
+			s.patch(t, "t", c.spec)
+			s.reaches(t, "t", v1alpha1.ConditionExposureReady, c.reason)
+			s.reaches(t, "t", v1alpha1.ConditionControlPlaneReady, "Ready")
+			if s.apiServerService(t, "t").ResourceVersion != service.ResourceVersion || s.kubectl(t, "get", "replicasets", "-o", "name") != pods {
+				t.Errorf("{%s} changed the Service or the pods", c.spec)
+			}
+		}
+	})
 	step(t, "a new public address and a new name need no manual step", func(t *testing.T) {
 		s.patch(t, "t", "exposure: {address: API.example.org, port: 6443}, externalIps: [other.example.org]")
 		named := s.ready(t, "t")

@@ -42,6 +42,11 @@ func TestLongFourMachinesSurviveAControlPlaneNode(t *testing.T) {
 			tenant.serve(t, "default", name, "n2")
 			tenant.fetch(t, "web", "http://"+name, name)
 			tenant.callsOwnAPI(t, name)
+			s.reaches(t, "t", v1alpha1.ConditionExposureReady, "EntryNodeDown")
+
+			// The dead node must not hold up a change.
+			s.patch(t, "t", "externalIps: ["+name+".example.com]")
+			tenant.answersAt(t, status.MachineEndpoints[1], name+".example.com")
 		})
 	}
 }

@@ -9,6 +9,8 @@ machines:
 plugins:
   allowedNetworks: [198.18.0.1/32]
   plainHTTPRegistries: ["198.18.0.1:5000"]
+placement:
+  allowedTaints: [team]
 datastore:
   replicas: 1
 # The lab's machines share the host's kernel, and may lack CAP_SYS_RESOURCE.

@@ -901,7 +901,8 @@ spec:
                         type: object
                       tolerations:
                         description: tolerations let the pods onto nodes with these
-                          taints.
+                          taints. The operator's placement.allowedTaints must list
+                          their keys.
                         items:
                           description: Toleration is a pod's toleration that must
                             name its key.
@@ -2070,6 +2071,63 @@ spec:
                 - kubeProxy
                 - kubernetesVersion
                 - network
+                type: object
+              placement:
+                description: placement is what entryNodes were chosen for. It stays
+                  in force while the spec's cannot be met.
+                properties:
+                  nodeSelector:
+                    additionalProperties:
+                      type: string
+                    description: nodeSelector holds labels that a node must have.
+                      If an entry node lacks them, the cluster's address moves.
+                    maxProperties: 16
+                    type: object
+                  tolerations:
+                    description: tolerations let the pods onto nodes with these taints.
+                      The operator's placement.allowedTaints must list their keys.
+                    items:
+                      description: Toleration is a pod's toleration that must name
+                        its key.
+                      properties:
+                        effect:
+                          description: effect is the taint's effect. Without it, any
+                            is tolerated.
+                          enum:
+                          - NoSchedule
+                          - PreferNoSchedule
+                          - NoExecute
+                          type: string
+                        key:
+                          description: key is the taint's key. The taints with which
+                            Kubernetes marks a node as unfit cannot be tolerated.
+                          maxLength: 317
+                          minLength: 1
+                          type: string
+                          x-kubernetes-validations:
+                          - message: marks a node as unfit, and cannot be tolerated
+                            rule: '!self.matches(''^node[.](cloudprovider[.])?kubernetes[.]io/'')'
+                        operator:
+                          description: operator is Equal, the default, to compare
+                            the value, or Exists to tolerate any.
+                          enum:
+                          - Equal
+                          - Exists
+                          type: string
+                        value:
+                          description: value is the taint's value.
+                          maxLength: 63
+                          type: string
+                      required:
+                      - key
+                      type: object
+                      x-kubernetes-validations:
+                      - fieldPath: .value
+                        message: must be left out when operator is Exists
+                        rule: self.?operator.orValue('Equal') == 'Equal' || !has(self.value)
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
                 type: object
               plugins:
                 description: plugins are the cluster's supplied components and plugins,

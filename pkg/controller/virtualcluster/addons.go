@@ -8,7 +8,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	discoveryv1 "k8s.io/api/discovery/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -40,19 +39,10 @@ func (p *pass) installAddons(ctx context.Context) error {
 	if err := p.connection.Client.List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
 		return err
 	}
-	var machines []corev1.Node
-	silent := 0
-	for _, node := range nodes.Items {
-		if lent(&node) {
-			machines = append(machines, node)
-		}
-		if condition.NodeReady(&node).Status == corev1.ConditionUnknown {
-			silent++
-		}
-	}
+	machines := slices.DeleteFunc(slices.Clone(nodes.Items), func(node corev1.Node) bool { return !lent(&node) })
 	holders := p.chooseHolders(machines)
 	desired = slices.Concat(desired, bootstrap, addons.Keepalived(p.plane.Tenant, p.plane.Access, holders))
-	addons.RollPast(desired, silent, len(nodes.Items))
+	addons.RollPast(desired, nodes.Items)
 
 	objects := &apply.Applier{Client: p.connection.Client, Labels: map[string]string{v1alpha1.LabelManagedBy: v1alpha1.ManagedBy}}
 	var applied []client.Object
@@ -118,25 +108,4 @@ func addonRolledOut(object client.Object, machines []corev1.Node) error {
 		return nil
 	}
 	return condition.Waiting("Starting", "Waiting for %s/%s in the cluster: %d of %d pods are up to date and ready", object.GetNamespace(), object.GetName(), ready, want)
-}
-
-// dropStaleDNSEndpoints removes the endpoints of a CoreDNS that has moved to the host. Kubernetes leaves them
-// behind when a Service loses its selector, and queries would go to pods that are gone.
-func (p *pass) dropStaleDNSEndpoints(ctx context.Context) error {
-	if !p.plane.DNSOnHost || p.plane.Supplied.HostDNSService {
-		return nil
-	}
-	tenant := p.connection.Client
-	var found discoveryv1.EndpointSliceList
-	if err := tenant.List(ctx, &found, client.InNamespace(metav1.NamespaceSystem), client.MatchingLabels{discoveryv1.LabelServiceName: addons.DNSService}); err != nil {
-		return err
-	}
-	for _, slice := range found.Items {
-		if slice.Labels[discoveryv1.LabelManagedBy] != v1alpha1.ManagedBy {
-			if err := client.IgnoreNotFound(tenant.Delete(ctx, &slice)); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }

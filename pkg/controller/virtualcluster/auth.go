@@ -20,6 +20,7 @@ import (
 	"github.com/kubenest-io/kubenest/internal/condition"
 	"github.com/kubenest-io/kubenest/internal/observe"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
+	"github.com/kubenest-io/kubenest/pkg/controlplane"
 	"github.com/kubenest-io/kubenest/pkg/pki"
 	"github.com/kubenest-io/kubenest/pkg/tenant"
 )
@@ -101,7 +102,7 @@ func (p *pass) checkReloaded(files apiconfig.Files) error {
 	var addresses []string
 	for _, pod := range p.podsOf(tenant.PartAPIServer) {
 		if metav1.HasAnnotation(pod.ObjectMeta, reloadAnnotation) {
-			address := net.JoinHostPort(pod.Status.PodIP, strconv.Itoa(int(p.plane.APIServerPort())))
+			address := net.JoinHostPort(pod.Status.PodIP, strconv.Itoa(int(controlplane.APIServerPort(&pod))))
 			addresses, identity = append(addresses, address), append(identity, []byte(address))
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -122,6 +123,11 @@ func (p *pass) whyNot(machine *v1alpha1.GlobalNode) string {
 	for _, address := range hostnode.IPs(machine.Status.Addresses) {
 		if prefix, overlaps := p.plane.Network.Overlap(address); overlaps {
 			return fmt.Sprintf("its address lies in the cluster's range %s", prefix)
+		}
+	}
+	for _, pods := range p.plane.Network.Pods {
+		if _, found := hostnode.OfFamily(hostnode.Addresses(machine.Status.Addresses, corev1.NodeInternalIP), pods.Addr()); !found && p.plane.Network.Routed {
+			return fmt.Sprintf("it has no address in the family of the cluster's range %s", pods)
 		}
 	}
 	return p.refusedByQuota(machine)

@@ -64,13 +64,16 @@ func (p *pass) chooseEntries(ctx context.Context) ([]tenant.Entry, error) {
 func (p *pass) entryCandidates(nodes []corev1.Node) ([]pool.Candidate, map[string]tenant.Entry) {
 	var candidates []pool.Candidate
 	byName := map[string]tenant.Entry{}
+	before := *p.plane.Tenant
+	before.Settings.Placement = p.cluster.Status.Placement
 	for i := range nodes {
 		node := &nodes[i]
 		entry, found := p.entryAt(node)
-		if !found || !controlplane.MayRunOn(p.plane.Tenant, node) {
+		// A taint that comes later leaves the address alone, but one that the spec has stopped tolerating does not.
+		if !found || !controlplane.MayRunOn(p.plane.Tenant, node) || controlplane.Tolerates(&before, node) && !controlplane.Tolerates(p.plane.Tenant, node) {
 			continue
 		}
-		candidate := pool.Candidate{Name: node.Name, Usable: !entry.Down && controlplane.Tolerates(p.plane.Tenant, node)}
+		candidate := pool.Candidate{Name: node.Name, Down: entry.Down, Usable: !entry.Down && controlplane.Tolerates(p.plane.Tenant, node)}
 		if entry.Down && slices.Contains(p.cluster.Status.EntryNodes, node.Name) {
 			candidate.Lost = p.elapsed(condition.NodeReady(node).LastTransitionTime.Time, entryPatience)
 		}
@@ -97,8 +100,21 @@ func (p *pass) entryAt(node *corev1.Node) (entry tenant.Entry, found bool) {
 
 func (p *pass) suitableEntry() string {
 	suitable := "that is Ready, untainted and reserved, and has an " + string(p.AddressType) + " of the family of " + p.plane.Network.Services[0].String()
+	if len(p.plane.Settings.Placement.NodeSelector) > 0 {
+		suitable += ", and that spec.controlPlane.placement selects"
+	}
 	if p.plane.NodeLabel != "" {
 		suitable = "labelled " + p.plane.NodeLabel + " " + suitable
 	}
 	return suitable
+}
+
+// checkEntries reports a node that is down when no other stands in for it.
+func checkEntries(access tenant.Access) error {
+	first := access.Entries[0]
+	inKubeconfigs := len(access.Balancer) == 0 && access.Public.Host == ""
+	if first.Down && (inKubeconfigs || !slices.ContainsFunc(access.Entries, func(entry tenant.Entry) bool { return !entry.Down })) {
+		return condition.Waiting("EntryNodeDown", "The host node %s, through which the cluster is reached, is not Ready; after %s another takes its place, if there is one", first.Node, entryPatience)
+	}
+	return nil
 }

@@ -26,11 +26,12 @@ const poolRetry = 5 * time.Second
 // cannot be had, a tenant that can do without it goes on with what it has.
 func (p *pass) expose(ctx context.Context) error {
 	// The choices come first, so that a change of mode that cannot be made leaves the Services as they are.
-	chosen, err := p.choose(ctx)
+	asked := p.plane.Exposure
+	chosen, err := p.chooseOrStay(ctx)
 	if err != nil {
 		return err
 	}
-	services, err := p.applyServices(ctx)
+	services, err := p.applyServices(ctx, p.plane.Exposure != asked)
 	if err != nil {
 		return err
 	}
@@ -55,53 +56,29 @@ func (p *pass) expose(ctx context.Context) error {
 		p.makeDo(condition.Waiting("WaitingForLoadBalancer", "Service %s has no address yet; if that lasts, see its events, and whether the host has a load balancer controller",
 			p.names.Workload(tenant.PartAPIServer)))
 	}
+	p.makeDo(checkEntries(access))
 	status.Exposure, status.PortMap, status.Endpoint = p.plane.Exposure, access.Ports.Map(), access.URL()
 	status.MachineEndpoints, status.LoadBalancerAddresses = access.APIServerRoute().Endpoints(), access.Balancer
 	p.plane.Access = access
 	return p.save(ctx)
 }
 
-// makeDo notes that the tenant goes on without something that it asks for.
-func (p *pass) makeDo(obstacle error) { p.misexposed = p.firstOf(p.misexposed, obstacle) }
-
-// choose returns the part of the Access that tenants compete for, once the status holds it.
-func (p *pass) choose(ctx context.Context) (chosen tenant.Access, err error) {
-	p.addresses.Lock()
-	defer p.addresses.Unlock()
-	if chosen.Entries, err = p.chooseEntries(ctx); err != nil {
-		return chosen, err
-	}
-	onHostNetwork := p.plane.Exposure == v1alpha1.ExposureHostNetwork
-	if onHostNetwork {
-		if chosen.Ports, err = p.choosePorts(ctx, chosen.Nodes()); err != nil {
-			return chosen, err
-		}
-	}
-	if chosen.VIP, err = p.chooseVIP(ctx); err != nil {
-		return chosen, err
-	}
-	status := &p.cluster.Status
-	status.EntryNodes, status.VIPMap = chosen.Nodes(), nil
-	if chosen.VIP.IsValid() {
-		status.VIPMap = map[string]string{v1alpha1.VIPKey: chosen.VIP.String()}
-	}
-	if onHostNetwork {
-		status.Exposure, status.PortMap = p.plane.Exposure, chosen.Ports.Map()
-	}
-	return chosen, p.save(ctx)
-}
-
-func (p *pass) applyServices(ctx context.Context) ([]*corev1.Service, error) {
+// applyServices leaves the API server's Service as it is if its mode is a former one, whose settings the spec lacks:
+// without its annotations, an internal load balancer might become public.
+func (p *pass) applyServices(ctx context.Context, formerMode bool) ([]*corev1.Service, error) {
 	wanted := p.plane.Tenant
 	var live corev1.Service
 	if err := p.host.Get(ctx, client.ObjectKey{Namespace: p.names.Namespace, Name: p.names.Workload(tenant.PartAPIServer)}, &live); client.IgnoreNotFound(err) != nil {
 		return nil, err
 	}
-	if wanted.Exposure == v1alpha1.ExposureLoadBalancer && controlplane.ChangesClass(wanted, &live) {
+	if !formerMode && wanted.Exposure == v1alpha1.ExposureLoadBalancer && controlplane.ChangesClass(wanted, &live) {
 		// The change to the Service brings the next pass, which makes it a load balancer again.
 		between := *wanted
 		between.Exposure, wanted = v1alpha1.ExposureNodePort, &between
 		p.cluster.Status.LoadBalancerAddresses = nil
+	}
+	if formerMode && live.UID == "" && wanted.Exposure == v1alpha1.ExposureLoadBalancer {
+		return nil, p.misexposed
 	}
 	if live.UID == "" && len(wanted.Network.Services) > 1 {
 		// The order of a Service's families is settled when it is made. A single-stack host refuses them, and chooses itself.
@@ -111,6 +88,10 @@ func (p *pass) applyServices(ctx context.Context) ([]*corev1.Service, error) {
 	}
 	var services []*corev1.Service
 	for _, desired := range controlplane.Services(wanted) {
+		if formerMode && *desired.Name == live.Name {
+			services = append(services, &live)
+			continue
+		}
 		service, err := apply.Apply[*corev1.Service](ctx, p.objects, desired)
 		if err != nil {
 			return nil, err

@@ -72,7 +72,7 @@ func (r *reconciler) newPass(cluster *v1alpha1.VirtualCluster) *pass {
 
 // converge takes every step on every pass. Each does nothing when all is as it should be.
 func (p *pass) converge(ctx context.Context) {
-	if p.overall = p.note(inOrder(ctx, p.holdDeletion, p.readComponents, p.resolve, p.replaceBuiltIns, p.expose, p.useSuppliedDNS, p.issue, p.listPods)); p.overall != nil {
+	if p.overall = p.note(inOrder(ctx, p.holdDeletion, p.readComponents, p.resolve, p.replaceBuiltIns, p.handOverDNS, p.expose, p.useSuppliedDNS, p.issue, p.listPods)); p.overall != nil {
 		if p.overall.Stalled {
 			p.giveUp(ctx)
 		}

@@ -25,6 +25,8 @@ import (
 
 const (
 	hostAPIServerPort = 6443
+	// kube-proxy can take any port of its default range without listening on it.
+	firstNodePort, lastNodePort = 30000, 32767
 	// portCheckTimeout is short because every other tenant that needs an address waits meanwhile.
 	portCheckTimeout = time.Second
 )
@@ -66,11 +68,12 @@ func (p *pass) assignPorts(ctx context.Context, current tenant.Ports, own []int3
 	}
 	fixed := p.plane.FixedPort
 	ports, err := pool.AssignPorts(current, fixed, offered, func(port int32) bool {
-		return assigned.Has(port) || !slices.Contains(own, port) && busy(ctx, agents, port)
+		return assigned.Has(port) || port >= firstNodePort && port <= lastNodePort || !slices.Contains(own, port) && busy(ctx, agents, port)
 	})
 	switch {
 	case errors.Is(err, pool.ErrPortTaken):
-		err = condition.Stalled("PortTaken", "spec.kubeInKubeConfig.externalPort: port %d belongs to another cluster or to the host; choose another", fixed).RetryIn(poolRetry)
+		err = condition.Stalled("PortTaken", "spec.kubeInKubeConfig.externalPort: port %d belongs to another cluster or to the host, as do the node ports from %d to %d; choose another",
+			fixed, firstNodePort, lastNodePort).RetryIn(poolRetry)
 	case errors.Is(err, pool.ErrPoolExhausted):
 		err = condition.Stalled("PortPoolExhausted", "A cluster needs five host ports, and fewer of the pool's %d are free; add some to portsPool in ConfigMap %s/%s, or use nodePort",
 			len(offered), p.Namespace, pool.PortsConfigMap).RetryIn(poolRetry)

@@ -49,8 +49,10 @@ type Options struct {
 	Plugins *plugins.Installer
 	// AllowedRepositories may be named by a VirtualCluster, besides the default one.
 	AllowedRepositories []string
-	AddressType         corev1.NodeAddressType
-	FillSpecKubeconfig  bool
+	// AllowedTaints are the keys that a VirtualCluster may tolerate.
+	AllowedTaints      []string
+	AddressType        corev1.NodeAddressType
+	FillSpecKubeconfig bool
 	// Agents are asked whether a host port is busy.
 	Agents agentapi.Finder
 }

@@ -85,7 +85,7 @@ type Placement struct {
 	// +optional
 	NodeSelector map[string]string `json:"nodeSelector,omitempty"`
 
-	// tolerations let the pods onto nodes with these taints.
+	// tolerations let the pods onto nodes with these taints. The operator's placement.allowedTaints must list their keys.
 	// +kubebuilder:validation:MaxItems=16
 	// +listType=atomic
 	// +optional

@@ -75,6 +75,10 @@ type VirtualClusterStatus struct {
 	// +optional
 	EntryNodes []string `json:"entryNodes,omitempty"`
 
+	// placement is what entryNodes were chosen for. It stays in force while the spec's cannot be met.
+	// +optional
+	Placement Placement `json:"placement,omitzero"`
+
 	// exposure is the mode that portMap was assigned for.
 	// +optional
 	Exposure Exposure `json:"exposure,omitempty"`

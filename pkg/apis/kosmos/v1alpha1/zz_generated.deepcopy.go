@@ -1708,6 +1708,7 @@ func (in *VirtualClusterStatus) DeepCopyInto(out *VirtualClusterStatus) {
 		*out = make([]string, len(*in))
 		copy(*out, *in)
 	}
+	in.Placement.DeepCopyInto(&out.Placement)
 	if in.PortMap != nil {
 		in, out := &in.PortMap, &out.PortMap
 		*out = make(map[string]int32, len(*in))

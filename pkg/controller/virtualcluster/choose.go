@@ -1,0 +1,83 @@
+package virtualcluster
+
+import (
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kubenest-io/kubenest/internal/condition"
+	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
+	"github.com/kubenest-io/kubenest/pkg/tenant"
+)
+
+// makeDo notes that the tenant goes on without something that it asks for.
+func (p *pass) makeDo(obstacle error) { p.misexposed = p.firstOf(p.misexposed, obstacle) }
+
+// chooseOrStay keeps a running tenant in its mode and its place while those in the spec cannot be had.
+func (p *pass) chooseOrStay(ctx context.Context) (chosen tenant.Access, err error) {
+	p.addresses.Lock()
+	defer p.addresses.Unlock()
+	if err = inOrder(ctx, p.checkTolerations, p.checkPodSecurity); err == nil {
+		chosen, err = p.choose(ctx)
+	}
+	status := p.cluster.Status
+	if _, expected := condition.Of(err); !expected || status.Exposure == "" {
+		return chosen, err
+	}
+	p.misexposed, p.plane.Exposure, p.plane.Settings.Placement = err, status.Exposure, status.Placement
+	return p.choose(ctx)
+}
+
+func (p *pass) checkTolerations(context.Context) error {
+	for _, toleration := range p.plane.Settings.Placement.Tolerations {
+		if !slices.Contains(p.AllowedTaints, toleration.Key) {
+			return condition.Stalled("TolerationNotAllowed",
+				"spec.controlPlane.placement.tolerations: %s is not allowed; an admin can add it to placement.allowedTaints in the operator's configuration", toleration.Key)
+		}
+	}
+	return nil
+}
+
+// checkPodSecurity refuses a move to the host's network before the old pods are stopped for new ones that cannot start.
+func (p *pass) checkPodSecurity(ctx context.Context) error {
+	const enforce = "pod-security.kubernetes.io/enforce"
+	if current := p.cluster.Status.Exposure; p.plane.Exposure != v1alpha1.ExposureHostNetwork || current == "" || current == p.plane.Exposure {
+		return nil
+	}
+	var namespace corev1.Namespace
+	if err := p.host.Get(ctx, client.ObjectKey{Name: p.names.Namespace}, &namespace); err != nil {
+		return err
+	}
+	if level := namespace.Labels[enforce]; level != "" && level != "privileged" {
+		return condition.Stalled("HostNetworkForbidden", "The namespace's Pod Security level %s forbids hostNetwork; label it %s=privileged, or stay with %s",
+			level, enforce, p.cluster.Status.Exposure).RetryIn(poolRetry)
+	}
+	return nil
+}
+
+// choose returns the part of the Access that tenants compete for, once the status holds it.
+func (p *pass) choose(ctx context.Context) (chosen tenant.Access, err error) {
+	if chosen.Entries, err = p.chooseEntries(ctx); err != nil {
+		return chosen, err
+	}
+	onHostNetwork := p.plane.Exposure == v1alpha1.ExposureHostNetwork
+	if onHostNetwork {
+		if chosen.Ports, err = p.choosePorts(ctx, chosen.Nodes()); err != nil {
+			return chosen, err
+		}
+	}
+	if chosen.VIP, err = p.chooseVIP(ctx); err != nil {
+		return chosen, err
+	}
+	status := &p.cluster.Status
+	status.EntryNodes, status.Placement, status.VIPMap = chosen.Nodes(), p.plane.Settings.Placement, nil
+	if chosen.VIP.IsValid() {
+		status.VIPMap = map[string]string{v1alpha1.VIPKey: chosen.VIP.String()}
+	}
+	if onHostNetwork {
+		status.Exposure, status.PortMap = p.plane.Exposure, chosen.Ports.Map()
+	}
+	return chosen, p.save(ctx)
+}
