@@ -57,21 +57,22 @@ func authorizedBy(fields string) string {
 
 func TestBadSettingsNameTheirField(t *testing.T) {
 	for spec, want := range map[string]string{
-		jwt(ownIssuer, "claims.sub"):                                             "apiServer.authentication.jwt[0].issuer.url",
-		jwt("https://a.test", "claims.sub +"):                                    "jwt[0].claimMappings.username.expression",
-		jwt("https://a.test", "claims.email"):                                    "email_verified",
-		jwt("https://a.test", "[0]"+strings.Repeat(".map(a, {a: a})", 60)+"[0]"): "must be constants",
-		authorizedBy("timeout: 31s"):                                             "webhooks[0].timeout",
-		authorizedBy("certificateAuthority: text"):                               "webhooks[0].certificateAuthority",
-		authorizedBy("matchConditions: [{expression: request.nope}]"):            "matchConditions[0].expression",
-		authorizedBy("credentialsSecret: other"):                                 v1alpha1.LabelCredentialsFor,
-		authorizedBy("credentialsSecret: lines"):                                 "one word",
-		authorizedBy("credentialsSecret: half"):                                  "not a certificate and its key",
-		authorizedBy("credentialsSecret: huge"):                                  "32 KiB",
-		authorizedBy("credentialsSecret: empty"):                                 "needs the key token",
-		`authorization: {webhooks: [{name: rbac}]}`:                              "Duplicate",
-		"audit: {stdout: true, policy: {rules: [{level: All}]}}":                 "audit.policy.rules[0].level",
-		`audit: {webhook: {url: "https://a.test", credentialsSecret: other}}`:    "audit.webhook.credentialsSecret",
+		jwt(ownIssuer, "claims.sub"):                                                               "apiServer.authentication.jwt[0].issuer.url",
+		jwt("https://a.test", "claims.sub +"):                                                      "jwt[0].claimMappings.username.expression",
+		jwt("https://a.test", "claims.email"):                                                      "email_verified",
+		jwt("https://a.test", "[0]"+strings.Repeat(".map(a, {a: a})", 60)+"[0]"):                   "must be constants",
+		jwt("https://a.test", "[0]"+strings.Repeat(".map(a,[{}].filter(m,m[a]==a)[0])", 60)+"[0]"): "dyn({})",
+		authorizedBy("timeout: 31s"):                                                               "webhooks[0].timeout",
+		authorizedBy("certificateAuthority: text"):                                                 "webhooks[0].certificateAuthority",
+		authorizedBy("matchConditions: [{expression: request.nope}]"):                              "matchConditions[0].expression",
+		authorizedBy("credentialsSecret: other"):                                                   v1alpha1.LabelCredentialsFor,
+		authorizedBy("credentialsSecret: lines"):                                                   "one word",
+		authorizedBy("credentialsSecret: half"):                                                    "not a certificate and its key",
+		authorizedBy("credentialsSecret: huge"):                                                    "32 KiB",
+		authorizedBy("credentialsSecret: empty"):                                                   "needs the key token",
+		`authorization: {webhooks: [{name: rbac}]}`:                                                "Duplicate",
+		"audit: {stdout: true, policy: {rules: [{level: All}]}}":                                   "audit.policy.rules[0].level",
+		`audit: {webhook: {url: "https://a.test", credentialsSecret: other}}`:                      "audit.webhook.credentialsSecret",
 	} {
 		err := firstError(settingsOf(t, spec), "v1.34.3")
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hidden") {

@@ -72,7 +72,13 @@ func (c compiler) checkMapKeys(expression string) error {
 		// Upstream reports bad syntax.
 		return nil
 	}
-	for _, literal := range ast.MatchDescendants(ast.NavigateAST(parsed.NativeRep()), ast.KindMatcher(ast.MapKind)) {
+	root := ast.NavigateAST(parsed.NativeRep())
+	loops := len(ast.MatchDescendants(root, ast.KindMatcher(ast.ComprehensionKind))) > 0
+	for _, literal := range ast.MatchDescendants(root, ast.KindMatcher(ast.MapKind)) {
+		// The key of an empty map takes whatever type a loop's variable gives it.
+		if parent, _ := literal.Parent(); loops && literal.AsMap().Size() == 0 && parent.AsCall().FunctionName() != "dyn" {
+			return &apiservercel.Error{Type: apiservercel.ErrorTypeInvalid, Detail: "beside a macro such as map or filter, write an empty map as dyn({})"}
+		}
 		for _, entry := range literal.AsMap().Entries() {
 			if entry.AsMapEntry().Key().Kind() != ast.LiteralKind {
 				return &apiservercel.Error{Type: apiservercel.ErrorTypeInvalid, Detail: "the keys of a map literal must be constants"}

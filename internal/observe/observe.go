@@ -5,24 +5,41 @@ package observe
 import (
 	"context"
 	"errors"
+	"fmt"
+	"runtime/debug"
 	"strings"
 	"sync"
 	"time"
 	"unicode"
 
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 )
 
 // ErrPending means that the first observation is still under way. It says nothing about the thing observed.
 var ErrPending = errors.New("not observed yet")
 
-var errEnded = errors.New("the observation ended early")
+var (
+	errEnded    = errors.New("the observation ended early")
+	errPanicked = errors.New("the operator met a fault of its own; see its log")
+)
 
 // patience is how long attempts must fail before that is reported, so that a blip changes no status.
 const patience = 3 * time.Second
 
 // Session observes one thing and calls report with each change, until ctx ends or it returns an error.
 type Session[T any] func(ctx context.Context, report func(T)) error
+
+// contained turns a panic into an error. Sessions read what tenants and machines send, and one must not end them all.
+func (s Session[T]) contained(ctx context.Context, report func(T)) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = errPanicked
+			log.FromContext(ctx).Error(fmt.Errorf("%v", cause), "An observation panicked", "stack", string(debug.Stack()))
+		}
+	}()
+	return s(ctx, report)
+}
 
 // Every returns a Session that reports once check has passed, and repeats it until it fails.
 func Every(interval time.Duration, check func(context.Context) error) Session[struct{}] {
@@ -110,7 +127,7 @@ func (s *Set[T]) run(ctx context.Context, key types.NamespacedName, o *observer[
 	var reported string
 	for {
 		working := false
-		err := session(ctx, func(value T) {
+		err := session.contained(ctx, func(value T) {
 			working, failingSince, reported = true, time.Time{}, ""
 			publish(value, nil)
 		})

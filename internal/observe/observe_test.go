@@ -105,6 +105,13 @@ func TestASessionThatGivesUpSilentlyIsAFailure(t *testing.T) {
 	})
 }
 
+func TestAPanicIsOnlyThatKeysFailure(t *testing.T) {
+	inBubble(t, func(t *testing.T, set *Set[int], _ *atomic.Int32) {
+		start(t, set, key, "", func(context.Context, func(int)) error { panic("bad answer") })
+		wantAfter(t, set, 2*patience, 0, errPanicked)
+	})
+}
+
 func TestWakerQueuesOnceStarted(t *testing.T) {
 	requests := workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[reconcile.Request]())
 	defer requests.ShutDown()

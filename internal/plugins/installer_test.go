@@ -18,7 +18,9 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/kubenest-io/kubenest/internal/apitest"
+	"github.com/kubenest-io/kubenest/internal/plugins/components"
 	"github.com/kubenest-io/kubenest/internal/plugins/fetch"
+	"github.com/kubenest-io/kubenest/internal/plugins/files"
 	"github.com/kubenest-io/kubenest/internal/plugins/files/filestest"
 	"github.com/kubenest-io/kubenest/internal/plugins/manifest"
 	"github.com/kubenest-io/kubenest/internal/plugins/sandbox"
@@ -112,7 +114,7 @@ func TestInstaller(t *testing.T) {
 		},
 		target: remote.Target{URL: config.Host, CA: config.CAData, Identity: pki.Pair{Cert: config.CertData, Key: config.KeyData}},
 	}
-	for name, story := range map[string]func(rig, *testing.T){"order": rig.order, "chart": rig.chart, "download": rig.download} {
+	for name, story := range map[string]func(rig, *testing.T){"order": rig.order, "chart": rig.chart, "download": rig.download, "misspelt": rig.misspelt} {
 		t.Run(name, func(t *testing.T) {
 			story(r, t)
 			r.start(t, nil).reaches("")
@@ -135,6 +137,12 @@ func (r rig) order(t *testing.T) {
 	r.store(t, metav1.NamespaceDefault, "first-files", []byte("{{ broken"))
 	s.reaches("first:Failed:RenderFailed:1 second:Ready::1")
 	r.wantData(t, "first", "one")
+	if err := r.Host.ConfigMaps(metav1.NamespaceDefault).Delete(t.Context(), "first", metav1.DeleteOptions{}); err != nil {
+		t.Fatal(err)
+	}
+	r.store(t, metav1.NamespaceDefault, "first-files", []byte("# the export failed\n"))
+	s.reaches("first:Failed:NoObjects:1 second:Ready::1")
+	r.wantData(t, "first", "one")
 	r.store(t, metav1.NamespaceDefault, "first-files", object("first", "two"))
 	known := s.reaches("first:Ready::2 second:Ready::1")
 	r.wantData(t, "first", "two")
@@ -145,6 +153,13 @@ func (r rig) order(t *testing.T) {
 	if first := <-restarted.reports; !slices.Equal(first, known) {
 		t.Errorf("after a restart the first report is %+v, want %+v", first, known)
 	}
+}
+
+func (r rig) misspelt(t *testing.T) {
+	supplied := &components.Component{Name: "kube-proxy", Files: []files.File{{Name: "a.yaml", Data: []byte("{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, dta: {a: b}}")}}}
+	s := r.start(t, nil, Plugin{Name: "supplied", Component: supplied})
+	defer s.stop()
+	s.reaches("supplied:Failed:ApplyFailed:0")
 }
 
 func (r rig) chart(t *testing.T) {

@@ -26,11 +26,20 @@ func (s *source) renderInto(ctx context.Context, installed *release.Release) err
 	if err != nil {
 		return err
 	}
+	if len(result.Objects) == 0 && len(installed.Objects) > 0 {
+		return condition.Stalled("NoObjects", "Its files now give no object, so what it has stays; to remove that, take it out of spec.pluginSet")
+	}
 	header := release.Header{Inputs: s.inputs, Chart: result.Chart, Wait: s.holdsBack()}
 	if s.Component != nil {
 		header.Essential = s.Component.PodNetwork
 		if err := fillProxyKubeconfig(result.Objects, s.plan.Variables); err != nil {
 			return condition.Stalled(reasonRenderFailed, "ConfigMap kube-proxy: %v", err)
+		}
+		// A first revision removes the built-in, in every cluster at once.
+		if installed.Revision == 0 {
+			if err := installed.CheckFields(ctx, result.Objects); err != nil {
+				return err
+			}
 		}
 	}
 	return installed.Begin(ctx, header, s.namespace(), result.Objects)

@@ -1,6 +1,7 @@
 package plugins
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -115,8 +116,9 @@ func (w *worker) advance(ctx context.Context, cluster client.Client, s *source, 
 			p.Revision, p.Chart, p.since = installed.Revision, installed.Chart, time.Now()
 		}
 	}
-	if err == nil {
-		err = installed.Converge(ctx)
+	// While a new revision cannot be had, the old one is still repaired.
+	if err == nil || installed.Revision > 0 && !installed.Removing {
+		err = cmp.Or(err, installed.Converge(ctx))
 	}
 	p.settle(v1alpha1.PluginInstalling, err)
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -53,8 +52,7 @@ func (p Plane) apiServerStrategy() *appsac.DeploymentStrategyApplyConfiguration 
 	surge, unavailable := intstr.FromInt32(1), intstr.FromInt32(0)
 	if p.onHostNetwork() {
 		// A replica with no node to run on counts as unavailable, and must not keep a change from the others.
-		live := slices.DeleteFunc(slices.Clone(p.Access.Entries), func(entry tenant.Entry) bool { return entry.Down })
-		surge, unavailable = intstr.FromInt32(0), intstr.FromInt32(1+p.APIServer.Replicas-max(1, int32(len(live))))
+		surge, unavailable = intstr.FromInt32(0), intstr.FromInt32(1+p.APIServer.Replicas-max(1, int32(p.Access.LiveEntries())))
 	}
 	return appsac.DeploymentStrategy().WithType(appsv1.RollingUpdateDeploymentStrategyType).
 		WithRollingUpdate(appsac.RollingUpdateDeployment().WithMaxSurge(surge).WithMaxUnavailable(unavailable))

@@ -98,6 +98,11 @@ func (a Access) Nodes() []string {
 	return names
 }
 
+// LiveEntries counts the entries that are not down.
+func (a Access) LiveEntries() int {
+	return len(slices.DeleteFunc(slices.Clone(a.Entries), func(entry Entry) bool { return entry.Down }))
+}
+
 // Names returns every address and host name at which the API server is reached from outside the host.
 func (a Access) Names() []string {
 	addresses := []netip.Addr{a.VIP}

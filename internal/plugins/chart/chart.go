@@ -47,14 +47,20 @@ func Render(ctx context.Context, request Request, cluster *Cluster) (string, []*
 	if err != nil {
 		return "", nil, err
 	}
-	loaded, objects, err := request.render(ctx, values, cluster, true)
+	loaded, result, err := request.render(ctx, values, cluster, true)
 	if err != nil {
 		return "", nil, err
 	}
-	return loaded.Name() + "-" + loaded.Metadata.Version, objects, request.checkOptionsStayText(ctx, objects, cluster)
+	return loaded.Name() + "-" + loaded.Metadata.Version, result.objects, request.checkOptionsStayText(ctx, result, cluster)
 }
 
-func (r Request) render(ctx context.Context, values map[string]any, cluster *Cluster, validate bool) (*helmchart.Chart, []*manifest.Object, error) {
+// rendering is a chart's output, as text and as objects.
+type rendering struct {
+	files   []files.File
+	objects []*manifest.Object
+}
+
+func (r Request) render(ctx context.Context, values map[string]any, cluster *Cluster, validate bool) (*helmchart.Chart, *rendering, error) {
 	loaded, err := r.load()
 	if err != nil {
 		return nil, nil, err
@@ -91,7 +97,7 @@ func (r Request) render(ctx context.Context, values map[string]any, cluster *Clu
 		}
 	}
 	objects, err := manifest.Render(rendered, nil)
-	return loaded, objects, err
+	return loaded, &rendering{rendered, objects}, err
 }
 
 func (r Request) load() (*helmchart.Chart, error) {

@@ -78,6 +78,14 @@ func TestValuesMayHoldTheirAuthorsOwnTemplate(t *testing.T) {
 	}
 }
 
+func TestAnOptionCannotRepeatAKey(t *testing.T) {
+	const template = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  role: reader\n  it: {{ .Values.it }}\n"
+	_, err := render(t, map[string]string{"templates/a.yaml": template}, Request{Values: []string{"it={{ .it }}"}, Variables: manifest.Variables{"it": "a\n  role: admin"}})
+	if err == nil || !strings.Contains(err.Error(), "structure") {
+		t.Errorf("got %v, want a refusal", err)
+	}
+}
+
 func TestASchemaLoadsNothing(t *testing.T) {
 	// Either would fail the values, if it were read.
 	file := filepath.Join(t.TempDir(), "schema.json")

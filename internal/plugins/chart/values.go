@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"unicode"
 
+	goyaml "go.yaml.in/yaml/v3"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	"helm.sh/helm/v4/pkg/strvals"
 
@@ -90,7 +92,7 @@ func (r Request) checkNoTemplateCode() error {
 
 // checkOptionsStayText renders the chart again, with the characters that mean something in YAML taken out of the
 // options. A chart may paste a value without quotes, and then only the result shows whether it added structure.
-func (r Request) checkOptionsStayText(ctx context.Context, objects []*manifest.Object, cluster *Cluster) error {
+func (r Request) checkOptionsStayText(ctx context.Context, actual *rendering, cluster *Cluster) error {
 	risky := false
 	values, err := r.values(func(text string) string {
 		risky = risky || harmless(text) != text
@@ -100,10 +102,29 @@ func (r Request) checkOptionsStayText(ctx context.Context, objects []*manifest.O
 		return err
 	}
 	_, plain, err := r.render(ctx, values, cluster, false)
-	if err != nil || !slices.EqualFunc(objects, plain, func(a, b *manifest.Object) bool { return sameShape(a.Object, b.Object) }) {
+	if err != nil || actual.nodes() != plain.nodes() || !slices.EqualFunc(actual.objects, plain.objects, func(a, b *manifest.Object) bool { return sameShape(a.Object, b.Object) }) {
 		return errors.New("the chart makes structure, not text, of an option that has quotes, brackets, commas or line breaks; change the option, or write the value in the plugin")
 	}
 	return nil
+}
+
+// nodes counts the keys and values as they are written. In the objects, a repeated key has replaced the first.
+func (r *rendering) nodes() int {
+	var pending []*goyaml.Node
+	for _, file := range r.files {
+		for decoder := goyaml.NewDecoder(bytes.NewReader(file.Data)); ; {
+			document := &goyaml.Node{}
+			if decoder.Decode(document) != nil {
+				break
+			}
+			pending = append(pending, document)
+		}
+	}
+	count := 0
+	for ; count < len(pending); count++ {
+		pending = append(pending, pending[count].Content...)
+	}
+	return count
 }
 
 func harmless(text string) string {

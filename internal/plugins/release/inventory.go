@@ -27,8 +27,9 @@ const (
 	inventoryLabel = "kosmos.io/plugin-inventory"
 	inventoryKey   = "inventory.json.gz"
 	// The tenant's admin can write inventories too, so these bound what is read.
-	maxInventories    = 256
-	maxInventoryBytes = 20 << 20
+	maxInventories     = 256
+	maxInventoryBytes  = 20 << 20
+	maxInventoryValues = manifest.MaxValues + 100_000
 )
 
 // inventory is all that is known of a release. It is in the tenant, so a restored backup has one that fits it.
@@ -114,7 +115,7 @@ func (r *Release) decode(stored []byte) bool {
 		return false
 	}
 	content, err := io.ReadAll(io.LimitReader(unzipped, maxInventoryBytes))
-	if err != nil || json.Unmarshal(content, &r.inventory) != nil {
+	if err != nil || manifest.CountValues(content) > maxInventoryValues || json.Unmarshal(content, &r.inventory) != nil {
 		return false
 	}
 	r.saved = checksum.Of(content)

@@ -151,17 +151,37 @@ func (r *Release) apply(ctx context.Context, object *manifest.Object) (*manifest
 	if err == nil {
 		return object, nil
 	}
-	// The API server reports an unknown field, or one of the wrong type, as an error of its own.
-	refused := apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsForbidden(err) || apierrors.IsNotFound(err) ||
-		apierrors.IsRequestEntityTooLargeError(err) || strings.Contains(err.Error(), "failed to create typed patch object")
-	switch {
-	case !refused:
-		return nil, fmt.Errorf("apply %s: %w", ref, err)
-	case ref.is("", "Secret") && !apierrors.IsNotFound(err):
-		// The answer may quote the content.
-		return nil, condition.Stalled("ApplyFailed", "The cluster refuses %s; `kubectl apply --dry-run=server` shows why", ref)
+	if apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsForbidden(err) || apierrors.IsNotFound(err) ||
+		apierrors.IsRequestEntityTooLargeError(err) || isBadField(err) {
+		return nil, refusal(ref, err)
 	}
-	return nil, condition.Stalled("ApplyFailed", "The cluster refuses %s: %v", ref, err)
+	return nil, fmt.Errorf("apply %s: %w", ref, err)
+}
+
+// isBadField finds an unknown field, or one of the wrong type, which the API server reports as an error of its own.
+func isBadField(err error) bool {
+	return err != nil && strings.Contains(err.Error(), "failed to create typed patch object")
+}
+
+func refusal(ref reference, err error) error {
+	if ref.is("", "Secret") && !apierrors.IsNotFound(err) {
+		// The answer may quote the content.
+		return condition.Stalled("ApplyFailed", "The cluster refuses %s; `kubectl apply --dry-run=server` shows why", ref)
+	}
+	return condition.Stalled("ApplyFailed", "The cluster refuses %s: %v", ref, err)
+}
+
+// CheckFields has the cluster look at the objects' fields, and writes nothing. Its other objections may come from
+// what the objects would replace, or from what they bring with them.
+func (r *Release) CheckFields(ctx context.Context, objects []*manifest.Object) error {
+	for _, object := range objects {
+		trial := object.DeepCopy()
+		trial.SetNamespace(metav1.NamespaceSystem)
+		if err := r.cluster.Apply(ctx, client.ApplyConfigurationFromUnstructured(trial), client.FieldOwner(r.fieldManager()), client.DryRunAll); isBadField(err) {
+			return refusal(refer(object), err)
+		}
+	}
+	return nil
 }
 
 // deleteAll deletes the last first. It goes on only when an object is gone, so that a controller outlives the

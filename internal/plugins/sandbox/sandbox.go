@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/kubenest-io/kubenest/internal/observe"
+
+	"github.com/kubenest-io/kubenest/internal/plugins/manifest"
 )
 
 const childArgument = "render-plugin"
@@ -70,6 +72,9 @@ func (p *Pool) Run(ctx context.Context, owner string, job Job) (Result, error) {
 	output, err := p.Limits.run(ctx, job)
 	if err != nil {
 		return Result{}, err
+	}
+	if manifest.CountValues(output) > manifest.MaxValues {
+		return Result{}, exceeded("its objects have more than the limit of %d values", manifest.MaxValues)
 	}
 	var reply answer
 	switch err := json.Unmarshal(output, &reply); {

@@ -32,6 +32,7 @@ const (
 	credentialsRetry = 30 * time.Second
 	// reloadAnnotation marks an API server's pod that started before its authentication or authorization changed.
 	reloadAnnotation = "kosmos.io/reload"
+	reloadPending    = "pending"
 )
 
 // webhookCredentials reads the Secrets that the webhooks name, and returns those that have opted in.
@@ -70,22 +71,27 @@ func (p *pass) writeAuth(ctx context.Context, secrets apiconfig.Secrets) (authSt
 	case refusal != nil:
 		return authState{old.Data, condition.Stalled("InvalidSettings", "Authentication and authorization stay as they were: %v", refusal)}, nil
 	}
+	// The pods are marked first, so that none is taken to have the new files if the operator stops in between.
+	if checksum.OfFiles(desired.Data) != checksum.OfFiles(old.Data) {
+		if err := p.markForReload(ctx, reloadPending, true); err != nil {
+			return authState{}, err
+		}
+	}
 	current, err := apply.Apply[*corev1.Secret](ctx, p.objects, desired)
 	if err != nil {
 		return authState{}, err
 	}
-	if digest := checksum.OfFiles(current.Data); digest != checksum.OfFiles(old.Data) {
-		err = p.markForReload(ctx, digest)
-	}
-	return authState{files: current.Data}, err
+	return authState{files: current.Data}, p.markForReload(ctx, checksum.OfFiles(current.Data), false)
 }
 
-// markForReload also makes the kubelet refresh the pods' volumes now, instead of within a minute and a half.
-func (p *pass) markForReload(ctx context.Context, digest string) error {
+// markForReload changes the mark of the API servers' pods that have one, or of all. A change also makes the kubelet
+// refresh a pod's volumes now, instead of within a minute and a half.
+func (p *pass) markForReload(ctx context.Context, mark string, all bool) error {
 	for i := range p.pods {
-		if pod := &p.pods[i]; pod.Labels[v1alpha1.LabelComponent] == string(tenant.PartAPIServer) {
+		pod := &p.pods[i]
+		if had, marked := pod.Annotations[reloadAnnotation]; pod.Labels[v1alpha1.LabelComponent] == string(tenant.PartAPIServer) && (marked || all) && had != mark {
 			patch := client.MergeFrom(pod.DeepCopy())
-			metav1.SetMetaDataAnnotation(&pod.ObjectMeta, reloadAnnotation, digest)
+			metav1.SetMetaDataAnnotation(&pod.ObjectMeta, reloadAnnotation, mark)
 			if err := p.host.Patch(ctx, pod, patch, client.FieldOwner(apply.FieldOwner)); client.IgnoreNotFound(err) != nil {
 				return fmt.Errorf("annotate pod %s: %w", pod.Name, err)
 			}

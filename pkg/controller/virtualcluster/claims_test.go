@@ -65,6 +65,7 @@ func lendable(name string, labels map[string]string) *v1alpha1.GlobalNode {
 	machine := &v1alpha1.GlobalNode{ObjectMeta: metav1.ObjectMeta{Name: name, Generation: 1}}
 	machine.Spec = v1alpha1.GlobalNodeSpec{State: v1alpha1.NodeFree, Labels: labels}
 	machine.Status.KubeletVersion = "v1.34.3"
+	machine.Status.Addresses = []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: "192.0.2.1"}}
 	condition.Set(&machine.Status.Conditions, 1, v1alpha1.ConditionLendable, true, "Lendable", "")
 	return machine
 }
@@ -150,6 +151,7 @@ func TestMachinesArePassedOverWithTheReason(t *testing.T) {
 		"fit":             {func(*v1alpha1.GlobalNode) {}, ""},
 		"newer kubelet":   {func(m *v1alpha1.GlobalNode) { m.Status.KubeletVersion = "v1.34.0" }, "its kubelet v1.34.0 cannot serve Kubernetes v1.33.4"},
 		"ancient kubelet": {func(m *v1alpha1.GlobalNode) { m.Status.KubeletVersion = "v1.29.9" }, "its kubelet v1.29.9 cannot serve Kubernetes v1.33.4"},
+		"other family":    {func(m *v1alpha1.GlobalNode) { m.Status.Addresses[0].Address = "2001:db8::1" }, "it has no address in the family of the cluster's range 10.236.0.0/16"},
 		"just edited":     {func(m *v1alpha1.GlobalNode) { m.Generation++ }, "not examined yet"},
 		"another's":       {func(m *v1alpha1.GlobalNode) { m.Spec.ClaimRef = &v1alpha1.ClaimRef{Name: "t1", UID: "earlier"} }, "occupied"},
 		"failed just now": {func(m *v1alpha1.GlobalNode) { m.Status.FailedJoin = failedAt(metav1.Now()) }, "it failed to join: no route"},

@@ -113,7 +113,7 @@ func (p *pass) suitableEntry() string {
 func checkEntries(access tenant.Access) error {
 	first := access.Entries[0]
 	inKubeconfigs := len(access.Balancer) == 0 && access.Public.Host == ""
-	if first.Down && (inKubeconfigs || !slices.ContainsFunc(access.Entries, func(entry tenant.Entry) bool { return !entry.Down })) {
+	if first.Down && (inKubeconfigs || access.LiveEntries() == 0) {
 		return condition.Waiting("EntryNodeDown", "The host node %s, through which the cluster is reached, is not Ready; after %s another takes its place, if there is one", first.Node, entryPatience)
 	}
 	return nil

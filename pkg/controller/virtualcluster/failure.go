@@ -27,12 +27,19 @@ func (p *pass) failureOf(c *choice, state rolloutState) string {
 		return "The host refuses its pods: " + refusal.Message
 	}
 	since, supported := p.supportedSince(c.part)
+	// Each of an API server's nodes that is down leaves a pod with no place, whatever its settings.
+	excused := 0
+	if c.part == tenant.PartAPIServer && p.cluster.Status.Exposure == v1alpha1.ExposureHostNetwork {
+		excused = int(p.plane.APIServer.Replicas) - max(1, p.plane.Access.LiveEntries())
+	}
 	for _, pod := range p.podsOf(c.part) {
 		if revisionOf(pod) != c.revision.ID {
 			continue
 		}
 		if obstacle := diagnoseScheduling(pod); obstacle != nil && p.elapsed(pod.CreationTimestamp.Time, roomPatience) {
-			return obstacle.Message
+			if excused--; excused < 0 {
+				return obstacle.Message
+			}
 		}
 		for _, container := range pod.Status.ContainerStatuses {
 			if !supported {

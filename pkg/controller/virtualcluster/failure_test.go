@@ -23,6 +23,7 @@ type trial struct {
 	pod       corev1.Pod
 	container corev1.ContainerStatus
 	refusal   *appsv1.DeploymentCondition
+	entries   []tenant.Entry
 }
 
 func (r *trial) exits(times int32, log string) {
@@ -45,6 +46,8 @@ func (r *trial) judged() v1alpha1.ComponentRevision {
 		Conditions: []metav1.Condition{r.etcd},
 		Revisions:  []v1alpha1.ComponentRevision{{Component: string(tenant.PartAPIServer), LastGood: revision.Default}},
 	}}}
+	p.cluster.Status.Exposure, p.plane.Access.Entries = v1alpha1.ExposureHostNetwork, append(r.entries, tenant.Entry{})
+	p.plane.Tenant = &tenant.Tenant{APIServer: tenant.Component{Replicas: int32(len(p.plane.Access.Entries))}}
 	_ = p.judge(&choice{part: tenant.PartAPIServer, revision: &revision.Revision{ID: "new"}},
 		rolloutState{obstacle: errors.New("not ready"), refusal: r.refusal, replacesInPlace: true})
 	return p.cluster.Status.Revisions[0]
@@ -64,6 +67,7 @@ func TestWhenSettingsAreGivenUp(t *testing.T) {
 		"exits while etcd was down": {func(r *trial) { r.exits(2, "no etcd"); r.etcd.LastTransitionTime = ago(0) }, ""},
 		"waiting for the old ports": {func(r *trial) { r.unschedulableFor(0) }, ""},
 		"no room":                   {func(r *trial) { r.unschedulableFor(time.Hour) }, "Insufficient cpu"},
+		"its node is down":          {func(r *trial) { r.unschedulableFor(time.Hour); r.entries = []tenant.Entry{{Down: true}} }, ""},
 		"starting":                  {func(r *trial) { r.runsFor(0) }, ""},
 		"never ready":               {func(r *trial) { r.runsFor(time.Hour) }, "is not ready after 2m"},
 		"over the quota": {func(r *trial) {
