@@ -73,6 +73,13 @@ func TestLongSuppliedComponents(t *testing.T) {
 		host.wantNone(t, "-n", s.name, "deployment/own-coredns", "service/own-coredns")
 		resolves(t, "supplied.test")
 	})
+	step(t, "a running cluster changes over to a component that is added", func(t *testing.T) {
+		host.kubectl(t, "patch", "-n", operatorNamespace, "configmap/components-manifest-cm", "-p",
+			`data: {virtual-core-dns-components: '[{"name": "core-dns-virtual", "path": "/kosmos/dns-service/*.yaml"}]'}`)
+		s.pluginReaches(t, "own", v1alpha1.PluginStatus{Name: "virtual-core-dns/core-dns-virtual", State: v1alpha1.PluginReady, Revision: 1})
+		wantIn(t, tenant.kubectl(t, "get", "-n", "kube-system", "service/kube-dns", "--show-labels"), "supplied=yes")
+		resolves(t, "supplied.test")
+	})
 	step(t, "a mistake in the list is reported, and removes nothing", func(t *testing.T) {
 		host.kubectl(t, "patch", "-n", operatorNamespace, "configmap/components-manifest-cm", "-p", `data: {components: "[{"}`)
 		wantIn(t, s.reaches(t, "own", v1alpha1.ConditionPluginsReady, "InvalidComponents"), "components-manifest-cm, key components")
@@ -92,6 +99,7 @@ func TestLongSuppliedComponents(t *testing.T) {
 		s.kubectl(t, "get", "deployment/own-coredns")
 		host.wantNone(t, "-n", s.name, "deployment/own-dns", "service/own-dns", "configmap/own-dns")
 		tenant.kubectl(t, "get", "-n", "kube-system", "daemonset/bridge-network")
+		resolves(t, "cluster.local")
 	})
 }
 

@@ -19,5 +19,5 @@ spec:
           env:
             - name: NETWORK
               value: |
-                {"cniVersion": "1.0.0", "name": "supplied", "plugins": [{"type": "bridge", "bridge": "cni0", "isDefaultGateway": true,
+                {"cniVersion": "1.0.0", "name": "supplied", "plugins": [{"type": "bridge", "bridge": "cni0", "isDefaultGateway": true, "ipMasq": true,
                   "ipam": {"type": "host-local", "subnet": "{{ .Kubenest.PodCIDR }}"}}]}
