@@ -26,9 +26,9 @@ func TestLongZonesLast(t *testing.T) {
 		tenant = s.ready(t, "t")
 		// New names, which no cache has.
 		asked++
-		tenant.resolves(t, "web", fmt.Sprintf("host%d.corp.example.", asked), "192.0.2.7")
-		tenant.resolves(t, "web", fmt.Sprintf("host%d.elsewhere.example.", asked), "192.0.2.8")
-		tenant.resolves(t, "web", fmt.Sprintf("host%d.lab.corp.example.", asked), "192.0.2.8")
+		tenant.resolves(t, fmt.Sprintf("host%d.corp.example.", asked), "192.0.2.7")
+		tenant.resolves(t, fmt.Sprintf("host%d.elsewhere.example.", asked), "192.0.2.8")
+		tenant.resolves(t, fmt.Sprintf("host%d.lab.corp.example.", asked), "192.0.2.8")
 		tenant.fetch(t, "web", "http://web", "web")
 	}
 
@@ -66,7 +66,7 @@ func TestLongZonesLast(t *testing.T) {
 			message := s.reaches(t, "t", v1alpha1.ConditionAddonsReady, "Starting")
 			return expect(strings.Contains(message, "kube-system/coredns in the cluster: 0 of 2"), "it says %s", message)
 		})
-		tenant.resolves(t, "web", "meanwhile.corp.example.", "192.0.2.7")
+		tenant.resolves(t, "meanwhile.corp.example.", "192.0.2.7")
 		tenant.kubectl(t, "uncordon", "n2")
 		wantNames(t)
 		host.await(t, "delete", "-n", s.name, "deployment/t-coredns")
@@ -79,10 +79,11 @@ func TestLongZonesLast(t *testing.T) {
 	})
 }
 
-func (c cluster) resolves(t *testing.T, deployment, name, address string) {
+// resolves asks from the Deployment web.
+func (c cluster) resolves(t *testing.T, name, address string) {
 	t.Helper()
 	eventually(t, name+" resolves", func() error {
-		answer, err := c.try("", "exec", "deployment/"+deployment, "--", "nslookup", "-type=a", name)
+		answer, err := c.try("", "exec", "deployment/web", "--", "nslookup", "-type=a", name)
 		return expect(strings.Contains(answer, address), "got %q, %v", answer, err)
 	})
 }

@@ -57,7 +57,7 @@ func TestEveryAddressOfATenant(t *testing.T) {
 		s.balance(t, "t")
 		s.publish(t, "t", "https://"+labGateway+":443", corev1.LoadBalancerIngress{IP: labGateway, IPMode: new(corev1.LoadBalancerIPModeProxy)})
 		tenant = s.ready(t, "t")
-		tenant.wantMachineAt(t, "n2", labGateway+":443")
+		tenant.wantN2At(t, labGateway+":443")
 		tenant.callsOwnAPI(t, "through-the-balancer")
 	})
 	step(t, "a load balancer with only a name", func(t *testing.T) {
@@ -67,7 +67,7 @@ func TestEveryAddressOfATenant(t *testing.T) {
 		s.open(t, "t").answersAt(t, labGateway+":443", "")
 		direct := s.get(t, "t").Status.MachineEndpoints[0]
 		tenant = s.openAt(t, "t", direct)
-		tenant.wantMachineAt(t, "n2", direct)
+		tenant.wantN2At(t, direct)
 		tenant.callsOwnAPI(t, "past-the-balancer")
 	})
 	step(t, "a mode or a place that cannot be had leaves it as it is", func(t *testing.T) {
@@ -136,11 +136,11 @@ func (s space) openAt(t *testing.T, name, address string) cluster {
 	return must(connect(tenant.kubeconfig))(t)
 }
 
-// wantMachineAt checks that the kubelet, kube-proxy and the kubernetes Service all use one address.
-func (c cluster) wantMachineAt(t *testing.T, machine, address string) {
+// wantN2At checks that the kubelet, kube-proxy and the kubernetes Service all use one address.
+func (c cluster) wantN2At(t *testing.T, address string) {
 	t.Helper()
 	eventually(t, "the machine uses "+address, func() error {
-		sockets := strings.Split(on(t, machine, "ss", "-Htnp", "state", "established", "dst", address), "\n")
+		sockets := strings.Split(on(t, "n2", "ss", "-Htnp", "state", "established", "dst", address), "\n")
 		for _, program := range []string{"kubelet", "kube-proxy"} {
 			if !slices.ContainsFunc(sockets, func(socket string) bool { return strings.Contains(socket, `"`+program+`"`) }) {
 				return fmt.Errorf("%s is not among %q", program, sockets)

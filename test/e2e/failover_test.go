@@ -62,5 +62,5 @@ func TestLongANewAddressPassesADeadMachine(t *testing.T) {
 
 	s.patch(t, "t", "kubeInKubeConfig: {externalPort: 24443}")
 	s.reaches(t, "t", v1alpha1.ConditionControlPlaneReady, "Ready")
-	s.open(t, "t").wantMachineAt(t, "n2", "198.18.0.11:24443")
+	s.open(t, "t").wantN2At(t, "198.18.0.11:24443")
 }

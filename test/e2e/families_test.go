@@ -30,7 +30,7 @@ func tellIPv6Story(t *testing.T) {
 			t.Errorf("the kubeconfig has %s, want %s", tenant.config.Host, want)
 		}
 		wantIn(t, tenant.kubectl(t, "get", "configmap", "-n", "kube-public", "cluster-info", "-o", "jsonpath={.data.kubeconfig}"), tenant.config.Host)
-		tenant.wantMachineAt(t, "n2", net.JoinHostPort(entry, port))
+		tenant.wantN2At(t, net.JoinHostPort(entry, port))
 		tenant.answersAt(t, net.JoinHostPort(vip, port), vip)
 		tenant.callsOwnAPI(t, pod)
 		tenant.serve(t, "default", "left", "n2")

@@ -46,7 +46,7 @@ func (r *trial) judged() v1alpha1.ComponentRevision {
 		Conditions: []metav1.Condition{r.etcd},
 		Revisions:  []v1alpha1.ComponentRevision{{Component: string(tenant.PartAPIServer), LastGood: revision.Default}},
 	}}}
-	p.cluster.Status.Exposure, p.plane.Access.Entries = v1alpha1.ExposureHostNetwork, append(r.entries, tenant.Entry{})
+	p.cluster.Status.Exposure, p.plane.Access.Entries = v1alpha1.ExposureHostNetwork, append([]tenant.Entry{{}}, r.entries...)
 	p.plane.Tenant = &tenant.Tenant{APIServer: tenant.Component{Replicas: int32(len(p.plane.Access.Entries))}}
 	_ = p.judge(&choice{part: tenant.PartAPIServer, revision: &revision.Revision{ID: "new"}},
 		rolloutState{obstacle: errors.New("not ready"), refusal: r.refusal, replacesInPlace: true})

@@ -1,6 +1,6 @@
 package v1alpha1
 
-// AllPlugins, as a name in a PluginSet's enabled list, stands for the namespace's other plugins.
+// AllPlugins stands, in a PluginSet's enabled list, for the namespace's other plugins.
 const AllPlugins = "*"
 
 // PluginSet chooses plugins.
