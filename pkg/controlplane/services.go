@@ -48,15 +48,18 @@ func Services(t *tenant.Tenant) []*coreac.ServiceApplyConfiguration {
 		return podspec.ServicePort(portTunnelAgent, tenant.ServiceTunnelPort).WithName(name)
 	}
 	tunnel := service(t.TunnelEndpointsService(), tenant.PartAPIServer, corev1.ServiceTypeClusterIP, agentPort(portTunnel))
-	tunnel.Spec.WithClusterIP(corev1.ClusterIPNone)
+	// Agents must reach a new replica before it is ready, or its first requests would find no tunnel.
+	tunnel.Spec.WithClusterIP(corev1.ClusterIPNone).WithPublishNotReadyAddresses(true)
 	apiServer := service(t.Workload(tenant.PartAPIServer), tenant.PartAPIServer, corev1.ServiceTypeClusterIP, podspec.ServicePort(portClient, tenant.ServicePort))
 
 	exposed := []*coreac.ServiceApplyConfiguration{apiServer}
 	if t.Exposure != v1alpha1.ExposureHostNetwork {
 		apiServer.Spec.WithType(corev1.ServiceTypeNodePort)
-		exposed = append(exposed, service(t.TunnelService(), tenant.PartAPIServer, corev1.ServiceTypeNodePort,
+		nodePorts := service(t.TunnelService(), tenant.PartAPIServer, corev1.ServiceTypeNodePort,
 			podspec.ServicePort(portTunnelServer, podPorts.TunnelServer), agentPort(portTunnelAgent),
-			podspec.ServicePort(portTunnelHealth, podPorts.TunnelHealth), podspec.ServicePort(portTunnelAdmin, podPorts.TunnelAdmin)))
+			podspec.ServicePort(portTunnelHealth, podPorts.TunnelHealth), podspec.ServicePort(portTunnelAdmin, podPorts.TunnelAdmin))
+		nodePorts.Spec.WithPublishNotReadyAddresses(true)
+		exposed = append(exposed, nodePorts)
 	}
 	if t.Exposure == v1alpha1.ExposureLoadBalancer {
 		balance(apiServer, t.LoadBalancer)

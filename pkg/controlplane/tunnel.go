@@ -77,6 +77,9 @@ func (p Plane) tunnelServer(keys *keyring) *coreac.ContainerApplyConfiguration {
 		// A kubelet is reached through the agent on its own machine, so that one sick machine does not hide another.
 		"proxy-strategies": "destHost,default",
 		"keepalive-time":   "30s",
+		// An agent that looks for further servers costs a token review each time, and the default allows five a second.
+		"kubeconfig-qps":   "200",
+		"kubeconfig-burst": "400",
 	}
 	maps.Copy(flags, p.tunnelFrontendFlags(keys))
 	// The server is ready only with an agent. That must not keep the API server of a tenant with no machines out of service.

@@ -34,7 +34,7 @@ type Entry struct {
 	Address, Second netip.Addr
 	// NotPodIP tells that a pod on the node's network sees another address than Address as its own.
 	NotPodIP bool
-	// Down tells that the node is not Ready. NoAPIServer and NoTunnel tell that these do not answer there.
+	// Down tells that the node is not Ready. NoAPIServer and NoTunnel tell that the host's Services for these have no endpoint there.
 	Down, NoAPIServer, NoTunnel bool
 }
 

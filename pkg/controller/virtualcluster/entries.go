@@ -53,7 +53,7 @@ func (p *pass) chooseEntries(ctx context.Context) ([]tenant.Entry, error) {
 	}
 	switch {
 	case len(entries) == 0:
-		return nil, condition.Stalled("NoEntryNode", "The API server needs a host node %s; add one, or run `kosmosctl node reserve`", p.suitableEntry()).RetryIn(poolRetry)
+		return nil, condition.Stalled("NoEntryNode", "The API server needs a host node %s; add one, or run `kosmosctl node reserve`. If the host lacks that IP family, make the cluster anew with other ranges in spec.network", p.suitableEntry()).RetryIn(poolRetry)
 	case len(entries) < count && p.plane.Exposure == v1alpha1.ExposureHostNetwork:
 		p.makeDo(condition.Stalled("TooFewEntryNodes", "In hostNetwork mode each of the %d API servers needs a host node %s, and there are %d; lower the replicas, or use nodePort",
 			count, p.suitableEntry(), len(entries)).RetryIn(poolRetry))
