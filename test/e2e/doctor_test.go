@@ -23,11 +23,11 @@ func (s space) wantWell(t *testing.T, name string) {
 	})
 }
 
-// wantDiagnosis waits until doctor fails, and says all of parts.
-func (s space) wantDiagnosis(t *testing.T, name string, parts ...string) {
+// wantDiagnosis waits until doctor fails on demo, and says all of parts.
+func (s space) wantDiagnosis(t *testing.T, parts ...string) {
 	t.Helper()
 	eventually(t, "doctor names the fault", func() error {
-		report, err := try("", "kosmosctl", "doctor", name, "-n", s.name, "--timeout=20s")
+		report, err := try("", "kosmosctl", "doctor", "demo", "-n", s.name, "--timeout=20s")
 		for _, part := range parts {
 			if err == nil || !strings.Contains(err.Error(), part) {
 				return expect(false, "it does not fail with %q:\n%s", part, report)
@@ -79,33 +79,33 @@ func TestLongDoctorNamesFaults(t *testing.T) {
 	step(t, "a stopped agent and kubelet", func(t *testing.T) {
 		on(t, machine, "systemctl", "stop", "node-agent", "kubelet")
 		t.Cleanup(func() { on(t, machine, "systemctl", "start", "node-agent", "kubelet") })
-		s.wantDiagnosis(t, "demo", "✓ etcd", "✗ machines", "systemctl status node-agent", "systemctl status kubelet")
+		s.wantDiagnosis(t, "✓ etcd", "✗ machines", "systemctl status node-agent", "systemctl status kubelet")
 	})
 	s.wantWell(t, "demo")
 
 	step(t, "an address that leads nowhere", func(t *testing.T) {
 		s.patch(t, "demo", "exposure: {address: '"+globalNode(t, machine).Spec.NodeIP+"'}")
 		s.reaches(t, "demo", v1alpha1.ConditionReady, "Ready")
-		s.wantDiagnosis(t, "demo", "✗ address", "correct spec.exposure.address", "✓ tunnel", "✓ DNS")
+		s.wantDiagnosis(t, "✗ address", "correct spec.exposure.address", "✓ tunnel", "✓ DNS")
 	})
 
 	// Otherwise the operator would repair the rest before doctor saw it.
 	s.patch(t, "demo", "paused: true")
 	step(t, "no CoreDNS", func(t *testing.T) {
 		s.kubectl(t, "scale", "deployment/demo-coredns", "--replicas=0")
-		s.wantDiagnosis(t, "demo", "✓ machines", "✓ tunnel", "✗ DNS", "cannot resolve", "demo-coredns has no pod")
+		s.wantDiagnosis(t, "✓ machines", "✓ tunnel", "✗ DNS", "cannot resolve", "demo-coredns has no pod")
 	})
 	step(t, "no tunnel agent", func(t *testing.T) {
 		admin.kubectl(t, "delete", "daemonset", "-n", "kube-system", "konnectivity-agent")
 		admin.kubectl(t, "delete", "pods", "-n", "kube-system", "-l", "k8s-app=konnectivity-agent", "--now")
-		s.wantDiagnosis(t, "demo", "✗ tunnel", "it runs no konnectivity-agent")
+		s.wantDiagnosis(t, "✗ tunnel", "it runs no konnectivity-agent")
 	})
 	step(t, "a damaged certificate", func(t *testing.T) {
 		s.kubectl(t, "patch", "secret", "demo-cert", "-p", `{"stringData":{"scheduler.crt":"damaged"}}`)
-		s.wantDiagnosis(t, "demo", "✗ certificates", "scheduler.crt in the Secret demo-cert")
+		s.wantDiagnosis(t, "✗ certificates", "scheduler.crt in the Secret demo-cert")
 	})
 	step(t, "no etcd", func(t *testing.T) {
 		s.kubectl(t, "scale", "statefulset/demo-etcd", "--replicas=0")
-		s.wantDiagnosis(t, "demo", "✗ etcd", "demo-etcd has no pod", "cannot read from etcd")
+		s.wantDiagnosis(t, "✗ etcd", "demo-etcd has no pod", "cannot read from etcd")
 	})
 }

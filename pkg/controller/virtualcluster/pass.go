@@ -81,11 +81,13 @@ func (p *pass) converge(ctx context.Context) {
 	p.record(v1alpha1.ConditionExposureReady, p.misexposed)
 	p.record(v1alpha1.ConditionEtcdReady, p.runEtcd(ctx))
 	apiServer := p.runAPIServer(ctx)
-	// The add-ons come before the host's CoreDNS, which needs the rights that they grant.
+	// The add-ons must see every Node that counts as Ready here, so they look later.
+	machines := p.assignMachines(ctx)
+	// They come before the host's CoreDNS, which needs the rights that they grant.
 	addons := p.installAddons(ctx)
 	p.record(v1alpha1.ConditionControlPlaneReady, p.firstOf(apiServer, p.runClients(ctx)))
+	p.record(v1alpha1.ConditionMachinesReady, machines)
 	p.record(v1alpha1.ConditionAddonsReady, p.firstOf(addons, p.admitOutsiders(ctx)))
-	p.record(v1alpha1.ConditionMachinesReady, p.assignMachines(ctx))
 	p.recordTunnel()
 	p.record(v1alpha1.ConditionPluginsReady, p.installPlugins(ctx))
 }
