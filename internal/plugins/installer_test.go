@@ -143,6 +143,13 @@ func (r rig) order(t *testing.T) {
 	r.store(t, metav1.NamespaceDefault, "first-files", []byte("# the export failed\n"))
 	s.reaches("first:Failed:NoObjects:1 second:Ready::1")
 	r.wantData(t, "first", "one")
+	for _, name := range []string{"first", "first-files"} {
+		if err := r.Host.ConfigMaps(metav1.NamespaceDefault).Delete(t.Context(), name, metav1.DeleteOptions{}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	s.reaches("first:Failed:SourceNotFound:1 second:Ready::1")
+	r.wantData(t, "first", "one")
 	r.store(t, metav1.NamespaceDefault, "first-files", object("first", "two"))
 	known := s.reaches("first:Ready::2 second:Ready::1")
 	r.wantData(t, "first", "two")

@@ -1,7 +1,6 @@
 package plugins
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -78,6 +77,9 @@ func (w *worker) round(ctx context.Context, cluster client.Client) error {
 	for i, plugin := range w.plan.Plugins {
 		p := w.wanted[i]
 		if s, err := w.read(ctx, plugin); err != nil {
+			if p.inputs != "" || !time.Now().Before(p.due) {
+				repair(ctx, cluster, plugin.Name)
+			}
 			p.inputs = ""
 			p.settle(v1alpha1.PluginInstalling, err)
 		} else if s.inputs != p.inputs || !time.Now().Before(p.due) {
@@ -103,6 +105,7 @@ func (w *worker) advance(ctx context.Context, cluster client.Client, s *source, 
 	}
 	if p.Revision, p.Chart = installed.Revision, installed.Chart; installed.Inputs != s.inputs {
 		if awaited != "" {
+			repair(ctx, cluster, s.Name)
 			p.settle(v1alpha1.PluginPending, condition.Waiting("WaitingForPlugin", "Waiting until %s is ready", awaited))
 			// It goes on in the round in which the other gets ready.
 			p.inputs = ""
@@ -112,15 +115,21 @@ func (w *worker) advance(ctx context.Context, cluster client.Client, s *source, 
 			p.settle(v1alpha1.PluginInstalling, condition.Waiting("Rendering", "Fetching and rendering its files"))
 			w.publish()
 		}
-		if err = s.renderInto(ctx, installed); err == nil {
-			p.Revision, p.Chart, p.since = installed.Revision, installed.Chart, time.Now()
+		if err := s.renderInto(ctx, installed); err != nil {
+			repair(ctx, cluster, s.Name)
+			p.settle(v1alpha1.PluginInstalling, err)
+			return
 		}
+		p.Revision, p.Chart, p.since = installed.Revision, installed.Chart, time.Now()
 	}
-	// While a new revision cannot be had, the old one is still repaired.
-	if err == nil || installed.Revision > 0 && !installed.Removing {
-		err = cmp.Or(err, installed.Converge(ctx))
+	p.settle(v1alpha1.PluginInstalling, installed.Converge(ctx))
+}
+
+// repair keeps up the revision that is installed while a new one cannot be had.
+func repair(ctx context.Context, cluster client.Client, name string) {
+	if installed, err := release.Open(ctx, cluster, name); err == nil && installed.Revision > 0 && !installed.Removing {
+		_ = installed.Converge(ctx) // The status says what keeps the new revision away, which is what needs a person.
 	}
-	p.settle(v1alpha1.PluginInstalling, err)
 }
 
 func (w *worker) removeUnwanted(ctx context.Context, cluster client.Client) error {

@@ -40,6 +40,7 @@ func TestLongZonesLast(t *testing.T) {
 		wantNames(t)
 		wantIn(t, tenant.kubectl(t, "exec", "deployment/web", "--", "cat", "/etc/resolv.conf"), "nameserver 169.254.20.10\nnameserver 10.237.0.10")
 		wantIn(t, tenant.kubectl(t, "exec", "deployment/web", "--", "nslookup", "-type=a", "a.corp.example.", "169.254.20.10"), "192.0.2.7")
+		wantIn(t, kosmosctl(t, "doctor", "t", "-n", s.name), "✓ DNS")
 	})
 	step(t, "kube-dns follows its Service on the host", func(t *testing.T) {
 		before := s.kubectl(t, "get", "service", "t-coredns", "-o", "jsonpath={.spec.ports[0].nodePort}")

@@ -61,6 +61,7 @@ func (p *pass) installAddons(ctx context.Context) error {
 	if err := errors.Join(refused, p.labelHolders(ctx, machines, holders), objects.Prune(ctx, metav1.NamespaceAll, remote.AddonKinds()...)); err != nil {
 		return err
 	}
+	p.addonsApplied = true
 	var waiting error
 	for _, object := range applied {
 		waiting = cmp.Or(waiting, addonRolledOut(object, machines))

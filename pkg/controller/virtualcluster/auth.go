@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/http"
 	"strconv"
@@ -71,17 +72,20 @@ func (p *pass) writeAuth(ctx context.Context, secrets apiconfig.Secrets) (authSt
 	case refusal != nil:
 		return authState{old.Data, condition.Stalled("InvalidSettings", "Authentication and authorization stay as they were: %v", refusal)}, nil
 	}
+	files := maps.Clone(desired.Data)
+	// Keys that someone else has added are not the operator's to compare.
+	maps.DeleteFunc(old.Data, func(key string, _ []byte) bool { _, own := files[key]; return !own })
 	// The pods are marked first, so that none is taken to have the new files if the operator stops in between.
-	if checksum.OfFiles(desired.Data) != checksum.OfFiles(old.Data) {
+	digest := checksum.OfFiles(files)
+	if digest != checksum.OfFiles(old.Data) {
 		if err := p.markForReload(ctx, reloadPending, true); err != nil {
 			return authState{}, err
 		}
 	}
-	current, err := apply.Apply[*corev1.Secret](ctx, p.objects, desired)
-	if err != nil {
+	if err := apply.All(ctx, p.objects, desired); err != nil {
 		return authState{}, err
 	}
-	return authState{files: current.Data}, p.markForReload(ctx, checksum.OfFiles(current.Data), false)
+	return authState{files: files}, p.markForReload(ctx, digest, false)
 }
 
 // markForReload changes the mark of the API servers' pods that have one, or of all. A change also makes the kubelet

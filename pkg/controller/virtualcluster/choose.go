@@ -19,7 +19,7 @@ func (p *pass) makeDo(obstacle error) { p.misexposed = p.firstOf(p.misexposed, o
 func (p *pass) chooseOrStay(ctx context.Context) (chosen tenant.Access, err error) {
 	p.addresses.Lock()
 	defer p.addresses.Unlock()
-	if err = inOrder(ctx, p.checkTolerations, p.checkPodSecurity); err == nil {
+	if err = inOrder(ctx, p.checkServiceFamily, p.checkTolerations, p.checkPodSecurity); err == nil {
 		chosen, err = p.choose(ctx)
 	}
 	status := p.cluster.Status
@@ -28,6 +28,29 @@ func (p *pass) chooseOrStay(ctx context.Context) (chosen tenant.Access, err erro
 	}
 	p.misexposed, p.plane.Exposure, p.plane.Settings.Placement = err, status.Exposure, status.Placement
 	return p.choose(ctx)
+}
+
+// checkServiceFamily learns the host's families from the API server's Service, once there is one. Without the
+// tenant's, CoreDNS can only be in the tenant.
+func (p *pass) checkServiceFamily(ctx context.Context) error {
+	var service corev1.Service
+	err := p.host.Get(ctx, client.ObjectKey{Namespace: p.names.Namespace, Name: p.names.Workload(tenant.PartAPIServer)}, &service)
+	if err != nil || p.plane.Exposure == v1alpha1.ExposureHostNetwork && !p.plane.RunsHostDNS() {
+		return client.IgnoreNotFound(err)
+	}
+	if err = p.checkFamily(&service); err != nil {
+		p.plane.DNSOnHost, p.plane.DNSMoving = false, false
+	}
+	return err
+}
+
+func (p *pass) checkFamily(service *corev1.Service) error {
+	families, first := service.Spec.IPFamilies, p.plane.Network.Services[0]
+	if len(families) == 1 && (families[0] == corev1.IPv4Protocol) != first.Addr().Is4() {
+		return condition.Stalled("NoServiceFamily", "The host's Services are %s only, so no node port answers in the family of %s; use hostNetwork with useTenantDNS, or a dual-stack host",
+			families[0], first)
+	}
+	return nil
 }
 
 func (p *pass) checkTolerations(context.Context) error {

@@ -107,9 +107,8 @@ func (p *pass) fitToNodePorts(entries []tenant.Entry, services []*corev1.Service
 		if service.Spec.Type == corev1.ServiceTypeClusterIP || len(service.Spec.IPFamilies) > 1 {
 			continue
 		}
-		if family := service.Spec.IPFamilies[0]; (family == corev1.IPv4Protocol) != entries[0].Address.Is4() {
-			return condition.Stalled("NoServiceFamily", "The host's Services are %s only, so no node port answers in the family of %s; use hostNetwork with useTenantDNS, or a dual-stack host",
-				family, p.plane.Network.Services[0])
+		if err := p.checkFamily(service); err != nil {
+			return err
 		}
 		for i := range entries {
 			if service.Name == p.names.Workload(tenant.PartAPIServer) {

@@ -44,6 +44,8 @@ type pass struct {
 	etcdSettings error
 	// connection is nil while the API server does not answer, from runAPIServer.
 	connection *remote.Connection
+	// addonsApplied tells that the tenant has every add-on as it should be, from installAddons.
+	addonsApplied bool
 	// nodes are the tenant's, by name, from assignMachines. It is nil without a connection.
 	nodes map[string]*corev1.Node
 	// quotas are the MachineQuotas as they apply to this namespace, from adjustClaims if it looks at the pool.

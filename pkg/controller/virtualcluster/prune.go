@@ -17,7 +17,8 @@ func (p *pass) prune(ctx context.Context) error {
 	if p.plane.Exposure == v1alpha1.ExposureHostNetwork {
 		unwanted = append(unwanted, &corev1.Service{ObjectMeta: p.meta(p.names.TunnelService())})
 	}
-	if dns := p.meta(p.names.Workload(tenant.PartDNS)); !p.plane.RunsHostDNS() {
+	// Until the add-ons are applied, kube-dns may still lead there.
+	if dns := p.meta(p.names.Workload(tenant.PartDNS)); !p.plane.RunsHostDNS() && p.addonsApplied {
 		unwanted = append(unwanted, &appsv1.Deployment{ObjectMeta: dns}, &corev1.Service{ObjectMeta: dns}, &corev1.ConfigMap{ObjectMeta: dns})
 	}
 	return p.objects.Remove(ctx, unwanted...)

@@ -12,6 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/kubenest-io/kubenest/pkg/addons"
+	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/tenant"
 )
 
@@ -30,12 +31,16 @@ func (e *exam) checkDNS(ctx context.Context) []Finding {
 		return say(Skipped, "", "Not tried, as the operator has not accepted the spec: %v", err)
 	}
 	nodes, name := sample(e.reached, maxProbes), "kubernetes.default.svc."+t.Network.DNSDomain
-	findings := slices.Concat(each(nodes, func(node corev1.Node) []Finding { return e.tryLookup(ctx, t, node.Name, name) })...)
+	findings := slices.Concat(each(nodes, func(node corev1.Node) []Finding { return e.tryLookup(ctx, t, node, name) })...)
 	return orFine(findings, "A pod resolves %s on %s", name, names(nodes))
 }
 
-func (e *exam) tryLookup(ctx context.Context, t *tenant.Tenant, node, name string) []Finding {
-	probe := newProbe(e.api.CoreV1())
+func (e *exam) tryLookup(ctx context.Context, t *tenant.Tenant, machine corev1.Node, name string) []Finding {
+	probe, node := newProbe(e.api.CoreV1()), machine.Name
+	if t.NodeLocalDNS && metav1.HasAnnotation(machine.ObjectMeta, v1alpha1.AnnotationGlobalNode) {
+		// With both of a pod's servers to choose from, the relay would hide a dead cache.
+		probe.server = t.Network.LocalDNSIP().String()
+	}
 	defer probe.remove(ctx)
 	if err := probe.start(ctx, t.Images.CoreDNS, node); errors.Is(err, errNotAdmitted) {
 		return say(Warning, "Let pods labelled "+probeLabel+"="+probeName+" into kube-system", "Not tried on %s: %v", node, err)

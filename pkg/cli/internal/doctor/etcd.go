@@ -23,6 +23,10 @@ const (
 // checkEtcd has each member make a read that needs a quorum, and the API server make one of its own.
 func (e *exam) checkEtcd(ctx context.Context) []Finding {
 	pods, findings := e.readyPods(ctx, tenant.PartEtcd)
+	// Nothing replaces a member whose pod is stuck on a dead node.
+	if pinned := e.cluster.Status.Pinned; len(findings) == 0 && pinned != nil && len(pods) < int(pinned.EtcdReplicas) {
+		findings = say(Fault, "See `kubectl -n "+e.Namespace+" get pods -o wide`, and whether a member's node is down", "Only %d of %d members run", len(pods), pinned.EtcdReplicas)
+	}
 	findings = append(findings, slices.Concat(each(pods, func(pod corev1.Pod) []Finding { return e.tryMember(ctx, pod) })...)...)
 	if e.api == nil {
 		return orFine(findings, "Healthy, with a quorum: %s", podNames(pods))

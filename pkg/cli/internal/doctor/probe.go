@@ -43,16 +43,18 @@ type probe struct {
 	pods   corev1client.PodInterface
 	events corev1client.EventInterface
 	name   string
+	// server is an address, or a file that lists some.
+	server string
 }
 
 func newProbe(core corev1client.CoreV1Interface) probe {
-	return probe{core.Pods(metav1.NamespaceSystem), core.Events(metav1.NamespaceSystem), probeName + "-" + rand.String(8)}
+	return probe{core.Pods(metav1.NamespaceSystem), core.Events(metav1.NamespaceSystem), probeName + "-" + rand.String(8), "/etc/resolv.conf"}
 }
 
 func (p probe) pod(image, node string) *coreac.PodApplyConfiguration {
 	const annotation = "kosmos.io/corefile"
 	// Without a certificate, CoreDNS serves DNS over plain HTTP.
-	corefile := fmt.Sprintf("https://.:%d {\n  forward . /etc/resolv.conf {\n    prefer_udp\n  }\n}\n", probePort)
+	corefile := fmt.Sprintf("https://.:%d {\n  forward . %s {\n    prefer_udp\n  }\n}\n", probePort, p.server)
 	container := podspec.Container("relay", image, "/coredns", podspec.BindService).WithArgs("-conf", "/etc/coredns/Corefile").
 		WithVolumeMounts(podspec.Mount("config", "/etc/coredns")).
 		WithReadinessProbe(coreac.Probe().WithPeriodSeconds(1).WithTCPSocket(coreac.TCPSocketAction().WithPort(intstr.FromInt32(probePort))))

@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -214,12 +215,17 @@ func (r *Removal) remove(ctx context.Context, objects ...*object) error {
 		}
 		list := &metav1.PartialObjectMetadataList{}
 		list.SetGroupVersionKind(o.GroupVersionKind().GroupVersion().WithKind(o.Kind + "List"))
+		poked := time.Now()
 		err := await.Wait{
 			For:     describe(o) + " to be gone",
 			Sources: []await.Source{await.Named(list, client.ObjectKeyFromObject(o))},
 			Look: func(ctx context.Context) (await.State, error) {
 				found, err := r.existing(ctx, o)
-				return await.State{Done: len(found) == 0}, err
+				if len(found) > 0 && o.Kind == "CustomResourceDefinition" && time.Since(poked) >= pokeInterval {
+					poked = time.Now()
+					err = r.poke(ctx, o)
+				}
+				return await.State{Done: len(found) == 0, LookAgain: pokeInterval}, err
 			},
 		}.Run(ctx, r.host)
 		if err != nil {
@@ -227,4 +233,13 @@ func (r *Removal) remove(ctx context.Context, objects ...*object) error {
 		}
 	}
 	return nil
+}
+
+const pokeInterval = 5 * time.Second
+
+// poke changes a CRD that is being deleted. After a conflict, the API server's finalizer waits for a change, or for five minutes.
+func (r *Removal) poke(ctx context.Context, crd *object) error {
+	changed := crd.DeepCopy()
+	metav1.SetMetaDataAnnotation(&changed.ObjectMeta, "kosmos.io/deletion-retried", time.Now().Format(time.RFC3339))
+	return client.IgnoreNotFound(r.host.Patch(ctx, changed, client.MergeFrom(crd)))
 }
