@@ -6,11 +6,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	connectrpc "connectrpc.com/connect"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubenest-io/kubenest/pkg/agentapi"
@@ -72,8 +74,9 @@ func TestLongKilledAtEveryStepOfAMove(t *testing.T) {
 						_, err := direction.to.try("", "exec", "-n", direction.namespace, "deployment/worker", "--", "true")
 						return err
 					})
-					if servers := on(t, "n2", "pgrep", "-c", "-x", "httpd"); servers != "1" {
-						t.Errorf("%s web servers run on the machine, want only that of its cluster", servers)
+					// Each server has a session, in which it forks for every probe.
+					if sessions := sets.New(strings.Fields(on(t, "n2", "ps", "-C", "httpd", "-o", "sid="))...); sessions.Len() != 1 {
+						t.Errorf("%d web servers run on the machine, want only that of its cluster", sessions.Len())
 					}
 				})
 			}

@@ -44,8 +44,10 @@ func nodeReady(node *corev1.Node, cluster string) error {
 	if hostnode.Ready(node) {
 		return nil
 	}
-	why := condition.NodeReady(node).Message
-	if why == "" {
+	ready := condition.NodeReady(node)
+	why := ready.Message
+	// After a minute of silence the controller manager says the same, in words of its own.
+	if why == "" || ready.Reason == "NodeStatusNeverUpdated" {
 		why = "its kubelet has not reported yet"
 	}
 	return condition.Waiting("NodeNotReady", "Its Node in %s is not Ready: %s", cluster, why)
