@@ -88,6 +88,30 @@ spec:
                       rule: self.matches('^([0-9]{1,7}[hms]){1,3}$') && duration(self)
                         >= duration('10m') && duration(self) <= duration('43800h')
                 type: object
+              cloud:
+                description: |-
+                  cloud gives the API server and the cluster's Services load balancers in a cloud account. It can be set only when
+                  the cluster is created.
+                properties:
+                  account:
+                    description: |-
+                      account names the CloudAccount, which must allow this cluster. The cluster's Services of type LoadBalancer then
+                      get balancers there, and so does its API server, unless kubeInKubeConfig.apiServerServiceType or
+                      exposure.loadBalancer.class says otherwise.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: is immutable
+                      rule: self == oldSelf
+                  routes:
+                    description: |-
+                      routes puts the routes between the machines' pods into the cloud's route table, and not on the machines.
+                      network.podCIDRs must then be allowed by the account, and overlap those of no other cluster that has routes there.
+                    type: boolean
+                required:
+                - account
+                type: object
               controlPlane:
                 description: controlPlane tunes the API server, the controller manager
                   and the scheduler.
@@ -1148,11 +1172,23 @@ spec:
                         maxProperties: 48
                         type: object
                       class:
-                        description: class is the Service's loadBalancerClass. Changing
-                          it replaces the balancer.
+                        description: |-
+                          class is the Service's loadBalancerClass. With it the balancer is left to a controller of the host, even if the
+                          cluster has a cloud account. Changing it replaces the balancer.
                         maxLength: 317
                         pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                         type: string
+                      existing:
+                        description: |-
+                          existing reuses a balancer of the cloud account, which must allow it: an id on Alibaba Cloud, a name on Azure.
+                          It is never deleted.
+                        maxLength: 80
+                        pattern: ^[A-Za-z0-9][-A-Za-z0-9_.]*$
+                        type: string
+                      internal:
+                        description: internal gives a balancer in the cloud account
+                          a private address, and no public one.
+                        type: boolean
                       sourceRanges:
                         description: sourceRanges are the clients that the balancer
                           lets in. They must include the cluster's machines.
@@ -1292,10 +1328,10 @@ spec:
                     minimum: 1
                     type: integer
                   apiServerServiceType:
-                    default: hostNetwork
                     description: |-
-                      apiServerServiceType is how the API server is reached: on a port of the host node that runs it (hostNetwork,
-                      the default), through a NodePort Service (nodePort), or through a LoadBalancer Service (loadBalancer).
+                      apiServerServiceType is how the API server is reached: on a port of the host node that runs it (hostNetwork),
+                      through a NodePort Service (nodePort), or through a LoadBalancer Service (loadBalancer). The default is
+                      hostNetwork, and loadBalancer for a cluster with spec.cloud.
                     enum:
                     - hostNetwork
                     - nodePort
@@ -1725,8 +1761,24 @@ spec:
                 || self.kubeInKubeConfig.clusterCIDR.split('','') == self.network.podCIDRs'
             - fieldPath: .exposure.loadBalancer
               message: needs spec.kubeInKubeConfig.apiServerServiceType loadBalancer
-              rule: '!self.?exposure.loadBalancer.hasValue() || self.?kubeInKubeConfig.apiServerServiceType.orValue(''hostNetwork'')
-                == ''loadBalancer'''
+              rule: '!self.?exposure.loadBalancer.hasValue() || self.?kubeInKubeConfig.apiServerServiceType.orValue(has(self.cloud)
+                ? ''loadBalancer'' : ''hostNetwork'') == ''loadBalancer'''
+            - fieldPath: .kubeInKubeConfig.externalPort
+              message: needs apiServerServiceType hostNetwork, which is not the default
+                with spec.cloud
+              rule: '!has(self.cloud) || self.?kubeInKubeConfig.externalPort.orValue(0)
+                == 0 || self.?kubeInKubeConfig.apiServerServiceType.hasValue()'
+            - fieldPath: .cloud
+              message: can be set only when the cluster is created, and not removed
+              rule: has(self.cloud) == has(oldSelf.cloud)
+            - fieldPath: .cloud.routes
+              message: is immutable
+              rule: self.?cloud.routes.orValue(false) == oldSelf.?cloud.routes.orValue(false)
+            - fieldPath: .exposure.loadBalancer
+              message: internal and existing need spec.cloud and no class; a controller
+                of the host is told such things by annotations
+              rule: (!self.?exposure.loadBalancer.internal.orValue(false) && !self.?exposure.loadBalancer.existing.hasValue())
+                || (has(self.cloud) && !self.?exposure.loadBalancer.class.hasValue())
             - fieldPath: .exposure.virtualIP
               message: conflicts with spec.kubeInKubeConfig.tenantEntrypoint.externalVips,
                 which asks for one

@@ -55,6 +55,8 @@ const (
 	ConditionMachinesReady = "MachinesReady"
 	// ConditionAddonsReady tells whether kube-proxy, the konnectivity agent and any CoreDNS run on the tenant's machines.
 	ConditionAddonsReady = "AddonsReady"
+	// ConditionCloudReady tells whether a tenant with spec.cloud may use its account, and its cloud controller runs.
+	ConditionCloudReady = "CloudReady"
 	// ConditionTunnelReady tells whether every API server can dial a kubelet through its tunnel. It holds for a tenant with no Ready Node.
 	ConditionTunnelReady = "TunnelReady"
 )

@@ -16,7 +16,7 @@ var GroupVersion = schema.GroupVersion{Group: "kosmos.io", Version: "v1alpha1"}
 // AddToScheme registers the kinds of this API.
 func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion, &VirtualCluster{}, &VirtualClusterList{}, &GlobalNode{}, &GlobalNodeList{}, &MachineQuota{}, &MachineQuotaList{})
-	scheme.AddKnownTypes(GroupVersion, &VirtualClusterPlugin{}, &VirtualClusterPluginList{})
+	scheme.AddKnownTypes(GroupVersion, &VirtualClusterPlugin{}, &VirtualClusterPluginList{}, &CloudAccount{}, &CloudAccountList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

@@ -56,7 +56,11 @@ type VirtualClusterList struct {
 //
 // +kubebuilder:validation:XValidation:rule="!self.?kubeInKubeConfig.apiServerReplicas.hasValue() || !self.?controlPlane.apiServer.replicas.hasValue() || self.kubeInKubeConfig.apiServerReplicas == self.controlPlane.apiServer.replicas",fieldPath=".kubeInKubeConfig.apiServerReplicas",message="conflicts with spec.controlPlane.apiServer.replicas; set one of them"
 // +kubebuilder:validation:XValidation:rule="!self.?kubeInKubeConfig.clusterCIDR.hasValue() || !self.?network.podCIDRs.hasValue() || self.kubeInKubeConfig.clusterCIDR.split(',') == self.network.podCIDRs",fieldPath=".kubeInKubeConfig.clusterCIDR",message="conflicts with spec.network.podCIDRs; set one of them"
-// +kubebuilder:validation:XValidation:rule="!self.?exposure.loadBalancer.hasValue() || self.?kubeInKubeConfig.apiServerServiceType.orValue('hostNetwork') == 'loadBalancer'",fieldPath=".exposure.loadBalancer",message="needs spec.kubeInKubeConfig.apiServerServiceType loadBalancer"
+// +kubebuilder:validation:XValidation:rule="!self.?exposure.loadBalancer.hasValue() || self.?kubeInKubeConfig.apiServerServiceType.orValue(has(self.cloud) ? 'loadBalancer' : 'hostNetwork') == 'loadBalancer'",fieldPath=".exposure.loadBalancer",message="needs spec.kubeInKubeConfig.apiServerServiceType loadBalancer"
+// +kubebuilder:validation:XValidation:rule="!has(self.cloud) || self.?kubeInKubeConfig.externalPort.orValue(0) == 0 || self.?kubeInKubeConfig.apiServerServiceType.hasValue()",fieldPath=".kubeInKubeConfig.externalPort",message="needs apiServerServiceType hostNetwork, which is not the default with spec.cloud"
+// +kubebuilder:validation:XValidation:rule="has(self.cloud) == has(oldSelf.cloud)",fieldPath=".cloud",message="can be set only when the cluster is created, and not removed"
+// +kubebuilder:validation:XValidation:rule="self.?cloud.routes.orValue(false) == oldSelf.?cloud.routes.orValue(false)",fieldPath=".cloud.routes",message="is immutable"
+// +kubebuilder:validation:XValidation:rule="(!self.?exposure.loadBalancer.internal.orValue(false) && !self.?exposure.loadBalancer.existing.hasValue()) || (has(self.cloud) && !self.?exposure.loadBalancer.class.hasValue())",fieldPath=".exposure.loadBalancer",message="internal and existing need spec.cloud and no class; a controller of the host is told such things by annotations"
 // +kubebuilder:validation:XValidation:rule="self.?exposure.virtualIP.orValue(true) || size(self.?kubeInKubeConfig.tenantEntrypoint.externalVips.orValue([])) == 0",fieldPath=".exposure.virtualIP",message="conflicts with spec.kubeInKubeConfig.tenantEntrypoint.externalVips, which asks for one"
 type VirtualClusterSpec struct {
 	// kubernetesVersion is the version of the control plane and of kube-proxy, such as v1.34.3.
@@ -101,6 +105,11 @@ type VirtualClusterSpec struct {
 	// kubeInKubeConfig.apiServerServiceType.
 	// +optional
 	Exposure ExposureSettings `json:"exposure,omitzero"`
+
+	// cloud gives the API server and the cluster's Services load balancers in a cloud account. It can be set only when
+	// the cluster is created.
+	// +optional
+	Cloud Cloud `json:"cloud,omitzero"`
 
 	// dns adds zones and upstream servers to the cluster's CoreDNS.
 	// +optional

@@ -37,9 +37,21 @@ type ExposureSettings struct {
 	LoadBalancer LoadBalancer `json:"loadBalancer,omitzero"`
 }
 
-// LoadBalancer holds what the host's load balancer controller reads from a Service.
+// LoadBalancer describes the API server's load balancer.
 type LoadBalancer struct {
-	// class is the Service's loadBalancerClass. Changing it replaces the balancer.
+	// internal gives a balancer in the cloud account a private address, and no public one.
+	// +optional
+	Internal bool `json:"internal,omitempty"`
+
+	// existing reuses a balancer of the cloud account, which must allow it: an id on Alibaba Cloud, a name on Azure.
+	// It is never deleted.
+	// +kubebuilder:validation:MaxLength=80
+	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9][-A-Za-z0-9_.]*$`
+	// +optional
+	Existing string `json:"existing,omitempty"`
+
+	// class is the Service's loadBalancerClass. With it the balancer is left to a controller of the host, even if the
+	// cluster has a cloud account. Changing it replaces the balancer.
 	// +kubebuilder:validation:MaxLength=317
 	// +kubebuilder:validation:Pattern=`^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$`
 	// +optional

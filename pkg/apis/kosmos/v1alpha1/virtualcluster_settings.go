@@ -130,9 +130,9 @@ type ImageTag string
 //
 // +kubebuilder:validation:XValidation:rule="self.?externalPort.orValue(0) == 0 || self.?apiServerServiceType.orValue('hostNetwork') == 'hostNetwork'",fieldPath=".externalPort",message="needs apiServerServiceType hostNetwork"
 type KubeInKubeConfig struct {
-	// apiServerServiceType is how the API server is reached: on a port of the host node that runs it (hostNetwork,
-	// the default), through a NodePort Service (nodePort), or through a LoadBalancer Service (loadBalancer).
-	// +kubebuilder:default=hostNetwork
+	// apiServerServiceType is how the API server is reached: on a port of the host node that runs it (hostNetwork),
+	// through a NodePort Service (nodePort), or through a LoadBalancer Service (loadBalancer). The default is
+	// hostNetwork, and loadBalancer for a cluster with spec.cloud.
 	// +optional
 	APIServerServiceType Exposure `json:"apiServerServiceType,omitempty"`
 

@@ -1,0 +1,25 @@
+package cloud
+
+import (
+	"fmt"
+	"time"
+)
+
+// RefusedError is a wish that is invalid or not allowed. Trying again soon is of no use.
+type RefusedError struct{ Message string }
+
+func (e *RefusedError) Error() string { return e.Message }
+
+// Refuse returns a RefusedError.
+func Refuse(format string, args ...any) error {
+	return &RefusedError{Message: fmt.Sprintf(format, args...)}
+}
+
+// ThrottledError tells that the cloud wants fewer calls.
+type ThrottledError struct {
+	Message string
+	// RetryAfter is zero if the cloud did not say.
+	RetryAfter time.Duration
+}
+
+func (e *ThrottledError) Error() string { return e.Message }
