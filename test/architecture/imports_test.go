@@ -35,7 +35,7 @@ func layerOf(dir string) layer {
 		return tests
 	case under(dir, "cmd", "hack", "node-agent"):
 		return commands
-	case under(dir, "pkg/controller", "internal/operator", "pkg/cli"):
+	case under(dir, "pkg/controller", "internal/operator", "internal/cloudcontroller", "pkg/cli"):
 		return drivers
 	case under(dir, "pkg/apis"):
 		return apis
