@@ -46,7 +46,7 @@ test-unit: bin/lab ## Run the tests that need no lab
 	assets=$$(bin/lab tools) && KUBEBUILDER_ASSETS=$$assets go test ./...
 
 test-lab: lab-possible ## Test the lab itself
-	$(LAB_TEST) -count 1 -skip '^TestLong' ./test/lab/cmd/lab
+	$(LAB_TEST) -count 1 -skip '^TestLong' ./test/lab/cmd/lab ./test/lab/cloudnet
 
 test-long: lab-possible ## Run the slow stories
 	$(LAB_TEST) -count 1 -run '^TestLong' ./test/lab/cmd/lab

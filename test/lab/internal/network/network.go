@@ -5,13 +5,12 @@
 package network
 
 import (
-	"context"
+	"bytes"
 	"errors"
 	"fmt"
 	"net"
 	"net/netip"
 	"os"
-	"runtime"
 
 	"github.com/vishvananda/netlink"
 	"github.com/vishvananda/netns"
@@ -50,21 +49,34 @@ func (l Layout) CreateBridge() error {
 	return errors.Join(err, l.configure(bridgeName, 0))
 }
 
+// Bridge returns the lab's bridge, and fails if the caller is not in a lab's network namespace.
+func Bridge() (netlink.Link, error) {
+	bridge, err := netlink.LinkByName(bridgeName)
+	if errors.As(err, &netlink.LinkNotFoundError{}) || err == nil && !bytes.Equal(bridge.Attrs().HardwareAddr, hardwareAddress(0)) {
+		return nil, errors.New("this process is not in a lab's network: start it with `bin/lab run`")
+	}
+	return bridge, err
+}
+
 // Connect gives the network namespace of a process the interface, addresses and routes of a machine.
 func (l Layout) Connect(pid, number int) error {
-	if err := inNamespaceOf(pid, l.makeRouter); err != nil {
-		return err
-	}
-	bridge, err := netlink.LinkByName(bridgeName)
-	if err != nil {
-		return err
-	}
 	namespace, err := netns.GetFromPid(pid)
 	if err != nil {
 		return err
 	}
 	defer namespace.Close()
+	return l.ConnectNamespace(namespace, number)
+}
 
+// ConnectNamespace is Connect for a namespace that has no process.
+func (l Layout) ConnectNamespace(namespace netns.NsHandle, number int) error {
+	bridge, err := Bridge()
+	if err != nil {
+		return err
+	}
+	if err := InNamespace(namespace, l.makeRouter); err != nil {
+		return err
+	}
 	port := netlink.NewLinkAttrs()
 	port.Name, port.MasterIndex, port.Flags = portName(number), bridge.Attrs().Index, net.FlagUp
 	cable := netlink.NewVeth(port)
@@ -72,7 +84,7 @@ func (l Layout) Connect(pid, number int) error {
 	if err := netlink.LinkAdd(cable); err != nil {
 		return fmt.Errorf("creating a veth pair: %w", err)
 	}
-	return inNamespaceOf(pid, func() error { return l.configure(cable.PeerName, number) })
+	return InNamespace(namespace, func() error { return l.configure(cable.PeerName, number) })
 }
 
 // Disconnect removes a machine's interface, which the kernel would keep for a while after the machine's end.
@@ -89,7 +101,7 @@ func Disconnect(number int) error {
 
 // makeRouter prepares the caller's network namespace, before it has interfaces.
 func (l Layout) makeRouter() error {
-	err := set("ipv4/ip_forward", "1")
+	err := errors.Join(set("ipv4/ip_forward", "1"), set("ipv4/conf/all/accept_redirects", "0"))
 	if !l.Family.HasIPv6() {
 		return err
 	}
@@ -125,7 +137,7 @@ func (l Layout) configure(device string, number int) error {
 		if number > 0 {
 			address = netip.PrefixFrom(stack.Address(number), address.Bits())
 		}
-		err = errors.Join(err, netlink.AddrAdd(link, &netlink.Addr{IPNet: ipNet(address)}))
+		err = errors.Join(err, netlink.AddrAdd(link, &netlink.Addr{IPNet: IPNet(address)}))
 	}
 	for _, route := range l.routes(number) {
 		err = errors.Join(err, netlink.RouteAdd(&route))
@@ -141,17 +153,18 @@ func (l Layout) routes(own int) []netlink.Route {
 	for _, stack := range l.Family.Stacks() {
 		for number := 1; number <= l.Machines; number++ {
 			if number != own {
-				routes = append(routes, netlink.Route{Dst: ipNet(stack.PodRange(number)), Gw: stack.Address(number).AsSlice()})
+				routes = append(routes, netlink.Route{Dst: IPNet(stack.PodRange(number)), Gw: stack.Address(number).AsSlice()})
 			}
 		}
 		if own > 0 {
-			routes = append(routes, netlink.Route{Dst: ipNet(stack.Everywhere()), Gw: stack.Gateway.Addr().AsSlice()})
+			routes = append(routes, netlink.Route{Dst: IPNet(stack.Everywhere()), Gw: stack.Gateway.Addr().AsSlice()})
 		}
 	}
 	return routes
 }
 
-func ipNet(prefix netip.Prefix) *net.IPNet {
+// IPNet converts a prefix for package netlink.
+func IPNet(prefix netip.Prefix) *net.IPNet {
 	return &net.IPNet{IP: prefix.Addr().AsSlice(), Mask: net.CIDRMask(prefix.Bits(), prefix.Addr().BitLen())}
 }
 
@@ -160,40 +173,4 @@ func portName(number int) string { return fmt.Sprintf("port%d", number) }
 // hardwareAddress is fixed, so that neighbours still reach a machine after its reboot.
 func hardwareAddress(number int) net.HardwareAddr {
 	return net.HardwareAddr{0x02, 0, 198, 18, 0, byte(number)}
-}
-
-// Dial connects from the network namespace of a process. The address must need no name look-up.
-func Dial(ctx context.Context, pid int, network, address string) (conn net.Conn, err error) {
-	err = inNamespaceOf(pid, func() (err error) {
-		conn, err = (&net.Dialer{}).DialContext(ctx, network, address)
-		return err
-	})
-	return conn, err
-}
-
-// inNamespaceOf does work in the network namespace of a process.
-func inNamespaceOf(pid int, work func() error) error {
-	target, err := netns.GetFromPid(pid)
-	if err != nil {
-		return err
-	}
-	defer target.Close()
-
-	runtime.LockOSThread()
-	home, err := netns.Get()
-	if err == nil {
-		defer home.Close()
-		err = netns.Set(target)
-	}
-	if err != nil {
-		runtime.UnlockOSThread()
-		return fmt.Errorf("entering the lab's network: %w", err)
-	}
-	defer func() {
-		// A thread that cannot return stays locked, and ends with its goroutine.
-		if netns.Set(home) == nil {
-			runtime.UnlockOSThread()
-		}
-	}()
-	return work()
 }
