@@ -1,0 +1,84 @@
+package services
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"k8s.io/utils/ptr"
+
+	"github.com/kubenest-io/kubenest/internal/cloudcontroller/live"
+	"github.com/kubenest-io/kubenest/pkg/cloud"
+)
+
+const defaultMaxServices = 20
+
+func limitOf(state *live.State) int {
+	if !state.Tenant() {
+		return math.MaxInt
+	}
+	return int(ptr.Deref(state.Cluster.Allowance.MaxServices, defaultMaxServices))
+}
+
+// adopt admits the Services that had a balancer before this process started. From then on its own records count, and
+// not a finalizer or a status, which a tenant can write.
+func (c *Controller) adopt() {
+	c.records = map[key]*record{}
+	for _, service := range c.cluster.AllServices() {
+		if c.concerns(service) && awaitsCleanup(service) && len(service.Status.LoadBalancer.Ingress) > 0 {
+			c.records[keyOf(service)] = &record{service: service, admitted: true, made: true}
+		}
+	}
+}
+
+func (c *Controller) room(limit int) int {
+	for _, r := range c.records {
+		if r.admitted {
+			limit--
+		}
+	}
+	return limit
+}
+
+// admit returns those of a batch that may go to the cloud, oldest first, and turns the others away.
+func (c *Controller) admit(batch []*record, limit int) []*record {
+	slices.SortFunc(batch, byAge)
+	room := c.room(limit)
+	// Room that has come free goes to those that wait, even if this batch does not have them.
+	ahead := c.queueWaiting(room)
+	var admitted []*record
+	for _, r := range batch {
+		if !r.admitted && !c.leaving(r) {
+			older, _ := slices.BinarySearchFunc(ahead, r, byAge)
+			if r.waiting = room <= older; r.waiting {
+				c.finish(r, cloud.Refuse("this cluster may have %d load balancers: delete a Service of type LoadBalancer, or ask an admin to raise maxServices in the CloudAccount", limit))
+				continue
+			}
+			r.admitted, room = true, room-1
+			ahead = slices.DeleteFunc(ahead, func(other *record) bool { return other == r })
+		}
+		admitted = append(admitted, r)
+	}
+	return admitted
+}
+
+// queueWaiting queues the waiting Services for which there is room, and returns them oldest first.
+func (c *Controller) queueWaiting(room int) []*record {
+	var waiting []*record
+	for _, r := range c.records {
+		if r.waiting && !c.leaving(r) {
+			waiting = append(waiting, r)
+		}
+	}
+	slices.SortFunc(waiting, byAge)
+	waiting = waiting[:max(0, min(room, len(waiting)))]
+	for _, r := range waiting {
+		c.backlog.Add(keyOf(r.service))
+	}
+	return waiting
+}
+
+func byAge(a, b *record) int {
+	x, y := a.service, b.service
+	return cmp.Or(x.CreationTimestamp.Compare(y.CreationTimestamp.Time), cmp.Compare(x.Namespace, y.Namespace), cmp.Compare(x.Name, y.Name))
+}
