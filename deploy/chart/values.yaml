@@ -20,3 +20,22 @@ resources:
 config:
   apiVersion: kosmos.io/v1alpha1
   kind: KubeNestConfiguration
+
+# Runs <registry>/kubenest-cloud-controller:<tag> for the host's own Services, Nodes and routes. Tenants do not need it.
+# Leave it off if the host has a cloud controller already.
+hostCloudController:
+  # The name of a CloudAccount. Empty means off.
+  account: ""
+  # Marks all that is made for the host. No other cluster in the account may have it, and it must never change.
+  clusterID: ""
+  # The account's Secret. If it is named here, the controller can read no other Secret of the namespace.
+  credentialsSecret: ""
+  # Routes each Node's pod ranges to it, if they are inside podCIDRs, such as [10.244.0.0/16].
+  routes: false
+  podCIDRs: []
+  # Health and metrics, on the node's own addresses.
+  port: 10258
+  resources:
+    requests:
+      cpu: 20m
+      memory: 48Mi

@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// Gather is how long the first key of a batch waits for others.
-const Gather = 100 * time.Millisecond
+// gather is how long the first key of a batch waits for others.
+const gather = 100 * time.Millisecond
 
 // Backlog has one taker. Its zero value is not usable.
 type Backlog[Key comparable] struct {
@@ -80,7 +80,7 @@ func (b *Backlog[Key]) Take(ctx context.Context) []Key {
 		case <-ctx.Done():
 		case <-b.wake:
 		case <-alarm:
-			time.Sleep(Gather)
+			time.Sleep(gather)
 			if keys := b.takeDue(); len(keys) > 0 {
 				return keys
 			}
