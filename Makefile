@@ -12,7 +12,7 @@ LAB_TEST := go test -tags lab
 IN_LAB := bin/lab with --name test
 RUN ?= .
 
-.PHONY: help build image generate demo lab-up lab-down test test-unit test-lab test-long e2e bench lint lab-possible bin/lab bin/e2e.test bin/controller-gen
+.PHONY: help build image generate demo lab-up lab-down test test-unit test-lab test-long e2e bench lint lab-possible bin/lab bin/cloudsim bin/e2e.test bin/controller-gen
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' Makefile
@@ -30,8 +30,8 @@ generate: bin/controller-gen ## Regenerate the deep copies, the CRDs and the ope
 	bin/controller-gen object crd paths=./pkg/apis/... output:crd:dir=deploy/chart/crds
 	bin/controller-gen rbac:roleName=virtual-cluster-operator 'paths=./pkg/controller/...;./internal/operator' output:rbac:dir=deploy/chart/files
 
-demo: lab-possible bin/lab build ## Start the lab, make a tenant with a machine, and run a pod in it
-	bin/lab demo
+demo: lab-possible bin/lab build $(if $(CLOUD),bin/cloudsim) ## Start the lab, make a tenant with a machine, and run a pod in it; CLOUD=alibaba or azure adds load balancers
+	bin/lab demo $(if $(CLOUD),--cloud '$(CLOUD)')
 
 lab-up: lab-possible bin/lab build ## Start a host cluster with Kubenest and two free machines
 	bin/lab up
@@ -74,6 +74,9 @@ lab-possible:
 
 bin/lab:
 	go build -o $@ ./test/lab/cmd/lab
+
+bin/cloudsim:
+	go build -o $@ ./test/cloudsim/cmd/cloudsim
 
 bin/e2e.test: bin/lab
 	$(LAB_TEST) -c -o $@ ./test/e2e
