@@ -128,10 +128,9 @@ func (s *Sim) addAccessEntries(r *request) (reply, *apiError) {
 	list := s.accessListOf(r)
 	entries := slices.Clone(list.Entries)
 	for _, entry := range s.readEntries(r, list) {
-		if slices.ContainsFunc(entries, entry.sameRange) {
-			r.refuse(badRequest("AclEntryDuplicate", "The access control list already has %s.", entry.Range))
+		if !slices.ContainsFunc(entries, entry.sameRange) {
+			entries = append(entries, entry)
 		}
-		entries = append(entries, entry)
 	}
 	if len(entries) > s.quotas.EntriesPerAccessList {
 		r.refuse(badRequest("AclEntryOverLimit", "An access control list may have at most %d entries.", s.quotas.EntriesPerAccessList))
