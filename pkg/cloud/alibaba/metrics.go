@@ -1,0 +1,41 @@
+package alibaba
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/kubenest-io/kubenest/internal/cloudkit"
+	"github.com/kubenest-io/kubenest/pkg/cloud"
+)
+
+// The histograms have the names and buckets of the vendor's controller, so its dashboards keep working.
+var (
+	balancerLatency = latency("ccm_slb_latencies_duration_milliseconds", "Time taken to reconcile a Service, and to create or delete a load balancer.")
+	routeLatency    = latency("ccm_route_latencies_duration_milliseconds", "Time taken to reconcile all routes, and to create or delete one.")
+
+	calls = cloudkit.Metrics.NewCounterVec(prometheus.CounterOpts{
+		Name: "ccm_alibaba_api_calls_total", Help: "Calls to Alibaba Cloud, each attempt counted.",
+	}, []string{"action", "result"})
+)
+
+func latency(name, help string) *prometheus.HistogramVec {
+	buckets := slices.Concat(prometheus.LinearBuckets(100, 100, 10), []float64{1500}, prometheus.LinearBuckets(2000, 1000, 9))
+	return cloudkit.Metrics.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets}, []string{"verb"})
+}
+
+func observe(histogram *prometheus.HistogramVec, verb string, start time.Time) {
+	histogram.WithLabelValues(verb).Observe(time.Since(start).Seconds() * 1000)
+}
+
+func countCall(action string, err error) {
+	result := "success"
+	if _, throttled := errors.AsType[*cloud.ThrottledError](err); throttled {
+		result = "throttled"
+	} else if err != nil {
+		result = "error"
+	}
+	calls.WithLabelValues(action, result).Inc()
+}
