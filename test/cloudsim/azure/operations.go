@@ -3,7 +3,6 @@ package azure
 import (
 	"cmp"
 	"net/http"
-	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -23,16 +22,15 @@ type operation struct {
 	Status string   `json:"status"`
 	Error  *refusal `json:"error,omitempty"`
 
-	id     string
-	due    time.Time
-	finish func()
+	id  string
+	due time.Time
 }
 
 // startOperation runs work after a while, unless a fault or a later write comes first. onFailure runs if it fails.
 func (s *Sim) startOperation(r *request, work func() *refusal, onFailure func()) *operation {
 	delay := r.async.Delay
 	op := &operation{Status: inProgress, id: uuid.NewString(), due: time.Now().Add(delay)}
-	op.finish = func() {
+	finish := func() {
 		if op.Status != inProgress || s.closed {
 			return
 		}
@@ -57,10 +55,10 @@ func (s *Sim) startOperation(r *request, work func() *refusal, onFailure func())
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if s.holds > 0 {
-			s.held = append(s.held, op)
+			s.held = append(s.held, finish)
 			return
 		}
-		op.finish()
+		finish()
 	})
 	return op
 }
@@ -76,9 +74,8 @@ func (s *Sim) HoldOperations() (release func()) {
 		if s.holds--; s.holds > 0 {
 			return
 		}
-		slices.SortStableFunc(s.held, func(a, b *operation) int { return a.due.Compare(b.due) })
-		for _, op := range s.held {
-			op.finish()
+		for _, finish := range s.held {
+			finish()
 		}
 		s.held = nil
 	})

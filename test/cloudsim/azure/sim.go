@@ -79,7 +79,7 @@ type Sim struct {
 
 	operations map[string]*operation
 	holds      int
-	held       []*operation
+	held       []func()
 }
 
 var _ cloudsim.Cloud = (*Sim)(nil)
@@ -119,6 +119,9 @@ func New(options cloudsim.Options) (*Sim, error) {
 // Start is New for a test, which closes the subscription when it ends. It takes at most one Options.
 func Start(t testing.TB, options ...cloudsim.Options) *Sim {
 	t.Helper()
+	if len(options) > 1 {
+		t.Fatalf("got %d sets of options for one subscription", len(options))
+	}
 	s, err := New(cmp.Or(options...))
 	if err != nil {
 		t.Fatalf("starting the simulated Azure: %v", err)
