@@ -90,14 +90,14 @@ func equal[T any](t *testing.T, what string, got, want T) {
 	}
 }
 
-// refused returns the reply, after checking its status and code.
-func refused(t *testing.T, err error, status int, code string) *http.Response {
+// refused returns the reply's header, after checking its status and code.
+func refused(t *testing.T, err error, status int, code string) http.Header {
 	t.Helper()
 	reply, ok := errors.AsType[*azcore.ResponseError](err)
 	if !ok || reply.StatusCode != status || reply.ErrorCode != code {
 		t.Fatalf("want %d %s, got %v", status, code, err)
 	}
-	return reply.RawResponse
+	return reply.RawResponse.Header
 }
 
 func mentions(t *testing.T, err error, text string) {
@@ -130,8 +130,8 @@ func (a *account) putIP(name string, ip armnetwork.PublicIPAddress) (armnetwork.
 	return reply.PublicIPAddress, err
 }
 
-func (a *account) getIP(name string) (armnetwork.PublicIPAddress, error) {
-	reply, err := a.network.NewPublicIPAddressesClient().Get(a.ctx, group, name, nil)
+func (a *account) getIP() (armnetwork.PublicIPAddress, error) {
+	reply, err := a.network.NewPublicIPAddressesClient().Get(a.ctx, group, "ip", nil)
 	return reply.PublicIPAddress, err
 }
 

@@ -1,6 +1,7 @@
 package azure
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -116,16 +117,14 @@ func (s *Sim) admitPool(pool *armnetwork.BackendAddressPool, sku armnetwork.Load
 }
 
 func (s *Sim) checkMember(poolID string, m armnetwork.LoadBalancerBackendAddressPropertiesFormat, network *armnetwork.SubResource) *refusal {
-	if m.VirtualNetwork != nil {
-		network = m.VirtualNetwork
-	}
-	addr := address(m.IPAddress)
+	addr, onPool, onAddress := address(m.IPAddress), network != nil, m.VirtualNetwork != nil || m.Subnet != nil
+	network = cmp.Or(network, m.VirtualNetwork)
 	switch {
 	case !addr.IsValid():
 		return malformed("Pool %s lists %q, which is not an IP address.", poolID, value(m.IPAddress))
-	case network == nil && m.Subnet == nil:
+	case onPool == onAddress:
 		return invalid("IpBasedLbShouldHaveVnetPropertyEitherOnPoolOrBackendAddressLevel",
-			"Neither pool %s nor its address %s names a virtual network.", poolID, addr)
+			"Either pool %s or its address %s must name the virtual network, and not both.", poolID, addr)
 	case network != nil && !strings.EqualFold(referenced(network), virtualNetworkID):
 		return dangling(referenced(network), poolID)
 	case m.Subnet != nil && s.findSubnet(referenced(m.Subnet)) == nil:

@@ -63,6 +63,9 @@ func TestInvalidBalancersAreRefusedWhole(t *testing.T) {
 		{"ProbeIntervalIsOutOfRange", func(d draft) { d.probe.IntervalInSeconds = new(int32(4)) }},
 		{"ProbeIntervalIsOutOfRange", func(d draft) { d.probe.NumberOfProbes = new(int32(25)) }},
 		{"IpBasedLbShouldHaveVnetPropertyEitherOnPoolOrBackendAddressLevel", func(d draft) { d.member.VirtualNetwork = nil }},
+		{"IpBasedLbShouldHaveVnetPropertyEitherOnPoolOrBackendAddressLevel", func(d draft) {
+			d.BackendAddressPools[0].Properties.VirtualNetwork = d.member.VirtualNetwork
+		}},
 		{"BackendAddressNotInVirtualNetwork", func(d draft) { d.member.IPAddress = new(a.loopback.Outsider(1).String()) }},
 	} {
 		t.Run(c.code, func(t *testing.T) {
@@ -103,10 +106,10 @@ func TestPrivateAddressesComeFromTheirSubnet(t *testing.T) {
 		"PrivateIPAddressNotInSubnet":     a.loopback.Outsider(1),
 		"PrivateIPAddressInReservedRange": ranges.IPv4.Subnet.Addr().Next(),
 	} {
-		refused(t, failure(a.putBalancer(balancer(staticFrontend("front", addr)))), http.StatusBadRequest, code)
+		refused(t, failure(a.putBalancer(balancer(staticFrontend(addr)))), http.StatusBadRequest, code)
 	}
 	free := privateAddress(*other).Next()
-	equal(t, "the static address", privateAddress(must(a.putBalancer(balancer(staticFrontend("front", free))))(t)).String(), free.String())
+	equal(t, "the static address", privateAddress(must(a.putBalancer(balancer(staticFrontend(free))))(t)).String(), free.String())
 
 	added := must(a.AddSubnet("added"))(t)
 	subnet := must(a.network.NewSubnetsClient().Get(a.ctx, group, azure.VirtualNetwork, "added", nil))(t)

@@ -27,8 +27,8 @@ func privateFrontend(name, subnet string) *armnetwork.FrontendIPConfiguration {
 	}}
 }
 
-func staticFrontend(name string, addr netip.Addr) *armnetwork.FrontendIPConfiguration {
-	frontend := privateFrontend(name, azure.Subnet)
+func staticFrontend(addr netip.Addr) *armnetwork.FrontendIPConfiguration {
+	frontend := privateFrontend("front", azure.Subnet)
 	frontend.Properties.PrivateIPAllocationMethod = new(armnetwork.IPAllocationMethodStatic)
 	frontend.Properties.PrivateIPAddress = new(addr.String())
 	return frontend

@@ -94,11 +94,11 @@ func healthCheck(probe *armnetwork.Probe) cloudsim.HealthCheck {
 	}
 }
 
-// routes are those of the subnets' table that lead to a machine.
+// routes are those of the subnets' table that lead into the network. Azure stores any other next hop, and drops its packets.
 func (s *Sim) routes() []cloudsim.Route {
 	var routes []cloudsim.Route
 	for _, route := range value(value(value(s.routeTables.find(routeTableID)).live).Properties).Routes {
-		if p := route.Properties; *p.NextHopType == armnetwork.RouteNextHopTypeVirtualAppliance {
+		if p := route.Properties; s.inVirtualNetwork(address(p.NextHopIPAddress)) {
 			routes = append(routes, cloudsim.Route{Destination: netip.MustParsePrefix(*p.AddressPrefix), NextHop: address(p.NextHopIPAddress)})
 		}
 	}

@@ -15,7 +15,7 @@ func TestAnAttachedPublicIPCannotBeDeleted(t *testing.T) {
 	a := newAccount(t)
 	must(a.putIP("ip", standardIP()))(t)
 	must(a.putBalancer(balancer(publicFrontend("front", "ip"))))(t)
-	equal(t, "its holder", must(a.getIP("ip"))(t).Properties.IPConfiguration.ID, childRef("frontendIPConfigurations/front").ID)
+	equal(t, "its holder", must(a.getIP())(t).Properties.IPConfiguration.ID, childRef("frontendIPConfigurations/front").ID)
 	refused(t, a.deleteIP("ip"), http.StatusBadRequest, "PublicIPAddressCannotBeDeleted")
 
 	empty := balancer(nil)
@@ -25,7 +25,7 @@ func TestAnAttachedPublicIPCannotBeDeleted(t *testing.T) {
 	refused(t, a.deleteIP("ip"), http.StatusBadRequest, "PublicIPAddressCannotBeDeleted")
 
 	must(a.putBalancer(empty))(t)
-	equal(t, "its holder", must(a.getIP("ip"))(t).Properties.IPConfiguration, nil)
+	equal(t, "its holder", must(a.getIP())(t).Properties.IPConfiguration, nil)
 	succeeds(t, a.deleteIP("ip"))
 }
 
@@ -35,9 +35,9 @@ func TestADynamicPublicIPHasAnAddressOnlyWhileAttached(t *testing.T) {
 	lb := balancer(publicFrontend("front", "ip"))
 	lb.SKU = nil
 	must(a.putBalancer(lb))(t)
-	equal(t, "it has an address", must(a.getIP("ip"))(t).Properties.IPAddress != nil, true)
+	equal(t, "it has an address", must(a.getIP())(t).Properties.IPAddress != nil, true)
 	succeeds(t, a.deleteBalancer())
-	equal(t, "the address", must(a.getIP("ip"))(t).Properties.IPAddress, nil)
+	equal(t, "the address", must(a.getIP())(t).Properties.IPAddress, nil)
 }
 
 func TestADNSLabelHasOneAddressOfEachFamily(t *testing.T) {

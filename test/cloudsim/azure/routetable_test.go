@@ -28,7 +28,8 @@ func TestRoutesReachTheNetwork(t *testing.T) {
 	hop := a.loopback.NewHost()
 	succeeds(t, a.AddRoute("foreign", netip.MustParsePrefix("10.9.0.0/24"), hop))
 	must(finish(a.network.NewRoutesClient().BeginCreateOrUpdate(a.ctx, group, azure.RouteTable, "node", *machineRoute("", "10.1.0.0/24", hop), nil)))(t)
-	equal(t, "stored routes", len(a.Routes()), 2)
+	succeeds(t, a.AddRoute("astray", netip.MustParsePrefix("10.8.0.0/24"), a.loopback.Outsider(1)))
+	equal(t, "stored routes", len(a.Routes()), 3)
 	equal(t, "the network's routes", fmt.Sprint(a.loopback.Routes()), fmt.Sprintf("[{10.9.0.0/24 %s} {10.1.0.0/24 %[1]s}]", hop))
 
 	succeeds(t, a.putRoutes())

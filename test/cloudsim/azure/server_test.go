@@ -22,11 +22,11 @@ func TestCallsNeedATokenOfThePresentCredentials(t *testing.T) {
 	refused(t, failure(stranger.Get(a.ctx, group, "ip", nil)), http.StatusUnauthorized, "InvalidAuthenticationToken")
 
 	old, fresh := a.Credentials(), a.RotateCredentials()
-	refused(t, failure(a.getIP("ip")), http.StatusUnauthorized, "InvalidAuthenticationToken")
+	refused(t, failure(a.getIP()), http.StatusUnauthorized, "InvalidAuthenticationToken")
 	a.logIn(old)
-	mentions(t, failure(a.getIP("ip")), "AADSTS7000215")
+	mentions(t, failure(a.getIP()), "AADSTS7000215")
 	a.logIn(fresh)
-	must(a.getIP("ip"))(t)
+	must(a.getIP())(t)
 }
 
 func TestLoginChecksTenantClientAndAudience(t *testing.T) {
@@ -36,7 +36,7 @@ func TestLoginChecksTenantClientAndAudience(t *testing.T) {
 		secret := a.Credentials()
 		secret[field] = []byte(azure.SubscriptionID)
 		a.logIn(secret)
-		mentions(t, failure(a.getIP("ip")), code)
+		mentions(t, failure(a.getIP()), code)
 	}
 }
 
@@ -45,7 +45,7 @@ func TestUnknownScopesAndTypesAreRefused(t *testing.T) {
 	elsewhere := must(armnetwork.NewPublicIPAddressesClient(azure.TenantID, a.credential, a.options))(t)
 	refused(t, failure(elsewhere.Get(a.ctx, group, "ip", nil)), http.StatusNotFound, "SubscriptionNotFound")
 	refused(t, failure(a.network.NewPublicIPAddressesClient().Get(a.ctx, "other", "ip", nil)), http.StatusNotFound, "ResourceGroupNotFound")
-	refused(t, failure(a.getIP("ip")), http.StatusNotFound, "ResourceNotFound")
+	refused(t, failure(a.getIP()), http.StatusNotFound, "ResourceNotFound")
 	refused(t, failure(a.network.NewNatGatewaysClient().Get(a.ctx, group, "nat", nil)), http.StatusNotFound, "InvalidResourceType")
 	refused(t, failure(a.network.NewInterfacesClient().BeginDelete(a.ctx, group, "nic", nil)), http.StatusMethodNotAllowed, "MethodNotAllowed")
 	refused(t, failure(a.putIP("a/b", standardIP())), http.StatusBadRequest, "InvalidResourceName")
@@ -61,7 +61,7 @@ func TestAzureStackTakesOnlyOlderAPIVersions(t *testing.T) {
 
 	a.SetBehavior(azure.Behavior{AzureStack: true})
 	must(older.Get(a.ctx, group, azure.SecurityGroup, nil))(t)
-	refused(t, failure(a.getIP("ip")), http.StatusBadRequest, "NoRegisteredProviderFound")
+	refused(t, failure(a.getIP()), http.StatusBadRequest, "NoRegisteredProviderFound")
 	equal(t, "versions", a.APIVersions(), []string{"2018-11-01", "2025-03-01"})
 	equal(t, "cloud", a.Settings().Azure.Cloud, "AzureStackCloud")
 }
@@ -110,13 +110,13 @@ func TestFaultsAreWordedAsResourceManagerWould(t *testing.T) {
 		return failure(a.putIP("ip", standardIP()))
 	}
 	throttle := cloudsim.Fault{Kind: cloudsim.Throttle, Delay: 7 * time.Second}
-	reply := refused(t, put(throttle), http.StatusTooManyRequests, "TooManyRequests")
-	equal(t, "Retry-After", reply.Header.Get("Retry-After"), "7")
+	header := refused(t, put(throttle), http.StatusTooManyRequests, "TooManyRequests")
+	equal(t, "Retry-After", header.Get("Retry-After"), "7")
 
 	a.SetBehavior(azure.Behavior{RetryAfterAsDate: true})
 	earliest := time.Now().Add(throttle.Delay)
-	reply = refused(t, put(throttle), http.StatusTooManyRequests, "TooManyRequests")
-	equal(t, "the date is too early", must(http.ParseTime(reply.Header.Get("Retry-After")))(t).Before(earliest), false)
+	header = refused(t, put(throttle), http.StatusTooManyRequests, "TooManyRequests")
+	equal(t, "the date is too early", must(http.ParseTime(header.Get("Retry-After")))(t).Before(earliest), false)
 
 	refused(t, put(cloudsim.Fault{Kind: cloudsim.Transient}), http.StatusServiceUnavailable, "ServiceUnavailable")
 	refused(t, put(cloudsim.Fault{Kind: cloudsim.Fail, Status: http.StatusForbidden, Code: "AuthorizationFailed"}), http.StatusForbidden, "AuthorizationFailed")

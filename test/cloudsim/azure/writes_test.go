@@ -77,7 +77,7 @@ func TestAnAddressComesOnlyWhenItsOperationSucceeds(t *testing.T) {
 	a := newAccount(t)
 	release := a.HoldOperations()
 	poller := must(a.network.NewPublicIPAddressesClient().BeginCreateOrUpdate(a.ctx, group, "ip", standardIP(), nil))(t)
-	pending := must(a.getIP("ip"))(t).Properties
+	pending := must(a.getIP())(t).Properties
 	equal(t, "the state", *pending.ProvisioningState, armnetwork.ProvisioningStateUpdating)
 	equal(t, "the address", pending.IPAddress, nil)
 	refused(t, failure(a.putBalancer(balancer(publicFrontend("front", "ip")))), http.StatusBadRequest, "ReferencedResourceNotProvisioned")
@@ -113,7 +113,7 @@ func TestAFailedResourceStaysUntilItIsWrittenAgain(t *testing.T) {
 	a := newAccount(t)
 	a.Faults().Add(cloudsim.Fault{Kind: cloudsim.FailAsync, Times: 1})
 	refused(t, failure(a.putIP("ip", standardIP())), http.StatusOK, "InternalServerError")
-	equal(t, "the state", *must(a.getIP("ip"))(t).Properties.ProvisioningState, armnetwork.ProvisioningStateFailed)
+	equal(t, "the state", *must(a.getIP())(t).Properties.ProvisioningState, armnetwork.ProvisioningStateFailed)
 	lb := balancer(publicFrontend("front", "ip"))
 	refused(t, failure(a.putBalancer(lb)), http.StatusBadRequest, "ReferencedResourceNotProvisioned")
 
