@@ -67,15 +67,14 @@ func (s *Sim) balancerOf(r *request) *Balancer {
 
 func (s *Sim) unlockedBalancerOf(r *request) *Balancer {
 	balancer := s.balancerOf(r)
-	r.refuse(balancer.lockRefusal())
+	s.requireUnlocked(r, balancer.ID)
 	return balancer
 }
 
-func (b *Balancer) lockRefusal() *apiError {
-	if b.Status == locked {
-		return badRequest("ActionNotAllowed", "The load balancer %s is locked.", b.ID)
+func (s *Sim) requireUnlocked(r *request, balancerID string) {
+	if b := s.balancers[balancerID]; b != nil && b.Status == locked {
+		r.refuse(badRequest("ActionNotAllowed", "The load balancer %s is locked.", b.ID))
 	}
-	return nil
 }
 
 func (s *Sim) resourceGroupOf(r *request) string {
@@ -182,7 +181,7 @@ func (s *Sim) claimAddress(pool netip.Prefix, wanted netip.Addr) (netip.Addr, *a
 }
 
 func (s *Sim) deleteBalancer(r *request) (reply, *apiError) {
-	b := s.balancerOf(r)
+	b := s.unlockedBalancerOf(r)
 	if b.DeleteProtection == on {
 		r.refuse(badRequest("OperationDenied.DeleteProtectionIsOn", "The load balancer %s is protected from deletion.", b.ID))
 	}

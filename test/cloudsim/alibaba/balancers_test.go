@@ -73,10 +73,20 @@ func TestBadBalancersAreRefused(t *testing.T) {
 	a.refuses("400 MissingParameter", "CreateLoadBalancer AddressType=intranet")
 	internal := a.balancer("VSwitchId=vsw-default")
 	a.refuses("400 ActionNotAllowed", "ModifyLoadBalancerInternetSpec LoadBalancerId=%s InternetChargeType=paybybandwidth", internal)
-	if err := a.LockBalancer(internal); err != nil {
+}
+
+func TestLockedBalancerStaysAsItIs(t *testing.T) {
+	t.Parallel()
+	a := newAccount(t)
+	id := a.balancer()
+	group := a.group(id)
+	if err := a.LockBalancer(id); err != nil {
 		t.Fatal(err)
 	}
-	a.refuses("400 ActionNotAllowed", "SetLoadBalancerName LoadBalancerId=%s LoadBalancerName=web", internal)
+	a.refuses("400 ActionNotAllowed", "SetLoadBalancerName LoadBalancerId=%s LoadBalancerName=web", id)
+	a.refuses("400 ActionNotAllowed", "DeleteLoadBalancer LoadBalancerId=%s", id)
+	a.refuses("400 ActionNotAllowed", "SetVServerGroupAttribute VServerGroupId=%s VServerGroupName=web", group)
+	a.refuses("400 ActionNotAllowed", "DeleteVServerGroup VServerGroupId=%s", group)
 }
 
 func TestDeletionRespectsProtectionAndTakesAllAlong(t *testing.T) {

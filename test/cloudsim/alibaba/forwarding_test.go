@@ -9,8 +9,8 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
-	"os"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -19,7 +19,7 @@ import (
 	"github.com/kubenest-io/kubenest/test/cloudsim"
 )
 
-const frontPort = 18080
+const frontPort = 19517
 
 // backend is a machine that answers HTTP with its name.
 type backend struct {
@@ -181,10 +181,14 @@ func TestIdleConnectionIsClosed(t *testing.T) {
 	a := newAccount(t)
 	s := a.service("TCP", unchecked+" EstablishedTimeout=10", a.backend("web").weighing(1))
 	began := time.Now()
-	conn := must(new(net.Dialer).DialContext(t.Context(), "tcp", s.frontend.String()))
-	defer conn.Close()
-	_ = conn.SetDeadline(time.Now().Add(time.Minute))
-	if _, err := conn.Read(make([]byte, 1)); err == nil || errors.Is(err, os.ErrDeadlineExceeded) || time.Since(began) < 10*time.Second/speedup {
+	// On a busy machine the reset can arrive before the dial returns.
+	conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", s.frontend.String())
+	if err == nil {
+		defer conn.Close()
+		_ = conn.SetDeadline(time.Now().Add(time.Minute))
+		_, err = conn.Read(make([]byte, 1))
+	}
+	if !errors.Is(err, syscall.ECONNRESET) || time.Since(began) < 10*time.Second/speedup {
 		t.Errorf("after %s, reading ended with %v", time.Since(began), err)
 	}
 }

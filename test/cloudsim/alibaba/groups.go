@@ -54,6 +54,7 @@ func (s *Sim) createGroup(r *request) (reply, *apiError) {
 
 func (s *Sim) deleteGroup(r *request) (reply, *apiError) {
 	group := s.groupOf(r)
+	s.requireUnlocked(r, group.BalancerID)
 	if len(s.listenersUsing(group)) > 0 {
 		r.refuse(badRequest("RspoolVipExist", "The server group %s is used by a listener.", group.ID))
 	}
@@ -113,16 +114,15 @@ func (s *Sim) setGroup(r *request) (reply, *apiError) {
 		}
 		given.describe(&members[i])
 	}
-	if r.check() == nil {
-		group.Name = name
+	if _, err := s.storeMembers(r, group, members); err != nil {
+		return nil, err
 	}
-	return s.storeMembers(r, group, members)
+	group.Name = name
+	return group.reply(), nil
 }
 
 func (s *Sim) storeMembers(r *request, group *Group, members []Member) (reply, *apiError) {
-	if balancer := s.balancers[group.BalancerID]; balancer != nil {
-		r.refuse(balancer.lockRefusal())
-	}
+	s.requireUnlocked(r, group.BalancerID)
 	if err := r.check(); err != nil {
 		return nil, err
 	}

@@ -48,7 +48,7 @@ func (s *Sim) AddBalancer(b Balancer) (Balancer, error) {
 	return s.balancers[madeBy("CreateLoadBalancer", out)].clone(), nil
 }
 
-// LockBalancer does what the cloud does to an unpaid balancer: it carries no traffic and cannot be changed.
+// LockBalancer does what the cloud does to an unpaid balancer: it carries no traffic and cannot be changed or deleted.
 func (s *Sim) LockBalancer(id string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
