@@ -1,0 +1,110 @@
+package azure
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
+	"k8s.io/utils/ptr"
+)
+
+const (
+	// Another's operation is given about six seconds to end before it is superseded. It may never end.
+	firstIdleWait = 100 * time.Millisecond
+	idleWaits     = 6
+)
+
+// store is one resource of Azure's, and what is remembered of it. Values are never changed in place.
+type store[T any] struct {
+	// title names the resource in messages.
+	title string
+	get   func(context.Context) (*T, error)
+	// put replaces current, which is nil for a new resource, by next, which is nil for a deletion.
+	put   func(ctx context.Context, current, next *T) (*T, error)
+	state func(*T) *armnetwork.ProvisioningState
+	// guard refuses a resource that is not the cluster's to write. It may be nil.
+	guard func(*T) error
+	// volatile tells that the etag often moves without us, so that a read before a write saves a write.
+	volatile bool
+
+	// value is nil for a resource that does not exist.
+	value *T
+	// sound is the last value that Azure had carried out, or else the first that was seen.
+	sound *T
+	seen  bool
+	// known is false when value may be out of date, and settled is false when Azure has not carried it out.
+	known, settled bool
+}
+
+func (s *store[T]) remember(value *T) {
+	s.value, s.known = value, true
+	s.settled = value == nil || s.stateOf(value) == armnetwork.ProvisioningStateSucceeded
+	if s.settled || !s.seen {
+		s.sound, s.seen = value, true
+	}
+}
+
+func (s *store[T]) stateOf(value *T) armnetwork.ProvisioningState {
+	return ptr.Deref(s.state(value), armnetwork.ProvisioningStateSucceeded)
+}
+
+func (s *store[T]) read(ctx context.Context) error {
+	value, err := s.get(ctx)
+	if isNotFound(err) {
+		value, err = nil, nil
+	}
+	if err == nil {
+		s.remember(value)
+	}
+	return err
+}
+
+func (s *store[T]) mustExist(ctx context.Context) error {
+	if err := s.read(ctx); err != nil {
+		return err
+	}
+	if s.value == nil {
+		return s.missing()
+	}
+	return nil
+}
+
+func (s *store[T]) missing() error {
+	return fmt.Errorf("the %s does not exist: create it, or correct the CloudAccount", s.title)
+}
+
+// readIdle reads the resource once no operation is under way on it.
+func (s *store[T]) readIdle(ctx context.Context) error {
+	for waits := 0; ; waits++ {
+		if err := s.read(ctx); err != nil {
+			return err
+		}
+		if s.settled || s.stateOf(s.value) == armnetwork.ProvisioningStateFailed || waits == idleWaits {
+			return nil
+		}
+		if err := sleep(ctx, firstIdleWait<<waits); err != nil {
+			return err
+		}
+	}
+}
+
+func (s *store[T]) write(ctx context.Context, next *T) error {
+	if s.value != nil && s.guard != nil {
+		if err := s.guard(s.value); err != nil {
+			return err
+		}
+	}
+	written, err := s.put(ctx, s.value, next)
+	if next == nil && isNotFound(err) {
+		err = nil
+	}
+	if err != nil {
+		s.known = false
+		return err
+	}
+	s.remember(written)
+	// What was read back may already show the next writer's operation, but ours is done.
+	s.settled = true
+	return nil
+}
