@@ -104,14 +104,20 @@ func tagList[T sdkTag](tags map[string]string) (list []T) {
 }
 
 // deleteBalancer takes the listeners and groups with it.
-func (a *api) deleteBalancer(ctx context.Context, id string) error {
-	// Somebody may have turned the protection on since it was read.
+func (a *api) deleteBalancer(ctx context.Context, id string, protected bool) error {
+	remove := func() error {
+		request := slb.CreateDeleteLoadBalancerRequest()
+		request.LoadBalancerId = id
+		return unlessGone(a.write(ctx, request))
+	}
+	// If this fails, somebody may have turned the protection on since it was read.
+	if !protected && remove() == nil {
+		return nil
+	}
 	if err := a.write(ctx, deleteProtectionRequest(id, off)); err != nil {
 		return unlessGone(err)
 	}
-	request := slb.CreateDeleteLoadBalancerRequest()
-	request.LoadBalancerId = id
-	return unlessGone(a.write(ctx, request))
+	return remove()
 }
 
 func deleteProtectionRequest(id, protection string) requests.AcsRequest {

@@ -104,7 +104,7 @@ func (j *job) createBalancer(ctx context.Context) (*balancer, error) {
 
 func (j *job) deleteBalancer(ctx context.Context, b *balancer) error {
 	defer observe(balancerLatency, "delete", time.Now())
-	if err := j.wrote(j.api.deleteBalancer(ctx, b.id)); err != nil {
+	if err := j.wrote(j.api.deleteBalancer(ctx, b.id, b.deleteProtection != off)); err != nil {
 		return err
 	}
 	b.gone, b.listeners = true, nil
