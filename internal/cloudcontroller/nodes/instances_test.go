@@ -21,7 +21,7 @@ import (
 
 var dualStack = []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: "10.0.0.1"}, {Type: corev1.NodeInternalIP, Address: "fd00::1"}}
 
-// countingDriver has every instance but "gone", and notes the size of each call.
+// countingDriver has every instance but "gone" and "foreign", and notes the size of each call.
 type countingDriver struct {
 	cloud.Driver
 	calls []int
@@ -34,13 +34,16 @@ func (d *countingDriver) Instances(ctx context.Context, machines []cloud.Machine
 		<-ctx.Done()
 		return nil, ctx.Err()
 	}
+	var err error
 	instances := map[string]cloud.Instance{}
 	for _, machine := range machines {
-		if machine.ProviderID != "gone" && machine.ProviderID != "" {
+		if machine.ProviderID == "foreign" {
+			err = errors.New("not of this cloud")
+		} else if machine.ProviderID != "gone" && machine.ProviderID != "" {
 			instances[machine.Name] = cloud.Instance{ProviderID: machine.ProviderID, Addresses: dualStack}
 		}
 	}
-	return instances, nil
+	return instances, err
 }
 
 func hostWith(nodes ...*corev1.Node) (provider, *countingDriver) {
@@ -117,5 +120,16 @@ func TestAddressesAreGivenOnlyWhenTheyDiffer(t *testing.T) {
 		if metadata, err := p.InstanceMetadata(t.Context(), n); err != nil || !slices.Equal(metadata.NodeAddresses, test.want) {
 			t.Errorf("with %v got %v, %v", test.have, metadata, err)
 		}
+	}
+}
+
+func TestOneNodesErrorIsNotAnothers(t *testing.T) {
+	foreign, gone := node("foreign", "foreign", corev1.ConditionUnknown), node("gone", "gone", corev1.ConditionUnknown)
+	p, _ := hostWith(foreign, gone)
+	if _, err := p.InstanceExists(t.Context(), foreign); err == nil {
+		t.Error("a Node of another cloud gives no error")
+	}
+	if exists, err := p.InstanceExists(t.Context(), gone); exists || err != nil {
+		t.Errorf("got %t, %v", exists, err)
 	}
 }

@@ -68,10 +68,15 @@ func (l *lookup) ask(ctx context.Context, driver cloud.Driver, machines []cloud.
 	ctx, cancel := context.WithTimeout(ctx, l.timeout)
 	defer cancel()
 	instances, err := driver.Instances(ctx, machines)
+	// An error that comes with instances is some machine's own, and must not hide that another's instance is gone.
+	shared := err != nil && instances != nil && len(machines) > 1
 	for _, machine := range machines {
 		answer := answer{machine: machine, err: err, at: time.Now()}
 		if instance, found := instances[machine.Name]; found {
 			answer.instance, answer.err = &instance, nil
+		} else if shared {
+			l.ask(ctx, driver, []cloud.Machine{machine})
+			continue
 		}
 		l.answers[machine.Name] = answer
 	}
