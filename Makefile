@@ -17,13 +17,14 @@ RUN ?= .
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' Makefile
 
-build: ## Build kosmosctl, node-agent and kubenest-operator into bin/
+build: ## Build kosmosctl, node-agent, kubenest-operator and kubenest-cloud-controller into bin/
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/kosmosctl
-	GOOS=linux go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/kubenest-operator ./node-agent
+	GOOS=linux go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/kubenest-operator ./cmd/kubenest-cloud-controller ./node-agent
 
-image: build ## Push the operator's and the node-agent's images to REGISTRY, without Docker
+image: build ## Push Kubenest's three images to REGISTRY, without Docker
 	@test -n '$(REGISTRY)' || { echo 'Say where to push: make image REGISTRY=registry.example.com/kubenest' >&2; exit 2; }
 	go run ./hack/image --binary bin/kubenest-operator '$(REGISTRY)/kubenest-operator:$(VERSION)'
+	go run ./hack/image --binary bin/kubenest-cloud-controller '$(REGISTRY)/kubenest-cloud-controller:$(VERSION)'
 	go run ./hack/image --binary bin/node-agent '$(REGISTRY)/node-agent:$(VERSION)'
 
 generate: bin/controller-gen ## Regenerate the deep copies, the CRDs and the operator's RBAC rules

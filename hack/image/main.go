@@ -1,4 +1,4 @@
-// Command image builds the operator's or the node-agent's image, and pushes it with the user's Docker credentials.
+// Command image builds the image of one of Kubenest's programs, and pushes it with the user's Docker credentials.
 package main
 
 import (
@@ -41,7 +41,7 @@ func newCommand() *cobra.Command {
 			return err
 		},
 	}
-	cmd.Flags().StringVar(&binary, "binary", "bin/kubenest-operator", "kubenest-operator or node-agent, built for Linux with CGO_ENABLED=0")
+	cmd.Flags().StringVar(&binary, "binary", "bin/kubenest-operator", "kubenest-operator, kubenest-cloud-controller or node-agent, built for Linux with CGO_ENABLED=0")
 	return cmd
 }
 
@@ -51,8 +51,11 @@ func push(ctx context.Context, binary, reference string) (name.Digest, error) {
 		return name.Digest{}, fmt.Errorf("%q is not of the form REGISTRY/REPOSITORY:TAG: %w", reference, err)
 	}
 	describe := ociimage.Operator
-	if path.Base(tag.RepositoryStr()) == "node-agent" {
+	switch path.Base(tag.RepositoryStr()) {
+	case "node-agent":
 		describe = ociimage.Agent
+	case "kubenest-cloud-controller":
+		describe = ociimage.CloudController
 	}
 	spec, err := describe(binary)
 	if err != nil {

@@ -22,6 +22,7 @@ const (
 	claimant = "claimant"
 	node     = "node"
 	wanting  = "wanting"
+	account  = "account"
 
 	machines = "machines"
 	entries  = "entries"
@@ -35,6 +36,9 @@ func ClaimedBy(cluster client.ObjectKey) client.ListOption {
 // OnNode selects what is tied to a host Node: its GlobalNode, the control-plane pods on it, the PersistentVolumes
 // on its disks, or the VirtualClusters that it is an entry of.
 func OnNode(name string) client.ListOption { return client.MatchingFields{node: name} }
+
+// UsingAccount selects the VirtualClusters that name a CloudAccount.
+func UsingAccount(name string) client.ListOption { return client.MatchingFields{account: name} }
 
 // WantingMachines selects the VirtualClusters to which a change in the pool may matter.
 func WantingMachines() client.ListOption { return client.MatchingFields{wanting: machines} }
@@ -50,6 +54,7 @@ func Register(ctx context.Context, cache client.FieldIndexer) error {
 		add(ctx, cache, node, &corev1.Pod{}, func(pod *corev1.Pod) []string { return []string{pod.Spec.NodeName} }),
 		add(ctx, cache, node, &corev1.PersistentVolume{}, NodesOfVolume),
 		add(ctx, cache, node, &v1alpha1.VirtualCluster{}, func(cluster *v1alpha1.VirtualCluster) []string { return cluster.Status.EntryNodes }),
+		add(ctx, cache, account, &v1alpha1.VirtualCluster{}, func(cluster *v1alpha1.VirtualCluster) []string { return []string{cluster.Spec.Cloud.Account} }),
 		add(ctx, cache, wanting, &v1alpha1.VirtualCluster{}, wants))
 }
 

@@ -16,6 +16,11 @@ func Operator(binary string) (Spec, error) { return single(binary, "/kubenest-op
 // Agent describes the image of the pods that install the node-agent.
 func Agent(binary string) (Spec, error) { return single(binary, "/node-agent") }
 
+// CloudController describes the cloud controller's image.
+func CloudController(binary string) (Spec, error) {
+	return single(binary, "/kubenest-cloud-controller")
+}
+
 // single describes an image of one program. It holds no C library, so the binary must be static.
 func single(binary, entrypoint string) (Spec, error) {
 	program, err := elf.Open(binary)

@@ -22,6 +22,8 @@ type Process struct {
 	LeaderElect                  bool
 	LeaseName                    string
 	ProbeAddress, MetricsAddress string
+	// CloudControllerImage is released with the operator's own.
+	CloudControllerImage string
 }
 
 // NewCommand returns kubenest-operator's command line.
@@ -68,6 +70,7 @@ func NewCommand() *cobra.Command {
 	flags.StringVar(&process.Namespace, "leader-elect-resource-namespace", "kosmos-system", "The operator's namespace, which holds the lease, the agents' CA and the pool of host ports.")
 	flags.StringVar(&process.ProbeAddress, "health-probe-bind-address", ":8081", "Where /healthz and /readyz are served.")
 	flags.StringVar(&process.MetricsAddress, "metrics-bind-address", ":8080", "Where /metrics is served; 0 turns it off.")
+	flags.StringVar(&process.CloudControllerImage, "cloud-controller-image", "", "Image of kubenest-cloud-controller, for tenants with a cloud account.")
 	config.AddFlags(flags)
 	addKosmosFlags(flags)
 	logging := flag.NewFlagSet("klog", flag.ContinueOnError)

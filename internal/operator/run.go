@@ -21,12 +21,15 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/kubenest-io/kubenest/internal/agents"
+	"github.com/kubenest-io/kubenest/internal/cloudjob"
+	"github.com/kubenest-io/kubenest/internal/clouds"
 	"github.com/kubenest-io/kubenest/internal/config"
 	"github.com/kubenest-io/kubenest/internal/index"
 	"github.com/kubenest-io/kubenest/internal/plugins"
 	"github.com/kubenest-io/kubenest/internal/plugins/fetch"
 	"github.com/kubenest-io/kubenest/internal/plugins/sandbox"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
+	"github.com/kubenest-io/kubenest/pkg/controller/cloudaccount"
 	"github.com/kubenest-io/kubenest/pkg/controller/globalnode"
 	"github.com/kubenest-io/kubenest/pkg/controller/nodeaccess"
 	"github.com/kubenest-io/kubenest/pkg/controller/plugin"
@@ -70,12 +73,15 @@ func Run(ctx context.Context, host *rest.Config, process Process, settings confi
 	if err != nil {
 		return err
 	}
+	accounts := cloudjob.Clouds{Secrets: mgr.GetAPIReader(), Namespace: process.Namespace, Open: clouds.Open}
 	if err := errors.Join(
 		virtualcluster.Setup(ctx, mgr, tenants, virtualcluster.Options{
 			Plugins:   installer,
 			Namespace: process.Namespace, Defaults: settings.TenantDefaults(), AllowedRepositories: settings.Images.AllowedRepositories, AllowedTaints: settings.Placement.AllowedTaints,
 			AddressType: machines.AddressType, FillSpecKubeconfig: settings.FillSpecKubeconfig, Agents: findAgent,
+			Clouds: accounts, CloudControllerImage: process.CloudControllerImage,
 		}),
+		cloudaccount.Setup(ctx, mgr, accounts),
 		plugin.Setup(mgr),
 		nodeaccess.Setup(mgr, nodeaccess.Options{AgentCA: agentCA, AgentPort: machines.AgentPort}),
 		mgr.AddHealthzCheck("ping", healthz.Ping),

@@ -27,7 +27,7 @@ func Objects(t *tenant.Tenant, access tenant.Access) ([]runtime.ApplyConfigurati
 	if err != nil {
 		return nil, err
 	}
-	return slices.Concat(rights(), apiServerServices(t, access), dns(t, access), proxy, tunnel(t, access), localDNS(t)), nil
+	return slices.Concat(rights(), cloudRights(t), apiServerServices(t, access), dns(t, access), proxy, tunnel(t, access), localDNS(t)), nil
 }
 
 func appLabels(app string) map[string]string { return map[string]string{"k8s-app": app} }

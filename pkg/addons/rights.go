@@ -5,7 +5,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	rbacac "k8s.io/client-go/applyconfigurations/rbac/v1"
 
+	"github.com/kubenest-io/kubenest/internal/cloudrights"
 	"github.com/kubenest-io/kubenest/pkg/pki"
+	"github.com/kubenest-io/kubenest/pkg/tenant"
 )
 
 // rights are what the API server and the kubelets need from each other.
@@ -15,6 +17,19 @@ func rights() []runtime.ApplyConfiguration {
 		grant("kubenest:kubelet-certificate-rotation", "system:certificates.k8s.io:certificatesigningrequests:selfnodeclient",
 			named(rbacv1.GroupKind, "system:nodes")),
 	}
+}
+
+func cloudRights(t *tenant.Tenant) []runtime.ApplyConfiguration {
+	if !t.Cloud.Used() {
+		return nil
+	}
+	const name = "kubenest:cloud-controller"
+	role := rbacac.ClusterRole(name)
+	for _, rule := range cloudrights.Rules() {
+		role.WithRules(rbacac.PolicyRule().WithAPIGroups(rule.APIGroups...).WithResources(rule.Resources...).
+			WithResourceNames(rule.ResourceNames...).WithVerbs(rule.Verbs...))
+	}
+	return []runtime.ApplyConfiguration{role, grant(name, name, named(rbacv1.UserKind, pki.CloudControllerUser))}
 }
 
 func grant(name, role string, subjects ...*rbacac.SubjectApplyConfiguration) *rbacac.ClusterRoleBindingApplyConfiguration {

@@ -122,6 +122,8 @@ type Tenant struct {
 	LocalDNS netip.Addr `json:"localDNS,omitzero"`
 	// VirtualIP is an address that the tenant may put on the machine, and that must be gone when the machine leaves.
 	VirtualIP netip.Addr `json:"virtualIP,omitzero"`
+	// ExternalCloudProvider leaves the Node's addresses to the tenant's cloud controller.
+	ExternalCloudProvider bool `json:"externalCloudProvider,omitempty"`
 	// Network is absent when the tenant brings its own CNI plugin.
 	Network *PodNetwork `json:"network,omitempty"`
 }

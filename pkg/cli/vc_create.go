@@ -31,6 +31,7 @@ type createFlags struct {
 	waitFlags
 	nodes, etcdReplicas       int32
 	selector, version, expose string
+	cloudAccount              string
 	dryRun                    bool
 	print                     *genericclioptions.PrintFlags
 }
@@ -63,7 +64,8 @@ What the flags leave out comes from the operator's configuration.`,
 	flags.Int32Var(&f.nodes, "nodes", 0, "How many machines to borrow.")
 	flags.StringVarP(&f.selector, "selector", "l", "", "Borrow only machines with these labels, such as gpu=true,zone!=b.")
 	flags.StringVar(&f.version, "kubernetes-version", "", "Kubernetes version, such as v1.34.3.")
-	flags.StringVar(&f.expose, "expose", "", "How the API server is reached: hostNetwork (the default), nodePort or loadBalancer.")
+	flags.StringVar(&f.expose, "expose", "", "How the API server is reached: hostNetwork, nodePort or loadBalancer. The default is the first, and with --cloud-account the last.")
+	flags.StringVar(&f.cloudAccount, "cloud-account", "", "The CloudAccount in which the API server and the cluster's Services get load balancers.")
 	flags.Int32Var(&f.etcdReplicas, "etcd-replicas", 0, "Members of etcd: 1, 3 or 5.")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "Print the object without asking the host.")
 	completeWith(cmd, "expose", exposures...)
@@ -85,6 +87,7 @@ func (f createFlags) virtualCluster(name string, flags *pflag.FlagSet) (*v1alpha
 		return nil, usagef("--etcd-replicas must be 1, 3 or 5")
 	}
 	vc.Spec.Datastore.Replicas = f.etcdReplicas
+	vc.Spec.Cloud.Account = strings.TrimSpace(f.cloudAccount)
 
 	for _, exposure := range exposures {
 		if strings.EqualFold(f.expose, exposure) {

@@ -16,8 +16,12 @@ func (c *Credentials) addKubeconfigs(t *tenant.Tenant, access tenant.Access) err
 			clientcmdv1.Cluster{Server: server, CertificateAuthorityData: c.Control[ClusterCA.Cert()]},
 			clientcmdv1.AuthInfo{ClientCertificateData: pair.Cert, ClientKeyData: pair.Key})
 	}
+	clients := []Name{ControllerManager, Scheduler, TunnelReviewer, DNS}
+	if t.Cloud.Used() {
+		clients = append(clients, CloudController)
+	}
 	var err error
-	for _, identity := range []Name{ControllerManager, Scheduler, TunnelReviewer, DNS} {
+	for _, identity := range clients {
 		if c.Control[identity.Kubeconfig()], err = kubeconfig(identity, access.InternalURL()); err != nil {
 			return err
 		}

@@ -31,13 +31,16 @@ const (
 	Scheduler         Name = "scheduler"
 	TunnelReviewer    Name = "proxy-reviewer"
 	DNS               Name = "coredns"
+	// CloudController exists only in a tenant with a cloud account.
+	CloudController Name = "cloud-controller"
 )
 
 // Users that the add-ons grant rights to.
 const (
-	KubeletClientUser = "kube-apiserver-kubelet-client"
-	TunnelUser        = "system:konnectivity-server"
-	DNSUser           = "system:coredns"
+	KubeletClientUser   = "kube-apiserver-kubelet-client"
+	TunnelUser          = "system:konnectivity-server"
+	DNSUser             = "system:coredns"
+	CloudControllerUser = "kubenest-cloud-controller"
 	// FrontProxyUser is the only client of the front proxy's CA that may name users.
 	FrontProxyUser = "front-proxy-client"
 )
@@ -114,7 +117,7 @@ func controlLeaves(t *tenant.Tenant, access tenant.Access) []leaf {
 	for _, address := range access.TunnelRoute().Addresses {
 		tunnelNames = append(tunnelNames, address.String())
 	}
-	return []leaf{
+	leaves := []leaf{
 		{APIServer, ClusterCA, Server("kube-apiserver", validity, apiServerNames...)},
 		{KubeletClient, ClusterCA, Client(KubeletClientUser, validity)},
 		{FrontProxyClient, FrontProxyCA, Client(FrontProxyUser, validity)},
@@ -130,6 +133,10 @@ func controlLeaves(t *tenant.Tenant, access tenant.Access) []leaf {
 		{TunnelReviewer, ClusterCA, Client(TunnelUser, validity)},
 		{DNS, ClusterCA, Client(DNSUser, validity)},
 	}
+	if t.Cloud.Used() {
+		leaves = append(leaves, leaf{CloudController, ClusterCA, Client(CloudControllerUser, validity)})
+	}
+	return leaves
 }
 
 func etcdLeaves(t *tenant.Tenant) []leaf {

@@ -1,6 +1,7 @@
 package tenant
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 	"strings"
@@ -13,6 +14,13 @@ import (
 
 // maxNodePortEntries is enough to lose one while another is being replaced.
 const maxNodePortEntries = 3
+
+func exposureOf(spec v1alpha1.VirtualClusterSpec) v1alpha1.Exposure {
+	if spec.Cloud.Account != "" {
+		return cmp.Or(spec.KubeInKubeConfig.APIServerServiceType, v1alpha1.ExposureLoadBalancer)
+	}
+	return cmp.Or(spec.KubeInKubeConfig.APIServerServiceType, v1alpha1.ExposureHostNetwork)
+}
 
 // EntriesWanted returns how many host nodes should lead to the API server.
 func (t *Tenant) EntriesWanted() int {
@@ -31,10 +39,16 @@ type LoadBalancer struct {
 	Class        string
 	Annotations  map[string]string
 	SourceRanges []string
+	// Internal and Existing are for a balancer in the cloud account.
+	Internal bool
+	Existing string
 }
 
-func newLoadBalancer(spec v1alpha1.LoadBalancer) (LoadBalancer, field.ErrorList) {
-	balancer := LoadBalancer{Class: spec.Class, Annotations: map[string]string{}}
+func newLoadBalancer(spec v1alpha1.LoadBalancer, cloud Cloud) (LoadBalancer, field.ErrorList) {
+	balancer := LoadBalancer{Class: spec.Class, Annotations: map[string]string{}, Internal: spec.Internal, Existing: spec.Existing}
+	if cloud.Used() {
+		balancer.Class = cmp.Or(spec.Class, CloudBalancerClass)
+	}
 	for key, value := range spec.Annotations {
 		balancer.Annotations[key] = string(value)
 	}

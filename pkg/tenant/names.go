@@ -16,6 +16,7 @@ const (
 	PartControllerManager Part = "kube-controller-manager"
 	PartScheduler         Part = "scheduler"
 	PartDNS               Part = "coredns"
+	PartCloudController   Part = "cloud-controller"
 )
 
 // Names derives the names of a tenant's objects in the host. Each starts with the tenant's own, so that
@@ -83,6 +84,11 @@ func (n Names) TunnelConfigMap() string { return n.Name + "-kas-proxy-files" }
 // Labels returns the labels of all the tenant's objects in the host.
 func (n Names) Labels() map[string]string {
 	return map[string]string{v1alpha1.LabelManagedBy: v1alpha1.ManagedBy, v1alpha1.LabelVirtualCluster: n.Name}
+}
+
+// LabelsAbroad returns the labels of the tenant's objects in the operator's namespace.
+func (n Names) LabelsAbroad() map[string]string {
+	return map[string]string{v1alpha1.LabelManagedBy: v1alpha1.ManagedBy, v1alpha1.LabelServes: n.Name, v1alpha1.LabelServesNamespace: n.Namespace}
 }
 
 // PartLabels returns the labels of a part's pods, which also select them.

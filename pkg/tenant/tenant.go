@@ -43,6 +43,7 @@ type Tenant struct {
 	// Public is the address that the user wants in kubeconfigs.
 	Public       Public
 	LoadBalancer LoadBalancer
+	Cloud        Cloud
 	VIP          VIPRequest
 	// ExtraNames are the user's addresses and DNS names for the API server's certificate.
 	ExtraNames []string
@@ -117,7 +118,8 @@ func New(cluster *v1alpha1.VirtualCluster) (*Tenant, error) {
 			Mode:      cmp.Or(spec.KubeProxy.Mode, pinned.KubeProxy.Mode),
 			ExtraArgs: slices.Concat(pinned.KubeProxy.ExtraArgs, spec.KubeProxy.ExtraArgs),
 		},
-		Exposure:            cmp.Or(kube.APIServerServiceType, v1alpha1.ExposureHostNetwork),
+		Exposure:            exposureOf(spec),
+		Cloud:               CloudOf(cluster),
 		FixedPort:           kube.ExternalPort,
 		Public:              newPublic(spec.Exposure),
 		VIP:                 newVIPRequest(spec),
@@ -135,7 +137,7 @@ func New(cluster *v1alpha1.VirtualCluster) (*Tenant, error) {
 	t.Network, networkProblems = newNetwork(pinned.Network)
 	t.Machines, machineProblems = newMachines(spec, pinned)
 	var dnsProblems, balancerProblems field.ErrorList
-	t.LoadBalancer, balancerProblems = newLoadBalancer(spec.Exposure.LoadBalancer)
+	t.LoadBalancer, balancerProblems = newLoadBalancer(spec.Exposure.LoadBalancer, t.Cloud)
 	t.Forwarding, dnsProblems = newForwarding(spec.DNS, pinned.Network.DNSDomain)
 	problems := slices.Concat(networkProblems, machineProblems, dnsProblems, balancerProblems, checkResources(spec), checkPlacement(planes.Placement))
 	var err error

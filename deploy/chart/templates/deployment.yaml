@@ -57,6 +57,7 @@ spec:
           args:
             - --config=/etc/kubenest/config.yaml
             - {{ printf "--leader-elect-resource-namespace=%s" .Release.Namespace | toJson }}
+            - {{ printf "--cloud-controller-image=%s/kubenest-cloud-controller:%s" .Values.image.registry (.Values.image.tag | default .Chart.AppVersion) | toJson }}
           ports:
             - name: metrics
               containerPort: 8080

@@ -55,6 +55,9 @@ func (s Setup) WriteTenant(dir string, tenant *agentapi.Tenant, clientPair, serv
 	}
 	command := append([]string{s.Binary}, withNodeIPs(parseFlags(s.Args).without(homeFlags...), tenant.NodeIPs)...)
 	command = append(command, "--config="+config, "--kubeconfig="+kubeconfig, "--cert-dir="+certDir, "--hostname-override="+s.NodeName)
+	if tenant.ExternalCloudProvider {
+		command = append(command, "--cloud-provider=external")
+	}
 	if len(docs) > 1 {
 		command = append(command, "--config-dir="+configDir)
 	}

@@ -19,9 +19,6 @@ import (
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
 
-// uninitializedTaint makes a cloud controller look at a new Node.
-const uninitializedTaint = "node.cloudprovider.kubernetes.io/uninitialized"
-
 func (p *pass) labelHostNode(ctx context.Context) error {
 	return p.editHostNode(ctx, func() { metav1.SetMetaDataLabel(&p.node.ObjectMeta, v1alpha1.LabelNodeState, p.stateLabel()) })
 }
@@ -188,7 +185,7 @@ func (p *pass) ensureHostNode(ctx context.Context, departure *v1alpha1.Departure
 	}
 	metav1.SetMetaDataLabel(&node.ObjectMeta, v1alpha1.LabelNodeState, p.stateLabel())
 	if p.link.Status.ExternalCloudProvider {
-		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: uninitializedTaint, Value: "true", Effect: corev1.TaintEffectNoSchedule})
+		node.Spec.Taints = append(node.Spec.Taints, uninitialized)
 	}
 	var others corev1.NodeList
 	if err := p.host.List(ctx, &others, client.UnsafeDisableDeepCopy); err != nil {

@@ -76,6 +76,9 @@ func (p *pass) serveTenant(ctx context.Context) error {
 	if agent.Problem != "" {
 		return condition.Waiting("AgentRetrying", "Its node-agent reports: %s", agent.Problem)
 	}
+	if err := readyInCloud(guest, node); err != nil {
+		return err
+	}
 	if !guest.Network.Routed {
 		return nodeReady(node, "the cluster, whose podNetwork is none and needs a CNI plugin from you,")
 	}
@@ -91,6 +94,9 @@ func (p *pass) tenantNode() *coreac.NodeApplyConfiguration {
 // ensureTenantNode makes the Node before the kubelet can. That gives it labels that a kubelet may not set, and a pod
 // range before the kubelet starts, so that it is Ready from its first report.
 func (p *pass) ensureTenantNode(ctx context.Context, guest borrower) (*corev1.Node, error) {
+	if err := p.createForCloud(ctx, guest); err != nil {
+		return nil, err
+	}
 	node, err := apply.Apply[*corev1.Node](ctx, &apply.Applier{Client: guest.Client}, p.tenantNode())
 	if err == nil && guest.Network.Routed && len(podRanges(node, guest.Network)) < len(guest.Network.Pods) {
 		err = condition.Waiting("WaitingForPodRange", "Waiting for the cluster's controller manager to give it a part of %s; if that lasts, the range is used up",
@@ -109,6 +115,7 @@ func (p *pass) ensureMembership(ctx context.Context, guest borrower, node *corev
 	}
 	settings := &agentapi.Tenant{
 		CA: authority.Cert, ClusterDNS: guest.Nameservers(), ClusterDomain: guest.Network.DNSDomain, VirtualIP: tenant.VIPOf(p.cluster),
+		ExternalCloudProvider: guest.Cloud.Used(),
 	}
 	if settings.Server, settings.Fallbacks, err = apiServers(p.cluster); err != nil {
 		return none, err

@@ -35,6 +35,10 @@ func (p *pass) expose(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	apiServer := slices.IndexFunc(services, func(service *corev1.Service) bool { return service.Name == p.names.Workload(tenant.PartAPIServer) })
+	if err := p.balanceInCloud(ctx, services[apiServer], chosen.Nodes(), p.plane.Exposure != asked); err != nil {
+		return err
+	}
 	access, err := controlplane.AccessFrom(p.plane.Tenant, services)
 	if err != nil {
 		return err
@@ -53,14 +57,21 @@ func (p *pass) expose(ctx context.Context) error {
 	if p.plane.Exposure == v1alpha1.ExposureLoadBalancer && len(access.Balancer) == 0 {
 		// A controller may clear the status for a moment. That is no reason to move every machine.
 		access.Balancer = status.LoadBalancerAddresses
-		p.makeDo(condition.Waiting("WaitingForLoadBalancer", "Service %s has no address yet; if that lasts, see its events, and whether the host has a load balancer controller",
-			p.names.Workload(tenant.PartAPIServer)))
+		p.makeDo(p.noBalancerYet())
 	}
 	p.makeDo(checkEntries(access))
 	status.Exposure, status.PortMap, status.Endpoint = p.plane.Exposure, access.Ports.Map(), access.URL()
 	status.MachineEndpoints, status.LoadBalancerAddresses = access.APIServerRoute().Endpoints(), access.Balancer
 	p.plane.Access = access
 	return p.save(ctx)
+}
+
+func (p *pass) noBalancerYet() error {
+	if p.plane.BalancedInCloud() {
+		return condition.Waiting("WaitingForLoadBalancer", "Waiting for a load balancer in CloudAccount %s", p.plane.Cloud.Account)
+	}
+	return condition.Waiting("WaitingForLoadBalancer", "Service %s has no address yet; if that lasts, see its events, and whether the host has a load balancer controller",
+		p.names.Workload(tenant.PartAPIServer))
 }
 
 // applyServices leaves the API server's Service as it is if its mode is a former one, whose settings the spec lacks:

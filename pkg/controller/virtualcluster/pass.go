@@ -32,6 +32,10 @@ type pass struct {
 
 	// plane gets its Tenant from resolve, its Access from expose, and its Credentials from issue.
 	plane controlplane.Plane
+	// grant is filled by resolve, for a tenant with a cloud account.
+	grant grant
+	// balancerComing tells that the cloud has been asked for the API server's balancer and has not answered, from expose.
+	balancerComing bool
 	// misexposed tells how the Access falls short of the spec, from expose.
 	misexposed error
 	// supply is filled by readComponents and replaceBuiltIns.
@@ -74,7 +78,7 @@ func (r *reconciler) newPass(cluster *v1alpha1.VirtualCluster) *pass {
 
 // converge takes every step on every pass. Each does nothing when all is as it should be.
 func (p *pass) converge(ctx context.Context) {
-	if p.overall = p.note(inOrder(ctx, p.holdDeletion, p.readComponents, p.resolve, p.replaceBuiltIns, p.handOverDNS, p.expose, p.useSuppliedDNS, p.issue, p.listPods)); p.overall != nil {
+	if p.overall = p.note(inOrder(ctx, p.holdDeletion, p.readComponents, p.resolve, p.replaceBuiltIns, p.handOverDNS, p.listPods, p.expose, p.useSuppliedDNS, p.issue)); p.overall != nil {
 		if p.overall.Stalled {
 			p.giveUp(ctx)
 		}
@@ -88,6 +92,9 @@ func (p *pass) converge(ctx context.Context) {
 	// They come before the host's CoreDNS, which needs the rights that they grant.
 	addons := p.installAddons(ctx)
 	p.record(v1alpha1.ConditionControlPlaneReady, p.firstOf(apiServer, p.runClients(ctx)))
+	if p.plane.Cloud.Used() {
+		p.record(v1alpha1.ConditionCloudReady, p.runCloudController(ctx))
+	}
 	p.record(v1alpha1.ConditionMachinesReady, machines)
 	p.record(v1alpha1.ConditionAddonsReady, p.firstOf(addons, p.admitOutsiders(ctx)))
 	p.recordTunnel()
@@ -96,10 +103,11 @@ func (p *pass) converge(ctx context.Context) {
 
 // giveUp ends a pass that cannot look after the control plane. Machines that are not wanted can still go back.
 func (p *pass) giveUp(ctx context.Context) {
-	for _, part := range parts {
+	for _, part := range p.parts() {
 		p.record(part.condition, condition.Waiting("NotChecked", "Not checked while the cluster is stalled"))
 	}
-	if p.plane.Tenant != nil {
+	// A cluster that has never started has no machines, and must not claim any.
+	if p.plane.Tenant != nil && p.cluster.Status.Pinned != nil {
 		p.connection, _ = p.tenants.Get(p.key, p.cluster.UID)
 		p.retryFor(p.assignMachines(ctx))
 	}
@@ -146,8 +154,12 @@ func (p *pass) resolve(ctx context.Context) error {
 		return condition.Stalled("RepositoryNotAllowed",
 			"spec.images.repository: %s is not allowed; an admin can add it to images.allowedRepositories in the operator's configuration", repository)
 	}
-	if candidate == p.cluster {
-		return nil
+	if candidate != p.cluster && p.plane.Cloud.Routes {
+		p.addresses.Lock()
+		defer p.addresses.Unlock()
+	}
+	if err := p.readGrant(ctx); err != nil || candidate == p.cluster {
+		return err
 	}
 	if err := p.fitToHost(ctx, candidate.Status.Pinned); err != nil {
 		return err

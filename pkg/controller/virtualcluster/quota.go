@@ -61,19 +61,24 @@ func newQuota(object *v1alpha1.MachineQuota, namespace *corev1.Namespace) quota 
 		return q
 	}
 	for i, allowed := range object.Spec.Allow {
-		// A nil selector matches nothing.
-		selector, err := metav1.LabelSelectorAsSelector(allowed.NamespaceSelector)
+		matches, err := namespaceMatches(namespace, allowed.Namespaces, allowed.NamespaceSelector)
 		if err != nil {
 			q.refusal = fmt.Sprintf("has an invalid allow[%d].namespaceSelector (%v)", i, err)
 			return q
 		}
-		if slices.Contains(allowed.Namespaces, namespace.Name) || selector.Matches(labels.Set(namespace.Labels)) {
+		if matches {
 			q.limit = allowed.MaxMachines
 			return q
 		}
 	}
 	q.refusal = "does not admit this namespace"
 	return q
+}
+
+func namespaceMatches(namespace *corev1.Namespace, names []string, selector *metav1.LabelSelector) (bool, error) {
+	// A nil selector matches nothing.
+	parsed, err := metav1.LabelSelectorAsSelector(selector)
+	return err == nil && (slices.Contains(names, namespace.Name) || parsed.Matches(labels.Set(namespace.Labels))), err
 }
 
 func (q quota) covers(machine *v1alpha1.GlobalNode) bool {

@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/kubenest-io/kubenest/internal/cloudjob"
 	"github.com/kubenest-io/kubenest/internal/hostnode"
 	"github.com/kubenest-io/kubenest/internal/index"
 	"github.com/kubenest-io/kubenest/internal/observe"
@@ -55,6 +56,9 @@ type Options struct {
 	FillSpecKubeconfig bool
 	// Agents are asked whether a host port is busy.
 	Agents agentapi.Finder
+	// Clouds and CloudControllerImage serve the tenants that have a cloud account.
+	Clouds               cloudjob.Clouds
+	CloudControllerImage string
 }
 
 type reconciler struct {
@@ -72,7 +76,11 @@ type reconciler struct {
 	catalog  *catalog
 	installs *observe.Set[[]v1alpha1.PluginStatus]
 
-	// addresses is held from choosing entries, ports or a virtual IP until they are saved, and claims from choosing machines
+	cloudJobs *observe.Set[cloudjob.Result]
+	// cloudLines holds a *cloudjob.Line for each tenant that has had a job.
+	cloudLines sync.Map
+
+	// addresses is held from choosing pod ranges, entries, ports or a virtual IP until they are saved, and claims from choosing machines
 	// until they are claimed, so that no two tenants choose from the same view.
 	addresses, claims sync.Mutex
 }
@@ -90,6 +98,8 @@ func Setup(ctx context.Context, mgr manager.Manager, tenants *remote.Cache, opti
 		etcds:   observe.NewSet[struct{}](ctx, waker.Wake),
 		reloads: observe.NewSet[struct{}](ctx, waker.Wake),
 		tunnels: observe.NewSet[struct{}](ctx, waker.Wake),
+
+		cloudJobs: observe.NewSet[cloudjob.Result](ctx, waker.Wake),
 	}
 	supplied, suppliedChanges, err := newCatalog(mgr, options.Namespace)
 	if err != nil {
@@ -110,7 +120,12 @@ func Setup(ctx context.Context, mgr manager.Manager, tenants *remote.Cache, opti
 			return clusters(ctx, client.InNamespace(plugin.GetNamespace()))
 		}), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&v1alpha1.MachineQuota{}, wantingMachines).
-		Watches(&corev1.Namespace{}, wantingMachines, builder.WithPredicates(predicate.LabelChangedPredicate{})).
+		Watches(&v1alpha1.CloudAccount{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, account client.Object) []reconcile.Request {
+			return clusters(ctx, index.UsingAccount(account.GetName()))
+		})).
+		Watches(&corev1.Namespace{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, namespace client.Object) []reconcile.Request {
+			return clusters(ctx, client.InNamespace(namespace.GetName()))
+		}), builder.WithPredicates(predicate.LabelChangedPredicate{})).
 		Watches(&v1alpha1.GlobalNode{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []reconcile.Request {
 			requests := clusters(ctx, index.WantingMachines())
 			if claim := object.(*v1alpha1.GlobalNode).Spec.ClaimRef; claim != nil {
@@ -136,11 +151,15 @@ func LabelledKinds() []client.Object {
 }
 
 func byLabel(_ context.Context, object client.Object) []reconcile.Request {
-	name := object.GetLabels()[v1alpha1.LabelVirtualCluster]
-	if name == "" {
+	labels := object.GetLabels()
+	key := client.ObjectKey{Namespace: object.GetNamespace(), Name: labels[v1alpha1.LabelVirtualCluster]}
+	if key.Name == "" {
+		key = client.ObjectKey{Namespace: labels[v1alpha1.LabelServesNamespace], Name: labels[v1alpha1.LabelServes]}
+	}
+	if key.Name == "" {
 		return nil
 	}
-	return []reconcile.Request{{NamespacedName: client.ObjectKey{Namespace: object.GetNamespace(), Name: name}}}
+	return []reconcile.Request{{NamespacedName: key}}
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {

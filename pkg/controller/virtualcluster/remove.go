@@ -29,13 +29,15 @@ func (p *pass) remove(ctx context.Context) error {
 	if !controllerutil.ContainsFinalizer(p.cluster, v1alpha1.Finalizer) {
 		return nil
 	}
-	if err := p.returnMachines(ctx); err != nil {
+	// The two go side by side: a cloud that is down must not keep the machines.
+	inCloud := p.leaveCloud(ctx)
+	if err := p.firstOf(inOrder(ctx, p.returnMachines, p.removeWorkloads, p.removeData), inCloud); err != nil {
 		return err
 	}
-	p.machinesGone = true
-	return inOrder(ctx, p.removeWorkloads, p.removeData, func(ctx context.Context) error {
-		return client.IgnoreNotFound(apply.Edit(ctx, p.host, p.cluster, func() { controllerutil.RemoveFinalizer(p.cluster, v1alpha1.Finalizer) }))
-	})
+	if err := p.forget(ctx, p.key); err != nil {
+		return err
+	}
+	return client.IgnoreNotFound(apply.Edit(ctx, p.host, p.cluster, func() { controllerutil.RemoveFinalizer(p.cluster, v1alpha1.Finalizer) }))
 }
 
 func (p *pass) returnMachines(ctx context.Context) error {
@@ -52,6 +54,7 @@ func (p *pass) returnMachines(ctx context.Context) error {
 	if waiting := p.reportMachines(held); waiting != nil && !p.elapsed(p.cluster.DeletionTimestamp.Time, returnPatience) {
 		return condition.Waiting("ReturningMachines", "%v", waiting)
 	}
+	p.machinesGone = true
 	return nil
 }
 
@@ -72,8 +75,7 @@ func (p *pass) removeWorkloads(ctx context.Context) error {
 	var running []string
 	onlyEtcd := true
 	for _, pod := range p.pods {
-		// A pod on a node that is down stays for as long as the Node does.
-		if deadline := pod.DeletionTimestamp; deadline == nil || time.Since(deadline.Time) < podPatience {
+		if mayStillRun(&pod) {
 			running = append(running, pod.Name)
 			onlyEtcd = onlyEtcd && pod.Labels[v1alpha1.LabelComponent] == string(tenant.PartEtcd)
 		}
@@ -87,6 +89,11 @@ func (p *pass) removeWorkloads(ctx context.Context) error {
 		return condition.Waiting("RemovingControlPlane", "Waiting for pods to end: %s", condition.Some(running, ", ")).RetryIn(podPatience)
 	}
 	return nil
+}
+
+// mayStillRun gives up on a pod in the end: one on a node that is down stays for as long as the Node does.
+func mayStillRun(pod *corev1.Pod) bool {
+	return pod.DeletionTimestamp == nil || time.Since(pod.DeletionTimestamp.Time) < podPatience
 }
 
 func (p *pass) removeData(ctx context.Context) error {
@@ -105,10 +112,7 @@ func (p *pass) removeData(ctx context.Context) error {
 	if len(claims.Items) > 0 && len(p.pods) == 0 {
 		return condition.Waiting("RemovingData", "Waiting for etcd's PersistentVolumeClaims to go")
 	}
-	if err := p.objects.Prune(ctx, p.names.Namespace, &corev1.ServiceList{}, &corev1.ConfigMapList{}, &corev1.SecretList{}, &corev1.ServiceAccountList{}); err != nil {
-		return err
-	}
-	return p.forget(ctx, p.key)
+	return p.objects.Prune(ctx, p.names.Namespace, &corev1.ServiceList{}, &corev1.ConfigMapList{}, &corev1.SecretList{}, &corev1.ServiceAccountList{})
 }
 
 // forget lets go of a tenant that is gone, also when a person removed its finalizer.
@@ -118,6 +122,11 @@ func (r *reconciler) forget(ctx context.Context, key client.ObjectKey) error {
 	r.etcds.Stop(key)
 	r.reloads.Stop(key)
 	r.tunnels.Stop(key)
+	r.cloudJobs.Stop(key)
+	r.cloudLines.Delete(key)
+	if err := r.pruneAbroad(ctx, r.abroad(tenant.Names{Namespace: key.Namespace, Name: key.Name})); err != nil {
+		return err
+	}
 	var roots corev1.Secret
 	err := r.host.Get(ctx, client.ObjectKey{Namespace: key.Namespace, Name: tenant.Names{Name: key.Name}.RootSecret()}, &roots)
 	if err == nil && roots.DeletionTimestamp != nil {

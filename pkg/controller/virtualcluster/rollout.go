@@ -14,9 +14,11 @@ import (
 	"github.com/kubenest-io/kubenest/pkg/tenant"
 )
 
-// podsOf returns a part's pods by name, so that what is said about them does not change from pass to pass.
-func (p *pass) podsOf(part tenant.Part) []corev1.Pod {
-	pods := slices.DeleteFunc(slices.Clone(p.pods), func(pod corev1.Pod) bool {
+func (p *pass) podsOf(part tenant.Part) []corev1.Pod { return livePods(p.pods, part) }
+
+// livePods returns a part's pods by name, so that what is said about them does not change from pass to pass.
+func livePods(all []corev1.Pod, part tenant.Part) []corev1.Pod {
+	pods := slices.DeleteFunc(slices.Clone(all), func(pod corev1.Pod) bool {
 		return pod.Labels[v1alpha1.LabelComponent] != string(part) || pod.DeletionTimestamp != nil
 	})
 	slices.SortFunc(pods, func(a, b corev1.Pod) int { return cmp.Compare(a.Name, b.Name) })

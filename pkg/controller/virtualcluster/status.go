@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -21,15 +22,25 @@ import (
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
 
-// parts are the conditions that Ready sums up, with what each says when it holds. Each depends on those before it.
-var parts = []struct{ condition, message string }{
+// summand is a condition that Ready sums up, with what it says when it holds.
+type summand struct{ condition, message string }
+
+// allParts has each after those that it depends on.
+var allParts = []summand{
 	{v1alpha1.ConditionExposureReady, "The cluster has the addresses and ports that it asks for"},
 	{v1alpha1.ConditionEtcdReady, "Every etcd member answers and has a leader"},
 	{v1alpha1.ConditionControlPlaneReady, "The API server answers, and every component runs the current spec"},
+	{v1alpha1.ConditionCloudReady, "The cloud account allows the cluster, and its cloud controller runs"},
 	{v1alpha1.ConditionMachinesReady, "The cluster has the machines that it asks for"},
 	{v1alpha1.ConditionAddonsReady, "The add-ons run on every machine"},
 	{v1alpha1.ConditionTunnelReady, "Every API server reaches the machines through the tunnel"},
 	{v1alpha1.ConditionPluginsReady, "Every plugin and supplied component is installed and ready"},
+}
+
+func (p *pass) parts() []summand {
+	return slices.DeleteFunc(slices.Clone(allParts), func(part summand) bool {
+		return part.condition == v1alpha1.ConditionCloudReady && p.cluster.Spec.Cloud.Account == ""
+	})
 }
 
 // note sees to the retry that a step's error needs, and returns what to show for it.
@@ -71,7 +82,7 @@ func (p *pass) record(kind string, err error) {
 		condition.Set(&status.Conditions, generation, kind, false, obstacle.Reason, obstacle.Message)
 		return
 	}
-	for _, part := range parts {
+	for _, part := range p.parts() {
 		if part.condition == kind {
 			condition.Set(&status.Conditions, generation, kind, true, "Ready", part.message)
 		}
@@ -80,6 +91,7 @@ func (p *pass) record(kind string, err error) {
 
 func (p *pass) pause() {
 	p.installs.Stop(p.key)
+	p.cloudJobs.Stop(p.key)
 	p.overall = condition.Stalled("Paused", "spec.paused is set, so the operator leaves the cluster alone")
 }
 
@@ -131,12 +143,12 @@ func (p *pass) mainObstacle() *condition.Obstacle {
 	if p.overall != nil {
 		return p.overall
 	}
-	for _, part := range parts {
+	for _, part := range p.parts() {
 		if obstacle := p.obstacles[part.condition]; obstacle != nil && obstacle.Stalled {
 			return obstacle
 		}
 	}
-	for _, part := range parts {
+	for _, part := range p.parts() {
 		if known := meta.FindStatusCondition(p.cluster.Status.Conditions, part.condition); known.Status != metav1.ConditionTrue {
 			return condition.Waiting(known.Reason, "%s", known.Message)
 		}

@@ -96,12 +96,16 @@ func (p *pass) runAPIServer(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	deployment, err := p.deploy(ctx, desired, chosen, p.etcdStarted)
+	// The balancer's address goes into the certificate, so a server that started without it would be replaced.
+	deployment, err := p.deploy(ctx, desired, chosen, p.etcdStarted && !p.balancerComing)
 	if err != nil {
 		return err
 	}
 	if deployment == nil {
 		p.tenants.Disconnect(p.key)
+		if p.etcdStarted {
+			return p.noBalancerYet()
+		}
 		return condition.Waiting("WaitingForEtcd", "The API server starts when etcd has")
 	}
 	state := deploymentState(deployment, p.podsOf(tenant.PartAPIServer))

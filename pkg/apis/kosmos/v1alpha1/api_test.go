@@ -34,6 +34,8 @@ func TestAPI(t *testing.T) {
 	t.Run("the operator's settings can be pinned", a.testConfigAgrees)
 	t.Run("GlobalNode rules", a.testNodeRules)
 	t.Run("GlobalNode claims", a.testClaims)
+	t.Run("a cluster's tie to a cloud", a.testCloudTies)
+	t.Run("CloudAccount rules", a.testCloudAccounts)
 }
 
 // manifest returns an object with a new name. body is the rest of a YAML flow mapping.
@@ -91,7 +93,7 @@ func TestEveryFieldIsExplained(t *testing.T) {
 			walk(path, *schema.Items.Schema)
 		}
 	}
-	for _, plural := range []string{"virtualclusters", "virtualclusterplugins", "globalnodes"} {
+	for _, plural := range []string{"virtualclusters", "virtualclusterplugins", "globalnodes", "machinequotas", "cloudaccounts"} {
 		file, err := os.ReadFile(filepath.Join("../../../../deploy/chart/crds", "kosmos.io_"+plural+".yaml"))
 		must(t, err)
 		var crd apiextensionsv1.CustomResourceDefinition

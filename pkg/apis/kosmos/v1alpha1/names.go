@@ -8,6 +8,9 @@ const (
 	ManagedBy = "virtual-cluster-controller"
 	// LabelVirtualCluster holds the name of the VirtualCluster that a host object belongs to.
 	LabelVirtualCluster = "kosmos.io/virtual-cluster"
+	// LabelServes and LabelServesNamespace name the VirtualCluster that an object in the operator's namespace works for.
+	LabelServes          = "kosmos.io/serves"
+	LabelServesNamespace = "kosmos.io/serves-namespace"
 	// LabelComponent holds the part of the control plane that a host object belongs to.
 	LabelComponent = "virtualCluster-app"
 	// LabelNodeState repeats a GlobalNode's state on its Node.
@@ -20,8 +23,10 @@ const (
 	AnnotationGlobalNode = "kosmos.io/global-node"
 	// AnnotationFormat holds the version of the layout of a Secret that the operator stores keys in.
 	AnnotationFormat = "kosmos.io/format"
+	// AnnotationAbandonCloud, if "true", lets a VirtualCluster's deletion end without cleaning up in its cloud account.
+	AnnotationAbandonCloud = "kosmos.io/abandon-cloud-resources"
 	// Finalizer holds a VirtualCluster until its machines are returned and its objects are gone. For as long,
-	// it holds the Secret with its CAs and the GlobalNodes that it has claimed.
+	// it holds the Secret with its CAs, the GlobalNodes that it has claimed and its CloudAccount.
 	Finalizer = "kosmos.io/virtualcluster-controller"
 )
 

@@ -13,14 +13,13 @@ import (
 )
 
 func (a *api) testDefaults(t *testing.T) {
-	for body, exposure := range map[string]v1alpha1.Exposure{
-		"": "", "spec: null": "", "spec: {}": "", "spec: {kubeInKubeConfig: {}}": v1alpha1.ExposureHostNetwork,
-	} {
+	// The exposure is left open, since its default depends on spec.cloud.
+	for _, body := range []string{"", "spec: null", "spec: {}", "spec: {kubeInKubeConfig: {}}"} {
 		object := a.manifest(t, "VirtualCluster", body)
 		must(t, a.Create(t.Context(), object))
 		var got v1alpha1.VirtualCluster
 		must(t, a.Get(t.Context(), client.ObjectKeyFromObject(object), &got))
-		want := v1alpha1.VirtualClusterSpec{ReturnPolicy: v1alpha1.ReturnReuse, KubeInKubeConfig: v1alpha1.KubeInKubeConfig{APIServerServiceType: exposure}}
+		want := v1alpha1.VirtualClusterSpec{ReturnPolicy: v1alpha1.ReturnReuse}
 		if diff := cmp.Diff(want, got.Spec); diff != "" {
 			t.Errorf("%q (-want +got):\n%s", body, diff)
 		}

@@ -1,0 +1,118 @@
+package cloudjob
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/kubenest-io/kubenest/internal/observe"
+	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
+	"github.com/kubenest-io/kubenest/pkg/cloud"
+)
+
+const (
+	// recheck is how often what is well is read again, and repaired.
+	recheck = 5 * time.Minute
+	// A failed job is tried again after a pause that doubles from firstRetry to lastRetry.
+	firstRetry, lastRetry = time.Second, 30 * time.Second
+	// quietFailures in a row change no status, unless they are refusals.
+	quietFailures = 2
+)
+
+// Result is how a job stands.
+type Result struct {
+	Ingress []corev1.LoadBalancerIngress
+	Err     error
+}
+
+// Job is work for an observe.Set.
+type Job struct {
+	// Identity changes with all that the work depends on.
+	Identity string
+	Session  observe.Session[Result]
+}
+
+// Check keeps asking whether an account can be used.
+func (c Clouds) Check(account v1alpha1.CloudAccountSpec) Job {
+	line := &Line{}
+	return Job{digestOf(account.CloudSettings, account.CredentialsSecret), repeat(time.Minute, func(ctx context.Context, _ bool) Result {
+		return Result{Err: c.attempt(ctx, line, account, cloud.Cluster{ID: "kubenest"}, func(ctx context.Context, driver cloud.Driver) error {
+			driver.Forget()
+			return driver.Check(ctx)
+		})}
+	})}
+}
+
+// Balance keeps the balancer of cluster's one Service as it should be.
+func (c Clouds) Balance(line *Line, account v1alpha1.CloudAccountSpec, cluster cloud.Cluster, service *corev1.Service, nodes []cloud.Node) Job {
+	identity := digestOf(account.CloudSettings, account.CredentialsSecret, cluster, cluster.APIServer, service, nodes)
+	return Job{identity, repeat(recheck, func(ctx context.Context, again bool) (result Result) {
+		result.Err = c.attempt(ctx, line, account, cluster, func(ctx context.Context, driver cloud.Driver) (err error) {
+			if again {
+				driver.Forget()
+			}
+			driver.Balance(ctx, []cloud.Service{{Service: service}}, nodes, func(_ types.UID, outcome cloud.Outcome) {
+				result.Ingress, err = outcome.Ingress, outcome.Err
+			})
+			return err
+		})
+		return result
+	})}
+}
+
+// Empty removes all that was made for clusters, and their routes if they have PodCIDRs.
+func (c Clouds) Empty(line *Line, account v1alpha1.CloudAccountSpec, clusters ...cloud.Cluster) Job {
+	return Job{digestOf(account.CloudSettings, account.CredentialsSecret, clusters), repeat(0, func(ctx context.Context, _ bool) (result Result) {
+		for _, cluster := range clusters {
+			result.Err = errors.Join(result.Err, c.attempt(ctx, line, account, cluster, func(ctx context.Context, driver cloud.Driver) error {
+				driver.Forget()
+				err := driver.Prune(ctx, nil)
+				if len(cluster.PodCIDRs) > 0 {
+					_, routesErr := driver.Route(ctx, nil)
+					err = errors.Join(err, routesErr)
+				}
+				return err
+			}))
+		}
+		return result
+	})}
+}
+
+// repeat tries until it succeeds, and then again at each interval unless that is zero.
+func repeat(interval time.Duration, try func(ctx context.Context, again bool) Result) observe.Session[Result] {
+	return func(ctx context.Context, report func(Result)) error {
+		failures := 0
+		for again := false; ; again = true {
+			result, pause := try(ctx, again), wait.Jitter(interval, 0.1)
+			if ctx.Err() != nil {
+				return nil
+			}
+			if failures++; result.Err == nil {
+				failures = 0
+			} else {
+				pause = retryAfter(result.Err, failures)
+			}
+			if _, refused := errors.AsType[*cloud.RefusedError](result.Err); refused || failures == 0 || failures > quietFailures {
+				report(result)
+			}
+			if pause == 0 {
+				<-ctx.Done()
+			}
+			if pause == 0 || !observe.Pause(ctx, pause) {
+				return nil
+			}
+		}
+	}
+}
+
+func retryAfter(err error, failures int) time.Duration {
+	pause := min(firstRetry<<min(failures-1, 10), lastRetry)
+	if throttled, ok := errors.AsType[*cloud.ThrottledError](err); ok {
+		return max(pause, throttled.RetryAfter)
+	}
+	return pause
+}

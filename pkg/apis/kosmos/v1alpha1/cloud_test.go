@@ -1,0 +1,75 @@
+package v1alpha1_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+)
+
+func (a *api) testCloudTies(t *testing.T) {
+	for spec, field := range map[string]string{
+		"cloud: {account: a}": "",
+		"cloud: {}":           "spec.cloud.account",
+		"cloud: {account: a}, exposure: {loadBalancer: {internal: true, existing: lb-1}}":                                     "",
+		"cloud: {account: a}, exposure: {loadBalancer: {existing: ../other}}":                                                 "spec.exposure.loadBalancer.existing",
+		"cloud: {account: a}, exposure: {loadBalancer: {internal: true, class: b}}":                                           "spec.exposure.loadBalancer",
+		"cloud: {account: a}, exposure: {loadBalancer: {internal: true}}, kubeInKubeConfig: {apiServerServiceType: nodePort}": "spec.exposure.loadBalancer",
+		"exposure: {loadBalancer: {internal: true}}, kubeInKubeConfig: {apiServerServiceType: loadBalancer}":                  "spec.exposure.loadBalancer",
+		"cloud: {account: a}, kubeInKubeConfig: {externalPort: 6443}":                                                         "spec.kubeInKubeConfig.externalPort",
+		"cloud: {account: a}, kubeInKubeConfig: {externalPort: 6443, apiServerServiceType: hostNetwork}":                      "",
+	} {
+		wantVerdict(t, spec, a.Create(t.Context(), a.cluster(t, spec), client.DryRunAll), field)
+	}
+	for _, change := range []struct{ from, to, field string }{
+		{"", "cloud: {account: a}", "spec.cloud"},
+		{"cloud: {account: a}", "cloud: null", "spec.cloud"},
+		{"cloud: {account: a}", "cloud: {account: b}", "spec.cloud.account"},
+		{"cloud: {account: a}", "cloud: {routes: true}", "spec.cloud.routes"},
+		{"cloud: {account: a}", "cloud: {routes: false}, exposure: {loadBalancer: {internal: true}}", ""},
+	} {
+		object := a.cluster(t, change.from)
+		must(t, a.Create(t.Context(), object))
+		wantVerdict(t, change.to, a.Patch(t.Context(), object, specPatch(t, change.to)), change.field)
+	}
+}
+
+func (a *api) testCloudAccounts(t *testing.T) {
+	var accounts []*unstructured.Unstructured
+	for _, cloud := range []string{"alibaba", "azure"} {
+		file, err := os.ReadFile("../../../../examples/cloud-" + cloud + ".yaml")
+		must(t, err)
+		for document := range strings.SplitSeq(string(file), "\n---\n") {
+			object := &unstructured.Unstructured{}
+			must(t, yaml.Unmarshal([]byte(document), object))
+			if object.GetKind() == "CloudAccount" {
+				accounts = append(accounts, object)
+			} else {
+				object.SetNamespace("default")
+			}
+			must(t, a.Create(t.Context(), object))
+		}
+	}
+	for i, changes := range []map[string]string{{
+		"alibaba: null":                                              "either alibaba or azure",
+		"alibaba: {region: cn-beijing}":                              "spec.alibaba.region",
+		"alibaba: {vpcID: vpc-other}":                                "spec.alibaba.vpcID",
+		"alibaba: {vSwitchID: vsw-other}":                            "",
+		"alibaba: {endpoints: {slb: 'https://slb.example.com:444'}}": "",
+		"alibaba: {endpoints: {slb: 'http://slb.example.com'}}":      "spec.alibaba.endpoints.slb",
+		"allow: [{}]": "spec.allow[0]",
+		"allow: [{namespaces: [a], podCIDRs: [10.0.0.1/8]}]": "spec.allow[0].podCIDRs",
+	}, {
+		"azure: {resourceGroup: other}":                                     "spec.azure.resourceGroup",
+		"azure: {subnet: a/b}":                                              "spec.azure.subnet",
+		`azure: {userAgent: "a\r\nb: c"}`:                                   "spec.azure.userAgent",
+		"azure: null, alibaba: {region: r, vpcID: vpc-a, vSwitchID: vsw-a}": "the cloud cannot change",
+	}} {
+		for change, field := range changes {
+			wantVerdict(t, change, a.Patch(t.Context(), accounts[i].DeepCopy(), specPatch(t, change), client.DryRunAll), field)
+		}
+	}
+}
