@@ -1,0 +1,255 @@
+//go:build lab
+
+package e2e
+
+import (
+	"encoding/base64"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
+
+	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
+	"github.com/kubenest-io/kubenest/pkg/tenant"
+	"github.com/kubenest-io/kubenest/test/cloudsim"
+	"github.com/kubenest-io/kubenest/test/cloudsim/alibaba"
+	"github.com/kubenest-io/kubenest/test/cloudsim/azure"
+)
+
+func TestTenantsOnBothClouds(t *testing.T) {
+	accounts := []*account{newAccount(t, "alibaba"), newAccount(t, "azure")}
+	s := newSpace(t, "clouds")
+	for _, a := range accounts {
+		kosmosctl(t, "create", "vc", a.name, "-n", s.name, "--cloud-account", a.name, "--nodes", "1", "--wait=false")
+	}
+	for _, a := range accounts {
+		var c cluster
+		var machine string
+		step(t, a.name+": kubectl and a machine come through the balancer", func(t *testing.T) {
+			c = s.through(t, a.name, a.ranges.Public)
+			wantOneUntroubledRevision(t, s, a.name)
+			machine = s.get(t, a.name).Status.Nodes[0].Name
+			balancer := s.get(t, a.name).Status.LoadBalancerAddresses[0]
+			wantIn(t, on(t, machine, "ss", "-Htnp", "state", "established", "dst", balancer+":443"), `"kubelet"`, `"kube-proxy"`)
+			wantIn(t, on(t, machine, "ss", "-Htnp", "state", "established", "dst", balancer+":8132"), `"proxy-agent"`)
+			wantIn(t, c.kubectl(t, "get", "node", machine, "-o", "jsonpath={.spec.providerID} {.metadata.labels}"),
+				a.providerIDs[machine], "topology.kubernetes.io/zone", "node.kubernetes.io/instance-type")
+		})
+		step(t, a.name+": a Service gets an address that answers, also to pods", func(t *testing.T) {
+			c.serve(t, "default", "web", machine)
+			c.fetch(t, "web", "http://"+c.balanced(t, "default", "web", ""), "web")
+		})
+		step(t, a.name+": the credentials are neither in the tenant nor in its namespace", func(t *testing.T) {
+			const kinds = "secrets,configmaps,pods,events"
+			visible := s.kubectl(t, "get", kinds+",vc", "-o", "yaml") + c.kubectl(t, "get", kinds, "-A", "-o", "yaml")
+			secret := a.Credentials()[map[string]string{"alibaba": "accessKeySecret", "azure": "clientSecret"}[a.name]]
+			if strings.Contains(visible, string(secret)) || strings.Contains(visible, base64.StdEncoding.EncodeToString(secret)) {
+				t.Error("they are there")
+			}
+		})
+	}
+	step(t, "after deletion each account is as it was", func(t *testing.T) {
+		s.kubectl(t, "delete", "vc", "--all", "--timeout="+patience.String())
+		for _, a := range accounts {
+			a.wantUntouched(t)
+		}
+		if left := host.kubectl(t, "get", "deployments,pods,configmaps,secrets", "-n", operatorNamespace, "-l", v1alpha1.LabelServes, "-o", "name"); left != "" {
+			t.Errorf("the operator's namespace still has %s", left)
+		}
+	})
+}
+
+func TestLongCloudTenantOnDayTwo(t *testing.T) {
+	for _, name := range cloudNames {
+		t.Run(name, func(t *testing.T) { tellDayTwoInCloud(t, newAccount(t, name)) })
+	}
+}
+
+func tellDayTwoInCloud(t *testing.T, a *account) {
+	s := newSpace(t, "day-two-"+a.name)
+	routed := "cloud: {account: " + a.name + ", routes: true}, network: {podCIDRs: [10.128.0.0/16]}"
+	var c cluster
+	var address string
+
+	step(t, "a cluster waits until the account admits it", func(t *testing.T) {
+		a.allow(t, s, "clusters: [other]")
+		s.apply(t, "t", routed+", promotePolicies: [{nodeCount: 2}]")
+		wantIn(t, s.reaches(t, "t", v1alpha1.ConditionStalled, "CloudNotAllowed"), "spec.allow")
+		if pods := s.podsOf(t, "t"); len(pods) > 0 || len(a.Journal().Writes()) > 0 {
+			t.Errorf("it has %d pods, and the cloud got %v", len(pods), a.Journal().Writes())
+		}
+		a.allow(t, s, "podCIDRs: [10.128.0.0/12], internalOnly: true")
+		wantIn(t, s.reaches(t, "t", v1alpha1.ConditionExposureReady, "LoadBalancerRefused"), "spec.exposure.loadBalancer.internal")
+		s.patch(t, "t", "exposure: {loadBalancer: {internal: true}}")
+		c = s.through(t, "t", a.ranges.Private)
+		s.apply(t, "twin", routed)
+		s.reaches(t, "twin", v1alpha1.ConditionStalled, "PodRangeTaken")
+		s.kubectl(t, "delete", "vc", "twin")
+	})
+	step(t, "pods reach each other by the cloud's routes alone", func(t *testing.T) {
+		c.serve(t, "default", "web", "n2")
+		c.serve(t, "default", "far", "n3")
+		c.fetch(t, "web", "http://far", "far")
+		wantIn(t, on(t, "n2", "ip", "route", "get", c.kubectl(t, "get", "pods", "-l", "app=far", "-o", "jsonpath={.items[0].status.podIP}")), "via 198.18.0.1 ")
+	})
+	step(t, "a refused Service gets its address when the admin allows it", func(t *testing.T) {
+		c.kubectl(t, "patch", "service", "web", "-p", "spec: {type: LoadBalancer}")
+		c.wantEvent(t, "web", "only internal load balancers")
+		a.allow(t, s, "podCIDRs: [10.128.0.0/12]")
+		address = c.balanced(t, "default", "web", "externalTrafficPolicy: Local")
+	})
+	step(t, "the API server's balancer cannot be taken, even where it is listed", func(t *testing.T) {
+		own := s.get(t, "t").Status.LoadBalancerAddresses[0]
+		listed, metadata := "addresses: ["+own+"]", "annotations: {service.beta.kubernetes.io/azure-load-balancer-internal: 'true'}}, spec: {loadBalancerIP: "+own+", "
+		if sim, ok := a.Cloud.(*alibaba.Sim); ok {
+			const prefix = "service.beta.kubernetes.io/alibaba-cloud-loadbalancer-"
+			id := sim.Balancers()[0].ID
+			listed, metadata = "loadBalancers: ["+id+"]", fmt.Sprintf("annotations: {%sid: %s, %[1]sforce-override-listeners: 'true'}}, spec: {", prefix, id)
+		}
+		a.allow(t, s, "podCIDRs: [10.128.0.0/12], "+listed)
+		must(c.try("---\n{apiVersion: v1, kind: Service, metadata: {name: thief, "+metadata+"type: LoadBalancer, selector: {app: web}, ports: [{port: 443}]}}", "apply", "-f", "-"))(t)
+		c.wantEvent(t, "thief", "SyncLoadBalancerFailed")
+		if ingress := c.kubectl(t, "get", "service", "thief", "-o", "jsonpath={.status.loadBalancer.ingress}"); ingress != "" {
+			t.Errorf("it got %s", ingress)
+		}
+		c.kubectl(t, "delete", "service", "thief", "--timeout="+patience.String())
+	})
+	step(t, "new credentials restart nothing", func(t *testing.T) {
+		before := s.cloudControllers(t, "t")[0]
+		a.RotateCredentials()
+		_, secret := cloudsim.Account(a, a.name, operatorNamespace)
+		check(t, host.Update(t.Context(), secret))
+		c.balanced(t, "default", "far", "")
+		if after := s.cloudControllers(t, "t")[0]; after.UID != before.UID || after.Status.ContainerStatuses[0].RestartCount > 0 {
+			t.Errorf("the controller was %s, and is %s with %+v", before.Name, after.Name, after.Status.ContainerStatuses)
+		}
+		s.ready(t, "t")
+	})
+	step(t, "nothing is written at rest or across restarts", func(t *testing.T) {
+		a.Journal().Reset()
+		host.kubectl(t, "delete", "pod", "-n", operatorNamespace, s.cloudControllers(t, "t")[0].Name)
+		host.await(t, "condition=Ready", "-n", operatorNamespace, "pod/"+s.cloudControllers(t, "t")[0].Name)
+		s.ready(t, "t")
+		wantNothingWrittenAtRest(t, s, c)
+		if calls, writes := a.Journal().Calls(), a.Journal().Writes(); len(calls) == 0 || len(writes) > 0 {
+			t.Errorf("the cloud got %d calls, with the writes %v", len(calls), writes)
+		}
+	})
+	step(t, "a machine that goes back leaves the balancers and the routes", func(t *testing.T) {
+		podRange := c.kubectl(t, "get", "node", "n3", "-o", "jsonpath={.spec.podCIDR}")
+		a.wantMention(t, podRange, true)
+		a.wantMention(t, a.asBackend("n3"), true)
+		s.patch(t, "t", onN2)
+		s.ready(t, "t")
+		a.wantMention(t, podRange, false)
+		a.wantMention(t, a.asBackend("n3"), false)
+		wantHello(t, address, "web")
+	})
+	step(t, "another exposure ends the API server's balancer, and no other", func(t *testing.T) {
+		mark := tenant.CloudOf(s.get(t, "t")).APIServerID()
+		a.wantMention(t, mark, true)
+		s.patch(t, "t", "exposure: null, kubeInKubeConfig: {apiServerServiceType: nodePort}")
+		c = s.ready(t, "t")
+		a.wantMention(t, mark, false)
+		c.fetch(t, "web", "http://"+address, "web")
+	})
+	step(t, "a deletion returns the machine while the cloud is down, and outlasts the operator", func(t *testing.T) {
+		a.Faults().Add(cloudsim.Fault{Kind: cloudsim.Fail})
+		defer a.Faults().Clear()
+		host.kubectl(t, "delete", "cloudaccount", a.name, "--wait=false")
+		s.kubectl(t, "delete", "vc", "t", "--wait=false")
+		eventually(t, "the cluster says what holds it", func() error {
+			reason := s.get(t, "t").Status.Reason
+			return expect(strings.Contains(reason, v1alpha1.AnnotationAbandonCloud), "it says %q", reason)
+		})
+		wantHome(t, "n2")
+		operatorKiller(t)()
+		a.Faults().Clear()
+		s.wantGone(t, "t")
+		a.wantUntouched(t)
+		host.await(t, "delete", "cloudaccount/"+a.name)
+	})
+}
+
+func TestLongCloudBalancerIsBorrowedAndFollowsTheAPIServer(t *testing.T) {
+	for _, name := range cloudNames {
+		t.Run(name, func(t *testing.T) {
+			a := newAccount(t, name)
+			s := newSpace(t, "follow-"+name, "n3")
+			borrowed := a.addOutsideBalancer(t)
+			s.apply(t, "t", "cloud: {account: "+name+"}, exposure: {loadBalancer: {existing: "+borrowed+"}}")
+			wantIn(t, s.reaches(t, "t", v1alpha1.ConditionExposureReady, "LoadBalancerRefused"), borrowed, "loadBalancers")
+			a.allow(t, s, "loadBalancers: ["+borrowed+"]")
+			c := s.through(t, "t", a.ranges.Public)
+
+			from := s.apiServerNode(t, "t")
+			a.wantMention(t, a.asBackend(from), true)
+			host.kubectl(t, "cordon", from)
+			defer host.kubectl(t, "uncordon", from)
+			s.kubectl(t, "delete", "pods", "-l", v1alpha1.LabelComponent+"="+string(tenant.PartAPIServer))
+			a.wantMention(t, a.asBackend(from), false)
+			a.wantMention(t, a.asBackend(s.apiServerNode(t, "t")), true)
+			if now := s.through(t, "t", a.ranges.Public); now.config.Host != c.config.Host {
+				t.Errorf("the address was %s, and is %s", c.config.Host, now.config.Host)
+			}
+
+			s.kubectl(t, "delete", "vc", "t", "--timeout="+patience.String())
+			a.wantUntouched(t)
+		})
+	}
+}
+
+func (s space) apiServerNode(t *testing.T, name string) (node string) {
+	t.Helper()
+	eventually(t, "the API server has a node", func() error {
+		node = s.kubectl(t, "get", "pods", "-o", "jsonpath={.items[*].spec.nodeName}",
+			"-l", fmt.Sprintf("%s=%s,%s=%s", v1alpha1.LabelVirtualCluster, name, v1alpha1.LabelComponent, tenant.PartAPIServer))
+		return expect(len(strings.Fields(node)) == 1, "it has %q", node)
+	})
+	return node
+}
+
+func (c cluster) wantEvent(t *testing.T, object, text string) {
+	t.Helper()
+	eventually(t, object+" has an event", func() error {
+		events := c.kubectl(t, "get", "events", "-A", "--field-selector=involvedObject.name="+object)
+		return expect(strings.Contains(events, text), "%q is not in:\n%s", text, events)
+	})
+}
+
+func (a *account) wantMention(t *testing.T, text string, want bool) {
+	t.Helper()
+	eventually(t, fmt.Sprintf("it is %v that the account mentions %s", want, text), func() error {
+		held := a.Snapshot()
+		return expect(strings.Contains(held, text) == want, "it holds:\n%s", held)
+	})
+}
+
+// asBackend is how a Snapshot names a machine that a balancer leads to.
+func (a *account) asBackend(machine string) string {
+	if sim, ok := a.Cloud.(*alibaba.Sim); ok {
+		return sim.InstanceID(machine)
+	}
+	m, _ := theLab.Machine(machine)
+	return `"` + m.Address.String() + `"`
+}
+
+// addOutsideBalancer makes a balancer that was always there.
+func (a *account) addOutsideBalancer(t *testing.T) (name string) {
+	t.Helper()
+	switch sim := a.Cloud.(type) {
+	case *alibaba.Sim:
+		name = must(sim.AddBalancer(alibaba.Balancer{Name: "theirs"}))(t).ID
+	case *azure.Sim:
+		name = "theirs"
+		address := must(sim.AddPublicIP(azure.ResourceGroup, name, armnetwork.PublicIPAddress{}))(t)
+		must(sim.AddLoadBalancer(azure.ResourceGroup, name, armnetwork.LoadBalancer{Properties: &armnetwork.LoadBalancerPropertiesFormat{
+			FrontendIPConfigurations: []*armnetwork.FrontendIPConfiguration{{Name: &name, Properties: &armnetwork.FrontendIPConfigurationPropertiesFormat{
+				PublicIPAddress: &armnetwork.PublicIPAddress{ID: address.ID},
+			}}},
+		}}))(t)
+	}
+	a.untouched = a.Snapshot()
+	return name
+}
