@@ -33,6 +33,9 @@ func TestLongFourMachinesSurviveAControlPlaneNode(t *testing.T) {
 			// Until the host knows, a part of all new connections still goes there.
 			host.await(t, "condition=Ready=Unknown", "node/"+lost.Name)
 
+			// In nodePort mode an agent's connection to the other server may have led through the dead node.
+			s.reaches(t, "t", v1alpha1.ConditionTunnelReady, "Ready")
+
 			// A new pod behind a new Service needs the scheduler, the kubelet, kube-proxy, DNS and the tunnel.
 			name := fmt.Sprintf("after-%d", status.PortMap[v1alpha1.PortAPIServer])
 			eventually(t, "the other API server takes writes", func() error {

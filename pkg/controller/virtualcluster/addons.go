@@ -8,10 +8,13 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	discoveryac "k8s.io/client-go/applyconfigurations/discovery/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubenest-io/kubenest/internal/apply"
@@ -48,7 +51,7 @@ func (p *pass) installAddons(ctx context.Context) error {
 	var applied []client.Object
 	var refused error
 	for _, one := range desired {
-		switch object, err := apply.Apply[client.Object](ctx, objects, one); {
+		switch object, err := applyAddon(ctx, objects, one); {
 		case apierrors.IsInvalid(err) || apierrors.IsForbidden(err):
 			// A policy of the tenant's that refuses one add-on must not keep the others from following an address.
 			refused = cmp.Or(refused, err)
@@ -67,6 +70,22 @@ func (p *pass) installAddons(ctx context.Context) error {
 		waiting = cmp.Or(waiting, addonRolledOut(object, machines))
 	}
 	return p.firstOf(waiting, p.dropStaleDNSEndpoints(ctx))
+}
+
+// applyAddon replaces an EndpointSlice of the wrong IP family, which cannot be changed. An API server that leaves
+// the kubernetes Service with no endpoints makes its slice IPv4, whatever the cluster is.
+func applyAddon(ctx context.Context, objects *apply.Applier, desired runtime.ApplyConfiguration) (client.Object, error) {
+	object, err := apply.Apply[client.Object](ctx, objects, desired)
+	slice, isSlice := desired.(*discoveryac.EndpointSliceApplyConfiguration)
+	cause, invalid := apierrors.StatusCause(err, metav1.CauseTypeFieldValueInvalid)
+	if !isSlice || !invalid || cause.Field != "addressType" {
+		return object, err
+	}
+	wrong := &discoveryv1.EndpointSlice{ObjectMeta: metav1.ObjectMeta{Namespace: *slice.Namespace, Name: *slice.Name}}
+	if err := objects.Client.Delete(ctx, wrong); client.IgnoreNotFound(err) != nil {
+		return nil, err
+	}
+	return apply.Apply[client.Object](ctx, objects, desired)
 }
 
 // disconnected is the outcome of a step that needs the tenant's API server and cannot have it.

@@ -20,6 +20,7 @@ import (
 	"github.com/kubenest-io/kubenest/internal/checksum"
 	"github.com/kubenest-io/kubenest/internal/condition"
 	"github.com/kubenest-io/kubenest/internal/observe"
+	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/controlplane"
 	"github.com/kubenest-io/kubenest/pkg/datastore"
 	"github.com/kubenest-io/kubenest/pkg/pki"
@@ -118,7 +119,18 @@ func (p *pass) runAPIServer(ctx context.Context) error {
 		return err
 	}
 	p.cluster.Status.KubernetesVersion = p.plane.Version
-	return p.checkReloaded(auth.files)
+	return p.firstOf(p.checkReloaded(auth.files), p.oldAPIServersGone())
+}
+
+// oldAPIServersGone holds Ready back while a replaced server stops. Connections may still be sent to it, and on its
+// way out it empties the tenant's kubernetes Service.
+func (p *pass) oldAPIServersGone() error {
+	for i, pod := range p.pods {
+		if pod.Labels[v1alpha1.LabelComponent] == string(tenant.PartAPIServer) && pod.DeletionTimestamp != nil && pod.Status.Phase == corev1.PodRunning && mayStillRun(&p.pods[i]) {
+			return condition.Waiting("Starting", "Waiting for the old pods of %s to end", p.names.Workload(tenant.PartAPIServer)).RetryIn(podPatience)
+		}
+	}
+	return nil
 }
 
 func (p *pass) connect() (err error) {
