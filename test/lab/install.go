@@ -23,10 +23,10 @@ import (
 )
 
 const (
-	operatorProgram = "kubenest-operator"
-	cloudProgram    = "kubenest-cloud-controller"
-	agentProgram    = "node-agent"
-	cliProgram      = "kosmosctl"
+	operatorProgram        = "kubenest-operator"
+	cloudControllerProgram = "kubenest-cloud-controller"
+	agentProgram           = "node-agent"
+	cliProgram             = "kosmosctl"
 
 	// ImageRegistry is the value of --private-image-registry in the lab.
 	ImageRegistry = "lab.test/kubenest"
@@ -63,7 +63,7 @@ func (l *Lab) InstallArgs() ([]string, error) {
 func (l *Lab) configFile() string { return filepath.Join(l.dir(), "operator-config.yaml") }
 
 func (l *Lab) checkPrograms() error {
-	for _, name := range []string{operatorProgram, cloudProgram, agentProgram, cliProgram} {
+	for _, name := range []string{operatorProgram, cloudControllerProgram, agentProgram, cliProgram} {
 		if _, err := os.Stat(filepath.Join(l.BinDir, name)); err != nil {
 			return fmt.Errorf("%w: `make lab-up` builds it; or name its directory with --bin, or skip the install with --bare", err)
 		}
@@ -95,7 +95,7 @@ func (l *Lab) install(ctx context.Context) error {
 // imageTag changes with any program, since their images share it.
 func (l *Lab) imageTag() (string, error) {
 	hash := sha256.New()
-	for _, name := range []string{operatorProgram, cloudProgram, agentProgram} {
+	for _, name := range []string{operatorProgram, cloudControllerProgram, agentProgram} {
 		binary, err := os.Open(filepath.Join(l.BinDir, name))
 		if err != nil {
 			return "", err
@@ -111,7 +111,7 @@ func (l *Lab) imageTag() (string, error) {
 func (l *Lab) publishPrograms(ctx context.Context) error {
 	operator, operatorErr := ociimage.Operator(filepath.Join(l.BinDir, operatorProgram))
 	agent, agentErr := ociimage.Agent(filepath.Join(l.BinDir, agentProgram))
-	cloud, cloudErr := ociimage.CloudController(filepath.Join(l.BinDir, cloudProgram))
+	cloud, cloudErr := ociimage.CloudController(filepath.Join(l.BinDir, cloudControllerProgram))
 	tag, tagErr := l.imageTag()
 	if err := errors.Join(operatorErr, cloudErr, agentErr, tagErr); err != nil {
 		return err
@@ -119,9 +119,9 @@ func (l *Lab) publishPrograms(ctx context.Context) error {
 	// Every build is another layer, so these go with the lab instead of filling the shared cache.
 	layers := cache.Cache(filepath.Join(l.dir(), "layers"))
 	return images.Publish(ctx, layers, l.registry(), images.Catalog{
-		ImageRegistry + "/" + operatorProgram + ":" + tag: operator,
-		ImageRegistry + "/" + cloudProgram + ":" + tag:    cloud,
-		ImageRegistry + "/" + agentProgram + ":" + tag:    agent,
+		ImageRegistry + "/" + operatorProgram + ":" + tag:        operator,
+		ImageRegistry + "/" + cloudControllerProgram + ":" + tag: cloud,
+		ImageRegistry + "/" + agentProgram + ":" + tag:           agent,
 	})
 }
 

@@ -59,6 +59,12 @@ rules:
   verbs:
   - create
 - apiGroups:
+  - ""
+  resources:
+  - services/status
+  verbs:
+  - patch
+- apiGroups:
   - apps
   resources:
   - daemonsets
@@ -131,6 +137,26 @@ rules:
 - apiGroups:
   - kosmos.io
   resources:
+  - cloudaccounts
+  - virtualclusters
+  verbs:
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - kosmos.io
+  resources:
+  - cloudaccounts/status
+  - globalnodes/status
+  - virtualclusterplugins/status
+  - virtualclusters/finalizers
+  - virtualclusters/status
+  verbs:
+  - update
+- apiGroups:
+  - kosmos.io
+  resources:
   - globalnodes
   verbs:
   - create
@@ -141,28 +167,10 @@ rules:
 - apiGroups:
   - kosmos.io
   resources:
-  - globalnodes/status
-  - virtualclusterplugins/status
-  - virtualclusters/finalizers
-  - virtualclusters/status
-  verbs:
-  - update
-- apiGroups:
-  - kosmos.io
-  resources:
   - machinequotas
   - virtualclusterplugins
   verbs:
   - list
-  - watch
-- apiGroups:
-  - kosmos.io
-  resources:
-  - virtualclusters
-  verbs:
-  - get
-  - list
-  - patch
   - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
