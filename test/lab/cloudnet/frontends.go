@@ -11,7 +11,6 @@ import (
 	"net/netip"
 
 	"github.com/vishvananda/netlink"
-	"golang.org/x/sys/unix"
 
 	"github.com/kubenest-io/kubenest/test/cloudsim"
 	"github.com/kubenest-io/kubenest/test/lab/internal/network"
@@ -29,7 +28,7 @@ func (n *Network) Claim(address netip.Addr) error {
 	case n.claimed[address]:
 		return fmt.Errorf("claiming %s: %w", address, cloudsim.ErrAddressInUse)
 	case n.serves(address):
-		if err := netlink.AddrAdd(n.bridge, frontendAddress(address)); err != nil {
+		if err := network.AddAddress(n.bridge, *frontendAddress(address)); err != nil {
 			return fmt.Errorf("claiming %s: %w", address, err)
 		}
 	}
@@ -54,7 +53,7 @@ func frontendAddress(address netip.Addr) *netlink.Addr {
 	entry := &netlink.Addr{IPNet: network.IPNet(single(address))}
 	if address.Is6() {
 		// With no preferred lifetime, the gateway's own connections do not choose it as their source.
-		entry.Flags, entry.ValidLft = unix.IFA_F_NODAD, math.MaxInt32
+		entry.ValidLft = math.MaxInt32
 	}
 	return entry
 }

@@ -89,7 +89,7 @@ func (h host) do(work func() error) {
 // accept has the host take packets for an address, as it would for a pod or under a rule of kube-proxy.
 func (h host) accept(address netip.Addr) {
 	h.do(func() error {
-		return netlink.AddrAdd(&netlink.Device{LinkAttrs: netlink.LinkAttrs{Index: 1, Name: "lo"}}, frontendAddress(address))
+		return network.AddAddress(&netlink.Device{LinkAttrs: netlink.LinkAttrs{Index: 1, Name: "lo"}}, *frontendAddress(address))
 	})
 }
 

@@ -25,7 +25,7 @@ var plans = map[string]plan{
 		probeSource: netip.MustParseAddr("100.64.0.1"),
 		ranges: cloudsim.Ranges{
 			IPv4: familyRanges(network.V4, "198.18.0.208/28", "203.0.113.0/25"),
-			IPv6: familyRanges(network.V6, "fd00:198:18::1:0/112", "2001:db8:1::/112"),
+			IPv6: familyRanges(network.V6, "fd00:198:18::1:0/112", "2001:db8::3:0/112"),
 		},
 	},
 	"azure": {
@@ -33,7 +33,7 @@ var plans = map[string]plan{
 		probeSource: netip.MustParseAddr("168.63.129.16"),
 		ranges: cloudsim.Ranges{
 			IPv4: familyRanges(network.V4, "198.18.0.224/28", "203.0.113.128/25"),
-			IPv6: familyRanges(network.V6, "fd00:198:18::2:0/112", "2001:db8:2::/112"),
+			IPv6: familyRanges(network.V6, "fd00:198:18::2:0/112", "2001:db8::4:0/112"),
 		},
 	},
 }

@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"time"
 
 	"github.com/vishvananda/netlink"
 	"github.com/vishvananda/netns"
@@ -137,7 +138,7 @@ func (l Layout) configure(device string, number int) error {
 		if number > 0 {
 			address = netip.PrefixFrom(stack.Address(number), address.Bits())
 		}
-		err = errors.Join(err, netlink.AddrAdd(link, &netlink.Addr{IPNet: IPNet(address)}))
+		err = errors.Join(err, AddAddress(link, netlink.Addr{IPNet: IPNet(address)}))
 	}
 	for _, route := range l.routes(number) {
 		err = errors.Join(err, netlink.RouteAdd(&route))
@@ -146,6 +147,24 @@ func (l Layout) configure(device string, number int) error {
 		return fmt.Errorf("configuring %s: %w", device, err)
 	}
 	return nil
+}
+
+// AddAddress gives an address to a link that is up, and returns when it works. Linux finishes adding an IPv6 address in
+// the background, even with no search for duplicates.
+func AddAddress(link netlink.Link, address netlink.Addr) error {
+	if address.IP.To4() != nil {
+		return netlink.AddrAdd(link, &address)
+	}
+	address.Flags |= unix.IFA_F_NODAD
+	if err := netlink.AddrAdd(link, &address); err != nil {
+		return err
+	}
+	for start := time.Now(); time.Since(start) < time.Minute; time.Sleep(time.Millisecond) {
+		if routes, err := netlink.RouteGet(address.IP); err == nil && len(routes) > 0 && routes[0].Type == unix.RTN_LOCAL {
+			return nil
+		}
+	}
+	return fmt.Errorf("%s has not become a local address", address.IP)
 }
 
 func (l Layout) routes(own int) []netlink.Route {
