@@ -35,6 +35,9 @@ func (l *Lab) StartCloud(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
+	if !l.state.Cluster {
+		return fmt.Errorf("lab %q has no cluster for a CloudAccount: start it without --no-cluster", l.Name)
+	}
 	manifest := filepath.Join(l.dir(), "cloud-"+cloud+".yaml")
 	exited, err := l.ensureSimulator(ctx, cloud, manifest)
 	if err != nil {
