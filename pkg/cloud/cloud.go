@@ -38,6 +38,14 @@ type Driver interface {
 	Forget()
 }
 
+// Surveyor is a Driver that can tell for which Services it has made something. A limit on a tenant's balancers needs
+// that, since a tenant can write any finalizer and any status.
+type Surveyor interface {
+	// Served returns those of the Services for which the cloud has anything. It only reads, and is not called beside
+	// Balance or Prune.
+	Served(ctx context.Context, services sets.Set[types.UID]) (sets.Set[types.UID], error)
+}
+
 // Service is a Service of type LoadBalancer, or one that has been. All of it is the tenant's word, its UID included.
 type Service struct {
 	*corev1.Service
