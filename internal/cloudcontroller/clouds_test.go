@@ -61,10 +61,12 @@ func testStories(t *testing.T, start func(*testing.T) account) {
 	}{
 		{"ten Services answer, rest, and leave nothing", testManyServices},
 		{"a bad Service holds up nothing", testBadService},
+		{"the limit counts what the cloud has, not what Services say", testLimit},
 		{"a Local Service follows its endpoints", testLocalPolicy},
 		{"outside edits are repaired and orphans pruned", testRepair},
 		{"a stop after each write costs nothing", testStops},
 		{"Nodes are initialised, routed and tainted", testNodes},
+		{"a cloud that cannot be read closes no Node", testUnreadableRoutes},
 		{"a tenant's word on its machines reaches nothing", testForgery},
 		{"credentials and configuration reload", testReload},
 		{"one of two replicas works", testLease},

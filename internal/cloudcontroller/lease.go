@@ -21,15 +21,18 @@ const (
 	retryPeriod   = 2 * time.Second
 )
 
-// whileLeading runs work whenever it holds the lease, until ctx ends. A tenant's API server may be away for long, so a
-// lost lease only pauses the work.
-func whileLeading(ctx context.Context, cluster *rest.Config, work func(context.Context) error) error {
+func newLock(cluster *rest.Config) (resourcelock.Interface, error) {
 	host, err := os.Hostname()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	identity := resourcelock.ResourceLockConfig{Identity: host + "_" + string(uuid.NewUUID())}
-	lock, err := resourcelock.NewFromKubeconfig(resourcelock.LeasesResourceLock, metav1.NamespaceSystem, cloudrights.Lease, identity, cluster, renewDeadline)
+	return resourcelock.NewFromKubeconfig(resourcelock.LeasesResourceLock, metav1.NamespaceSystem, cloudrights.Lease, identity, cluster, renewDeadline)
+}
+
+// whileLeading runs work whenever it holds the lease, until ctx ends. A tenant's API server may be away for long, so a
+// lost lease only pauses the work.
+func whileLeading(ctx context.Context, lock resourcelock.Interface, work func(context.Context) error) (err error) {
 	for err == nil && ctx.Err() == nil {
 		err = leadOnce(ctx, lock, work)
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/netip"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	cloudproviderapi "k8s.io/cloud-provider/api"
@@ -75,6 +76,16 @@ func testNodes(w *world) {
 	if !w.read(node) || strings.Contains(w.events(node), "Deleting") {
 		w.Errorf("a tenant's Node was given up: %s", w.events(node))
 	}
+}
+
+func testUnreadableRoutes(w *world) {
+	w.options.Resync = 250 * time.Millisecond
+	node := w.join("n1")
+	w.start()
+	w.shows(node, "taints=[] unavailable=False")
+	w.Faults().Add(cloudsim.Fault{Kind: cloudsim.Fail, Match: cloudsim.Actions("DescribeRouteEntryList", "GET routeTables")})
+	w.told(node, "SyncRouteFailed")
+	w.shows(node, "unavailable=False")
 }
 
 func testForgery(w *world) {

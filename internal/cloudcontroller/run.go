@@ -47,6 +47,10 @@ func Run(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
+	lock, err := newLock(options.Cluster)
+	if err != nil {
+		return err
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	for _, watch := range options.Sources {
 		group.Go(func() error { return watch(ctx, p.config) })
@@ -66,7 +70,7 @@ func Run(ctx context.Context, options Options) error {
 		case !cache.WaitForCacheSync(ctx.Done(), p.cluster.Synced):
 			return nil
 		case options.LeaderElect:
-			return whileLeading(ctx, options.Cluster, p.work)
+			return whileLeading(ctx, lock, p.work)
 		}
 		return p.work(ctx)
 	})

@@ -110,6 +110,27 @@ func testBadService(w *world) {
 	w.holds(1, 1)
 }
 
+func testLimit(w *world) {
+	w.join("n1")
+	first, second := w.expose("first"), w.expose("second")
+	_, stop := w.start()
+	w.answers(first, "n1")
+	w.answers(second, "n1")
+	stop()
+
+	w.document.Cluster.Allowance.MaxServices = new(int32(1))
+	w.publish()
+	claimant := w.expose("claimant", func(s *corev1.Service) { s.Finalizers = second.Finalizers })
+	claimant.Status, second.Status, second.Finalizers = second.Status, corev1.ServiceStatus{}, nil
+	must(w.T, w.server.Client.Status().Update(w.Context(), claimant))
+	must(w.T, w.server.Client.Status().Update(w.Context(), second))
+	w.start()
+	w.told(claimant, "may have 1 load balancers")
+	w.answers(first, "n1")
+	w.answers(second, "n1")
+	w.holds(2, 1)
+}
+
 func testLocalPolicy(w *world) {
 	w.join("n1")
 	w.join("n2")
@@ -155,7 +176,7 @@ func testRepair(w *world) {
 	edited := make(chan error, 1)
 	w.options.Open = func(config cloud.Config) (cloud.Driver, error) {
 		driver, err := w.open(config)
-		return &meddledDriver{Driver: driver, config: config, service: kept.DeepCopy(), edited: edited}, err
+		return &meddledDriver{fullDriver: driver.(fullDriver), config: config, service: kept.DeepCopy(), edited: edited}, err
 	}
 	w.start()
 	must(w.T, <-edited)
@@ -165,7 +186,7 @@ func testRepair(w *world) {
 
 // meddledDriver has another client move a Service's port and remove the routes, after the first Prune.
 type meddledDriver struct {
-	cloud.Driver
+	fullDriver
 	config  cloud.Config
 	service *corev1.Service
 	edited  chan error
@@ -173,7 +194,7 @@ type meddledDriver struct {
 }
 
 func (d *meddledDriver) Prune(ctx context.Context, keep sets.Set[types.UID]) error {
-	err := d.Driver.Prune(ctx, keep)
+	err := d.fullDriver.Prune(ctx, keep)
 	if !d.done {
 		d.done = true
 		d.edited <- errors.Join(err, d.meddle(ctx))

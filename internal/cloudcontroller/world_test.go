@@ -95,19 +95,27 @@ func (a auditor) RoundTrip(request *http.Request) (*http.Response, error) {
 	return a.next.RoundTrip(request)
 }
 
-type watchedDriver struct {
+type fullDriver interface {
 	cloud.Driver
+	cloud.Surveyor
+}
+
+type watchedDriver struct {
+	fullDriver
 	prunes *atomic.Int64
 }
 
 func (d watchedDriver) Prune(ctx context.Context, keep sets.Set[types.UID]) error {
 	defer d.prunes.Add(1)
-	return d.Driver.Prune(ctx, keep)
+	return d.fullDriver.Prune(ctx, keep)
 }
 
 func (w *world) open(config cloud.Config) (cloud.Driver, error) {
 	driver, err := clouds.Open(config)
-	return watchedDriver{driver, &w.prunes}, err
+	if err != nil {
+		return nil, err
+	}
+	return watchedDriver{driver.(fullDriver), &w.prunes}, nil
 }
 
 // start runs a controller until stop is called or the test ends.

@@ -21,7 +21,7 @@ import (
 
 var dualStack = []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: "10.0.0.1"}, {Type: corev1.NodeInternalIP, Address: "fd00::1"}}
 
-// countingDriver has every instance but "gone" and "foreign", and notes the size of each call.
+// countingDriver has every instance but "gone", "foreign" and "refused", and notes the size of each call.
 type countingDriver struct {
 	cloud.Driver
 	calls []int
@@ -39,6 +39,8 @@ func (d *countingDriver) Instances(ctx context.Context, machines []cloud.Machine
 	for _, machine := range machines {
 		if machine.ProviderID == "foreign" {
 			err = errors.New("not of this cloud")
+		} else if machine.ProviderID == "refused" {
+			return nil, cloud.Refuse("not of this account")
 		} else if machine.ProviderID != "gone" && machine.ProviderID != "" {
 			instances[machine.Name] = cloud.Instance{ProviderID: machine.ProviderID, Addresses: dualStack}
 		}
@@ -124,12 +126,16 @@ func TestAddressesAreGivenOnlyWhenTheyDiffer(t *testing.T) {
 }
 
 func TestOneNodesErrorIsNotAnothers(t *testing.T) {
-	foreign, gone := node("foreign", "foreign", corev1.ConditionUnknown), node("gone", "gone", corev1.ConditionUnknown)
-	p, _ := hostWith(foreign, gone)
-	if _, err := p.InstanceExists(t.Context(), foreign); err == nil {
-		t.Error("a Node of another cloud gives no error")
-	}
-	if exists, err := p.InstanceExists(t.Context(), gone); exists || err != nil {
-		t.Errorf("got %t, %v", exists, err)
+	for _, id := range []string{"foreign", "refused"} {
+		bad, gone, good := node("bad", id, corev1.ConditionUnknown), node("gone", "gone", corev1.ConditionUnknown), node("good", "i-1", corev1.ConditionUnknown)
+		p, _ := hostWith(bad, gone, good)
+		if _, err := p.InstanceExists(t.Context(), bad); err == nil {
+			t.Errorf("a %s Node gives no error", id)
+		}
+		for _, other := range []*corev1.Node{gone, good} {
+			if exists, err := p.InstanceExists(t.Context(), other); exists != (other == good) || err != nil {
+				t.Errorf("beside a %s Node, %s gives %t, %v", id, other.Name, exists, err)
+			}
+		}
 	}
 }

@@ -2,7 +2,9 @@ package nodes
 
 import (
 	"context"
+	"errors"
 	"reflect"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -68,16 +70,20 @@ func (l *lookup) ask(ctx context.Context, driver cloud.Driver, machines []cloud.
 	ctx, cancel := context.WithTimeout(ctx, l.timeout)
 	defer cancel()
 	instances, err := driver.Instances(ctx, machines)
-	// An error that comes with instances is some machine's own, and must not hide that another's instance is gone.
-	shared := err != nil && instances != nil && len(machines) > 1
+	// A refusal, or an error that comes with instances, is some machine's own. Halving finds out whose.
+	_, refused := errors.AsType[*cloud.RefusedError](err)
+	shared := len(machines) > 1 && (refused || err != nil && instances != nil)
+	var suspects []cloud.Machine
 	for _, machine := range machines {
 		answer := answer{machine: machine, err: err, at: time.Now()}
 		if instance, found := instances[machine.Name]; found {
 			answer.instance, answer.err = &instance, nil
 		} else if shared {
-			l.ask(ctx, driver, []cloud.Machine{machine})
-			continue
+			suspects = append(suspects, machine)
 		}
 		l.answers[machine.Name] = answer
+	}
+	for half := range slices.Chunk(suspects, max(1, len(suspects)/2)) {
+		l.ask(ctx, driver, half)
 	}
 }

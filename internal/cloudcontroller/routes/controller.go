@@ -98,12 +98,13 @@ func (c *Controller) route(ctx context.Context, state *live.State) error {
 		if len(node.Spec.PodCIDRs) == 0 {
 			continue
 		}
-		switch failure := cmp.Or(failures[node.Name], refusals[node.Name]); {
+		switch failure := cmp.Or(refusals[node.Name], failures[node.Name]); {
+		case refusals[node.Name] == nil && err != nil && (failures == nil || failure != nil && !refused(failure)):
+			// Its routes may well exist, and a cloud that cannot be read must not close every Node to pods.
+			c.board.Fail(node, reasonSyncFailed, cmp.Or(failure, err))
+			problems = append(problems, failure)
 		case failure != nil:
 			problems = append(problems, failures[node.Name], c.fail(ctx, node, failure))
-		case err != nil && failures == nil:
-			// Nothing is known, so the Node stays as it is.
-			c.board.Fail(node, reasonSyncFailed, err)
 		default:
 			problems = append(problems, c.succeed(ctx, node))
 		}
@@ -161,8 +162,10 @@ func (c *Controller) mark(ctx context.Context, node *corev1.Node, condition core
 
 // mostUrgent joins errors so that a refusal does not put off the retry of another.
 func mostUrgent(problems []error) error {
-	return cmp.Or(errors.Join(slices.DeleteFunc(slices.Clone(problems), func(err error) bool {
-		_, refused := errors.AsType[*cloud.RefusedError](err)
-		return refused
-	})...), errors.Join(problems...))
+	return cmp.Or(errors.Join(slices.DeleteFunc(slices.Clone(problems), refused)...), errors.Join(problems...))
+}
+
+func refused(err error) bool {
+	_, ok := errors.AsType[*cloud.RefusedError](err)
+	return ok
 }

@@ -22,7 +22,16 @@ const writers = 8
 
 // balance takes one batch through the cloud.
 func (c *Controller) balance(ctx context.Context, batch []*record) {
+	if len(batch) == 0 {
+		return
+	}
 	state := c.config.State()
+	if err := c.adopt(ctx, state); err != nil {
+		for _, r := range batch {
+			c.finish(r, err)
+		}
+		return
+	}
 	limit := limitOf(state)
 	batch = c.prepare(ctx, c.admit(batch, limit))
 

@@ -34,8 +34,10 @@ type Controller struct {
 	config  *live.Config
 	board   *notice.Board
 	backlog *backlog.Backlog[key]
-	// records belong to Run. They are nil before its first call, and outlast a lost lease.
+
+	// These belong to Run.
 	records map[key]*record
+	adopted bool
 }
 
 // key tells a Service from an earlier one of the same name.
@@ -65,7 +67,7 @@ type record struct {
 
 // New returns a Controller that notes changes from now on.
 func New(cluster *served.Cluster, config *live.Config, options Options) (*Controller, error) {
-	c := &Controller{Options: options, cluster: cluster, config: config, board: notice.NewBoard(cluster.Recorder), backlog: backlog.New[key]()}
+	c := &Controller{Options: options, cluster: cluster, config: config, board: notice.NewBoard(cluster.Recorder), backlog: backlog.New[key](), records: map[key]*record{}}
 	config.OnChange(c.queueAll)
 	return c, c.watch()
 }
@@ -78,9 +80,7 @@ func (c *Controller) Resync() {
 
 // Run works until ctx ends. The configuration must be loaded and the caches synced.
 func (c *Controller) Run(ctx context.Context) {
-	if c.records == nil {
-		c.adopt()
-	}
+	c.adopted = false
 	for ctx.Err() == nil {
 		keys := c.backlog.Take(ctx)
 		var batch []*record

@@ -123,14 +123,13 @@ func TestTheLimitSparesThoseServedAndThenGoesByAge(t *testing.T) {
 		r.create("z-bad", "refuses")
 		r.create("y-old", "")
 		r.create("x-young", "")
-		r.create("served", "", looksServed)
+		r.create("served", "")
+		r.create("forged", "", looksServed)
 		r.allow(2)
 		calls, events := r.start().after(time.Second)
-		r.same(calls, "z-bad,served", "y-old", "y-old")
-		r.same(events, reasonEnsured, "bad annotation", "this cluster may have 2 load balancers", "this cluster may have 2 load balancers")
+		r.same(calls, "z-bad,served", "y-old,served", "y-old")
+		r.same(events, reasonEnsured, reasonEnsured, "bad annotation", "this cluster may have 2 load balancers", "may have 2", "may have 2")
 
-		r.create("forged", "", looksServed)
-		r.same(r.expect(), "this cluster may have 2")
 		r.must(r.services.Delete(t.Context(), "served", metav1.DeleteOptions{}))
 		r.expect("-served", "x-young")
 

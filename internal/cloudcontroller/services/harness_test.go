@@ -100,6 +100,11 @@ func (r *rig) Balance(ctx context.Context, services []cloud.Service, _ []cloud.N
 	}
 }
 
+// Served knows of one Service from before the start.
+func (r *rig) Served(_ context.Context, services sets.Set[types.UID]) (sets.Set[types.UID], error) {
+	return services.Intersection(sets.New[types.UID]("served")), nil
+}
+
 func (r *rig) Prune(_ context.Context, keep sets.Set[types.UID]) error {
 	call := "keep"
 	for _, uid := range sets.List(keep) {

@@ -2,9 +2,14 @@ package services
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"math"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	"github.com/kubenest-io/kubenest/internal/cloudcontroller/live"
@@ -20,15 +25,37 @@ func limitOf(state *live.State) int {
 	return int(ptr.Deref(state.Cluster.Allowance.MaxServices, defaultMaxServices))
 }
 
-// adopt admits the Services that had a balancer before this process started. From then on its own records count, and
-// not a finalizer or a status, which a tenant can write.
-func (c *Controller) adopt() {
-	c.records = map[key]*record{}
+// adopt admits the Services that had a balancer before this leader began. It asks the cloud, and not their finalizers
+// or their status, which a tenant can write.
+func (c *Controller) adopt(ctx context.Context, state *live.State) error {
+	if c.adopted || !state.Tenant() {
+		return nil
+	}
+	surveyor, ok := state.Driver.(cloud.Surveyor)
+	if !ok {
+		return errors.New("the driver cannot tell which Services have a balancer, so maxServices cannot be kept")
+	}
+	services := map[types.UID]*corev1.Service{}
 	for _, service := range c.cluster.AllServices() {
-		if c.concerns(service) && awaitsCleanup(service) && len(service.Status.LoadBalancer.Ingress) > 0 {
-			c.records[keyOf(service)] = &record{service: service, admitted: true, made: true}
+		services[service.UID] = service
+	}
+	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
+	defer cancel()
+	served, err := surveyor.Served(ctx, sets.KeySet(services))
+	if err != nil {
+		return err
+	}
+	for uid := range served {
+		key := keyOf(services[uid])
+		r := cmp.Or(c.records[key], &record{service: services[uid]})
+		r.admitted, r.waiting, r.made = true, false, true
+		c.records[key] = r
+		if c.leaving(r) {
+			c.backlog.Add(key)
 		}
 	}
+	c.adopted = true
+	return nil
 }
 
 func (c *Controller) room(limit int) int {
