@@ -53,9 +53,7 @@ func (s *Sim) createAccessList(r *request) (reply, *apiError) {
 		Name: r.matching("AclName", "", labelPattern), IPVersion: r.oneOf("AddressIPVersion", ipv4, ipv4, ipv6),
 		ResourceGroupID: s.resourceGroupOf(r), Tags: s.newTags(r),
 	}
-	if slices.ContainsFunc(inOrder(s.accessLists), func(other *AccessList) bool { return other.Name == list.Name }) {
-		r.refuse(badRequest("AclNameExist", "An access control list named %s exists in the region.", list.Name))
-	}
+	s.checkAccessListName(r, list, list.Name)
 	if len(s.accessLists) >= s.quotas.AccessLists {
 		r.refuse(badRequest("AclOverLimit", "A region may have at most %d access control lists.", s.quotas.AccessLists))
 	}
@@ -64,6 +62,23 @@ func (s *Sim) createAccessList(r *request) (reply, *apiError) {
 	}
 	list.ID = s.newID("acl")
 	s.accessLists[list.ID] = list
+	return reply{"AclId": list.ID}, nil
+}
+
+func (s *Sim) checkAccessListName(r *request, list *AccessList, name string) {
+	if slices.ContainsFunc(inOrder(s.accessLists), func(other *AccessList) bool { return other != list && other.Name == name }) {
+		r.refuse(badRequest("AclNameExist", "An access control list named %s exists in the region.", name))
+	}
+}
+
+func (s *Sim) renameAccessList(r *request) (reply, *apiError) {
+	r.require("AclName")
+	list, name := s.accessListOf(r), r.matching("AclName", "", labelPattern)
+	s.checkAccessListName(r, list, name)
+	if err := r.check(); err != nil {
+		return nil, err
+	}
+	list.Name = name
 	return reply{"AclId": list.ID}, nil
 }
 

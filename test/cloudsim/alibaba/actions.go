@@ -60,6 +60,7 @@ var actions = map[string]map[string]action{
 		"DeleteAccessControlList":            (*Sim).deleteAccessList,
 		"DescribeAccessControlLists":         (*Sim).describeAccessLists,
 		"DescribeAccessControlListAttribute": (*Sim).describeAccessList,
+		"SetAccessControlListAttribute":      (*Sim).renameAccessList,
 		"AddAccessControlListEntry":          (*Sim).addAccessEntries,
 		"RemoveAccessControlListEntry":       (*Sim).removeAccessEntries,
 
