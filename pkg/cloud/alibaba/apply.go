@@ -1,11 +1,9 @@
 package alibaba
 
-import (
-	"context"
-)
+import "context"
 
-// apply makes the writes of a plan, and records each in the balancer. ports are those that get listeners.
-func (j *job) apply(ctx context.Context, b *balancer, p plan, ports []port) error {
+// apply makes the writes of a plan, and records each in the balancer.
+func (j *job) apply(ctx context.Context, b *balancer, p plan) error {
 	for _, request := range attributeRequests(b.id, p.attributes) {
 		if err := j.wrote(j.api.write(ctx, request)); err != nil {
 			return err
@@ -27,7 +25,7 @@ func (j *job) apply(ctx context.Context, b *balancer, p plan, ports []port) erro
 		b.listeners = without(b.listeners, l)
 	}
 	if p.listens {
-		for _, write := range planListeners(j.wish, ports, p.groups, b.listeners) {
+		for _, write := range planListeners(j.wish, j.ports(), p.groups, b.listeners) {
 			if err := j.writeListener(ctx, b, write); err != nil {
 				return err
 			}

@@ -22,7 +22,7 @@ type job struct {
 	refusal error
 
 	accessLists []*accessList
-	// guard is the one of the accessLists that the Service needs.
+	// guard is the one of the accessLists that is in use.
 	guard   *accessList
 	outcome cloud.Outcome
 }
@@ -110,10 +110,10 @@ func (j *job) serveOrMend(ctx context.Context, b *balancer, known directory) err
 	switch {
 	case hasCode(err, "ObtainIpFail", "InvalidServerId.NotFound"):
 		// One machine that has stopped, or one pod that has gone, fails a whole call.
+		b.stale = true
 		if known, err = j.servers.sift(ctx, j.nodes, j.wish); err != nil {
 			return err
 		}
-		b.stale = true
 		return j.serve(ctx, b, known, false)
 	case hasCode(err, "TooManyBackendServers"):
 		b.stale = true
@@ -130,7 +130,7 @@ func (j *job) serve(ctx context.Context, b *balancer, known directory, atQuota b
 		return err
 	}
 	plan, err := j.planBalancer(w, groups, b, atQuota)
-	if b.readIn != j.number && (plan.deletes() || w.reuse != "" && (err != nil || plan.takes())) {
+	if b.readIn != j.number && (plan.deletes() || w.reuse != "" && (err != nil || plan.takes(w, j.ports(), b))) {
 		if err := j.reread(ctx, b); err != nil {
 			return err
 		}
@@ -141,26 +141,22 @@ func (j *job) serve(ctx context.Context, b *balancer, known directory, atQuota b
 	}
 	j.outcome.Warnings = slices.Concat(warnings, plan.warnings)
 
-	ports := w.ports
-	if len(w.sources) > 0 {
-		if j.guard, err = j.ensureAccessList(ctx); err != nil {
-			return err
-		}
-		ports = guardedBy(ports, j.guard.id)
+	if err := j.ensureAccessList(ctx); err != nil {
+		return err
 	}
-	if err := j.apply(ctx, b, plan, ports); err != nil {
+	if err := j.apply(ctx, b, plan); err != nil {
 		return err
 	}
 	j.outcome.Ingress = []corev1.LoadBalancerIngress{{IP: b.address, IPMode: new(w.ipMode())}}
 	if w.hostname != "" {
 		j.outcome.Ingress = []corev1.LoadBalancerIngress{{Hostname: w.hostname}}
 	}
-	if !w.managesListeners {
-		// A listener from before may still apply the Service's list.
-		j.guard = find(j.accessLists, func(list *accessList) bool {
-			return slices.ContainsFunc(b.listeners, func(l *listener) bool { return l.settings[parameterACLID] == list.id })
+	// A listener that is left alone may apply the Service's list too.
+	j.guard = find(j.accessLists, func(list *accessList) bool {
+		return slices.ContainsFunc(b.listeners, func(l *listener) bool {
+			return l.settings[parameterACLStatus] == on && l.settings[parameterACLID] == list.id
 		})
-	}
+	})
 	return nil
 }
 

@@ -11,12 +11,12 @@ import (
 	"github.com/kubenest-io/kubenest/pkg/cloud"
 )
 
-const defaultSpec = "slb.s1.small"
+const defaultSpec, defaultBandwidth = "slb.s1.small", "100"
 
 // ingressAddress is empty if the Service's status has none.
 func (w *wish) ingressAddress() string {
-	for _, ingress := range w.service.Status.LoadBalancer.Ingress {
-		return ingress.IP
+	if ingress := w.service.Status.LoadBalancer.Ingress; len(ingress) > 0 {
+		return ingress[0].IP
 	}
 	return ""
 }
@@ -76,6 +76,9 @@ func (j *job) createBalancer(ctx context.Context) (*balancer, error) {
 	want.name, want.spec, want.chargeType = cmp.Or(want.name, defaultName(j.uid)), cmp.Or(want.spec, defaultSpec), cmp.Or(want.chargeType, byTraffic)
 	want.deleteProtection, want.modificationProtection = cmp.Or(want.deleteProtection, on), cmp.Or(want.modificationProtection, consoleProtection)
 	want.vSwitch = cmp.Or(want.vSwitch, string(j.account.VSwitchID))
+	if err := want.settleBandwidth(); err != nil {
+		return nil, err
+	}
 
 	// The first token is the same in every process, so a request that is still under way is not made twice. The cloud
 	// may remember it from a balancer that the Service once had, and only then is a fresh one needed.
@@ -117,7 +120,7 @@ func (j *job) giveBack(ctx context.Context, b *balancer) error {
 	if err := j.reread(ctx, b); err != nil || b.gone {
 		return err
 	}
-	if err := j.apply(ctx, b, planLeaving(j.owner, b), nil); err != nil {
+	if err := j.apply(ctx, b, planLeaving(j.owner, b)); err != nil {
 		return err
 	}
 	mine := tagBorrower + j.cluster.ID

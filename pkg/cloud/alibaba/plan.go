@@ -17,8 +17,8 @@ type plan struct {
 	members []memberWrite
 	// What is released stays for the sake of things that are not ours, and loses our mark.
 	releaseListeners, deleteListeners []*listener
-	// listens is set if the Service's ports get listeners, and opens if one of them is yet to be made.
-	listens, opens bool
+	// listens is set if the Service's ports get listeners.
+	listens bool
 	// retire has the groups of ours that no port needs.
 	retire      []*group
 	restoreName bool
@@ -28,8 +28,10 @@ type plan struct {
 // deletes tells whether the plan removes something that others may have come to rely on.
 func (p plan) deletes() bool { return len(p.deleteListeners)+len(p.retire) > 0 || p.restoreName }
 
-// takes tells whether the plan takes something that others may have taken.
-func (p plan) takes() bool { return p.opens || len(p.attributes.tags) > 0 || p.attributes.name != "" }
+// takes tells whether the plan writes to something that others may have taken.
+func (p plan) takes(w *wish, ports []port, b *balancer) bool {
+	return len(p.attributes.tags) > 0 || p.attributes.name != "" || p.listens && len(planListeners(w, ports, p.groups, b.listeners)) > 0
+}
 
 // planBalancer is pure, and refuses before anything is written.
 func (s scope) planBalancer(w *wish, groups []wantedGroup, b *balancer, atQuota bool) (plan, error) {
@@ -65,11 +67,10 @@ func (p *plan) planFrontend(w *wish, port port, b *balancer) error {
 				"No listener leads to port %d; make one for the group %s, or set %sforce-override-listeners to true", port.number, g.name, annotationPrefix)})
 		}
 	case l == nil:
-		p.opens = true
 	case !w.owner.owns(l.description) && !w.overrides:
 		return cloud.Refuse("port %d of the load balancer %s has a listener already; delete it, or set %sforce-override-listeners to true", port.number, b.id, annotationPrefix)
 	case l.protocol != port.protocol || w.reuse != "" && !w.owner.owns(l.description):
-		p.deleteListeners, p.opens = append(p.deleteListeners, l), true
+		p.deleteListeners = append(p.deleteListeners, l)
 	}
 	return nil
 }

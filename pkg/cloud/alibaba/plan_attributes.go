@@ -59,10 +59,21 @@ func (s scope) planAttributes(p *plan, w *wish, b *balancer) error {
 		name: change(want.name, b.name), spec: change(want.spec, b.spec), tags: maps.Clone(want.tags),
 		deleteProtection: change(want.deleteProtection, b.deleteProtection), modificationProtection: change(want.modificationProtection, b.modificationProtection),
 	}
-	if change(want.chargeType, b.chargeType) != "" || change(want.bandwidth, b.bandwidth) != "" {
-		p.attributes.chargeType, p.attributes.bandwidth = cmp.Or(want.chargeType, b.chargeType), want.bandwidth
-	}
 	maps.DeleteFunc(p.attributes.tags, func(key, value string) bool { return b.hasTag(key) && b.tags[key] == value })
+	if change(want.chargeType, b.chargeType) == "" && change(want.bandwidth, b.bandwidth) == "" {
+		return nil
+	}
+	p.attributes.chargeType, p.attributes.bandwidth = cmp.Or(want.chargeType, b.chargeType), want.bandwidth
+	return p.attributes.settleBandwidth()
+}
+
+// settleBandwidth fits the bandwidth to a charge type that is about to be written.
+func (a *attributes) settleBandwidth() error {
+	if a.chargeType == byBandwidth {
+		a.bandwidth = cmp.Or(a.bandwidth, defaultBandwidth)
+	} else if a.bandwidth != "" {
+		return cloud.Refuse("%[1]sbandwidth: it has no effect unless %[1]scharge-type is %s", annotationPrefix, byBandwidth)
+	}
 	return nil
 }
 

@@ -2,7 +2,6 @@ package alibaba
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -204,14 +203,4 @@ func (w *wish) ipMode() corev1.LoadBalancerIPMode {
 		return corev1.LoadBalancerIPModeVIP
 	}
 	return corev1.LoadBalancerIPModeProxy
-}
-
-// guardedBy returns the ports with a white list on each.
-func guardedBy(ports []port, accessListID string) []port {
-	ports = slices.Clone(ports)
-	for i := range ports {
-		ports[i].settings = maps.Clone(ports[i].settings)
-		maps.Copy(ports[i].settings, settings{parameterACLStatus: on, parameterACLType: "white", parameterACLID: accessListID})
-	}
-	return ports
 }

@@ -1,7 +1,9 @@
 package alibaba
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"net/netip"
 	"slices"
 	"strings"
@@ -84,32 +86,51 @@ func planEntries(have sets.Set[netip.Prefix], want []netip.Prefix) (writes []ent
 	return writes
 }
 
-// ensureAccessList returns the Service's own list, filled before any listener can be made to use it.
-func (j *job) ensureAccessList(ctx context.Context) (*accessList, error) {
-	version := j.wish.attributes.ipVersion
-	name := j.wish.mark(version)
-	i := slices.IndexFunc(j.accessLists, func(list *accessList) bool { return list.name == name })
-	if i < 0 {
-		id, err := j.api.createAccessList(ctx, name, version)
-		if j.wrote(err) != nil {
-			return nil, err
-		}
-		i, j.accessLists = len(j.accessLists), append(j.accessLists, &accessList{id: id, name: name, entries: sets.New[netip.Prefix]()})
+// accessList returns nil until the Service has the list for its sources.
+func (j *job) accessList() *accessList {
+	name := j.wish.mark(j.wish.attributes.ipVersion)
+	return find(j.accessLists, func(list *accessList) bool { return list.name == name })
+}
+
+// ports returns the Service's, with its white list on each if it has sources.
+func (j *job) ports() []port {
+	if len(j.wish.sources) == 0 {
+		return j.wish.ports
 	}
-	list := j.accessLists[i]
+	guard := settings{parameterACLStatus: on, parameterACLType: "white", parameterACLID: cmp.Or(j.accessList(), &accessList{}).id}
+	ports := slices.Clone(j.wish.ports)
+	for i := range ports {
+		ports[i].settings = maps.Clone(ports[i].settings)
+		maps.Copy(ports[i].settings, guard)
+	}
+	return ports
+}
+
+// ensureAccessList fills the Service's own list, before any listener is made to use it.
+func (j *job) ensureAccessList(ctx context.Context) (err error) {
+	if len(j.wish.sources) == 0 {
+		return nil
+	}
+	list, version := j.accessList(), j.wish.attributes.ipVersion
+	if list == nil {
+		list = &accessList{name: j.wish.mark(version), entries: sets.New[netip.Prefix]()}
+		if list.id, err = j.api.createAccessList(ctx, list.name, version); j.wrote(err) != nil {
+			return err
+		}
+		j.accessLists = append(j.accessLists, list)
+	}
 	if list.entries == nil {
-		var err error
 		if list.entries, err = j.api.accessListEntries(ctx, list.id); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	for _, write := range planEntries(list.entries, j.wish.sources) {
 		if err := j.wrote(j.api.writeEntries(ctx, list.id, write)); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	list.entries = sets.New(j.wish.sources...)
-	return list, nil
+	return nil
 }
 
 // dropAccessLists deletes the Service's lists but one, which may be nil.

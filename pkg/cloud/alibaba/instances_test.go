@@ -1,0 +1,37 @@
+package alibaba_test
+
+import (
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubenest-io/kubenest/pkg/cloud"
+	sim "github.com/kubenest-io/kubenest/test/cloudsim/alibaba"
+)
+
+func TestInstancesAreLookedUpInBatches(t *testing.T) {
+	c := newWorld(t).host("blue", 105)
+	var machines []cloud.Machine
+	want := map[string]cloud.Instance{}
+	for _, node := range c.nodes {
+		machines = append(machines, node.Machine)
+		want[node.Name] = cloud.Instance{
+			ProviderID: node.ProviderID, Type: sim.InstanceType, Region: sim.Region, Zone: sim.Zone(0), ShutDown: node.Name == "blue1",
+			Addresses: []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: node.Addresses[0].String()}},
+		}
+	}
+	machines[0].ProviderID = ""
+	c.StopMachine("blue1")
+	c.RemoveMachine("blue2")
+	delete(want, "blue2")
+	equal(t, len(c.calls(func() { equal(t, must(c.Instances(t.Context(), machines)), want) })), 3)
+}
+
+func TestMachineThatCannotBeLookedUpIsNotSaidToBeGone(t *testing.T) {
+	c := newWorld(t).host("blue", 1)
+	for _, providerID := range []string{"aws:///eu-west-1a/i-abc", "cn-beijing.i-abc", "i-abc"} {
+		found, err := c.Instances(t.Context(), []cloud.Machine{{Name: "odd", ProviderID: providerID}, c.nodes[0].Machine})
+		fails(t, err, "not of the form cn-hangzhou.<instance id>")
+		equal(t, len(found), 1)
+	}
+}
