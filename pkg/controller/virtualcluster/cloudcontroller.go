@@ -88,7 +88,8 @@ func (p *pass) cloudDocument(ctx context.Context) ([]byte, error) {
 	}
 	for _, machine := range held {
 		// Before and after, the machine serves others, and the tenant's traffic must not reach it.
-		if departure := machine.Status.Departure; departure != nil && departure.Admitted && (!machine.Spec.Returning || machine.Status.Location == v1alpha1.LocationTenant) {
+		location := machine.Status.Location
+		if departure := machine.Status.Departure; departure != nil && (location == v1alpha1.LocationTenant || location == v1alpha1.LocationNowhere && !machine.Spec.Returning) {
 			document.Machines = append(document.Machines, cloudMachine(machine.NodeName(), departure.ProviderID, machine.Status.Addresses))
 		}
 	}
