@@ -16,7 +16,7 @@ const balancersPerCall = 10
 type listener struct {
 	frontend
 	description, groupID string
-	stopped              bool
+	stopped, starting    bool
 	settings             settings
 }
 
@@ -37,7 +37,7 @@ func (a *api) listeners(ctx context.Context, balancerIDs ...string) (map[string]
 			l := &found[i]
 			all[l.LoadBalancerId] = append(all[l.LoadBalancerId], &listener{
 				frontend: frontend{l.ListenerPort, protocol(strings.ToLower(l.ListenerProtocol))}, description: l.Description, groupID: l.VServerGroupId,
-				stopped: l.Status == "stopped" || l.Status == "stopping", settings: settingsOf(l),
+				stopped: l.Status == "stopped" || l.Status == "stopping", starting: l.Status == "starting", settings: settingsOf(l),
 			})
 		}
 	}

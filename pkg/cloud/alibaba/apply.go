@@ -31,6 +31,9 @@ func (j *job) apply(ctx context.Context, b *balancer, p plan) error {
 			}
 		}
 	}
+	if err := j.awaitListeners(ctx, b); err != nil {
+		return err
+	}
 	for _, g := range p.retire {
 		if err := j.retireGroup(ctx, b, g); err != nil {
 			return err
@@ -69,6 +72,7 @@ func (j *job) writeListener(ctx context.Context, b *balancer, write listenerWrit
 	if err == nil && (write.from == nil || write.from.stopped) {
 		err = j.wrote(j.api.startListener(ctx, b.id, write.to.frontend))
 	}
+	write.to.starting = write.from == nil || write.from.stopped || write.from.starting
 	if err == nil {
 		b.listeners = append(without(b.listeners, write.from), write.to)
 	}
