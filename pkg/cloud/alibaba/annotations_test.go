@@ -25,8 +25,10 @@ func TestUnknownAnnotationIsAWarning(t *testing.T) {
 	equal(t, outcome.Warnings, []cloud.Warning{{Reason: "UnknownAnnotation", Message: "These annotations are unknown and have no effect: " + prefix + "sheduler"}})
 }
 
-func TestBadOrForbiddenWishIsRefusedWithoutACall(t *testing.T) {
+func TestBadOrForbiddenWishIsRefusedWithoutACallOfItsOwn(t *testing.T) {
 	c := newWorld(t).tenant("blue", 1, v1alpha1.CloudAllowance{LoadBalancers: []string{"lb-lent"}, ServerGroups: []string{"rsp-lent"}})
+	c.refuses(newService("first", "id=lb-other"), "may not use")
+	equal(t, tally(c.actions()), map[string]int{"DescribeLoadBalancers": 2, "DescribeAccessControlLists": 1})
 	refused := func(s cloud.Service, words string) {
 		t.Helper()
 		equal(t, c.calls(func() { c.refuses(s, words) }), nil)

@@ -105,13 +105,9 @@ func (s scope) wantedGroups(w *wish, nodes []cloud.Node, known directory) (group
 		}
 		return unusable
 	})
-	machines := sets.New[string]()
-	for _, id := range known.instances {
-		machines.Insert(id)
-	}
+	machines := known.machines()
 	chosen.pods = slices.DeleteFunc(chosen.pods, func(pod cloud.Endpoint) bool {
-		card, found := known.interfaces[pod.Address]
-		admitted := found && (machines.Has(card.instance) || s.allows(netip.PrefixFrom(pod.Address, pod.Address.BitLen())))
+		admitted := s.admitsPod(pod.Address, known, machines)
 		if !admitted {
 			leftOut = append(leftOut, "pod "+pod.Address.String())
 		}
@@ -129,6 +125,12 @@ func (s scope) wantedGroups(w *wish, nodes []cloud.Node, known directory) (group
 		groups = w.addGroup(groups, p, chosen, known)
 	}
 	return groups, warnings
+}
+
+// admitsPod tells whether the cluster may lead to the address. machines are the ids of its instances.
+func (s scope) admitsPod(address netip.Addr, known directory, machines sets.Set[string]) bool {
+	card, found := known.interfaces[address]
+	return found && (machines.Has(card.instance) || s.allows(netip.PrefixFrom(address, address.BitLen())))
 }
 
 // allows tells whether the range is within the allowance's podCIDRs.

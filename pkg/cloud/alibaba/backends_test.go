@@ -158,7 +158,7 @@ func TestOutsideBackendsAreKept(t *testing.T) {
 	c, s := newWorld(t).host("blue", 2), newService("web")
 	addPort(s, corev1.ProtocolTCP, webPort+1, nodePort+1)
 	c.sync(s)
-	c.edit("AddVServerGroupBackendServers VServerGroupId=%s BackendServers=%s", c.groupOf(s).ID, c.outsider("legacy"))
+	c.edit("AddVServerGroupBackendServers VServerGroupId=%s BackendServers=%s", c.groupOf(s).ID, c.outsider())
 	c.nodes = c.nodes[:1]
 	c.sync(s)
 	equal(t, c.weights(s), map[string]int{"blue0": 100, c.InstanceID("legacy"): 7})
@@ -168,4 +168,29 @@ func TestOutsideBackendsAreKept(t *testing.T) {
 	c.sync(s)
 	equal(t, []any{c.weights(s), len(c.Listeners(c.balancerOf(s).ID))}, []any{map[string]int{c.InstanceID("legacy"): 7}, 1})
 	c.rests(s)
+}
+
+func TestFailingServiceLosesTheMachinesThatItsTenantHasGivenBack(t *testing.T) {
+	w := newWorld(t)
+	// The first is refused by the driver, and the second by the cloud.
+	for i, bad := range []string{"scheduler=fair", "spec=slb.s9.huge"} {
+		c := w.tenant(fmt.Sprint("tenant", i), 2, v1alpha1.CloudAllowance{})
+		stays, goes := c.nodes[0].Name, c.nodes[1].Name
+		byNode, byPod, pod := newService("nodes"), newService("pods", backendType+"=eni"), w.pod(stays)
+		addPod(&byPod, stays, pod)
+		addPod(&byPod, goes, w.pod(goes))
+		c.sync(byNode, byPod)
+
+		c.nodes = c.nodes[:1]
+		c.restart()
+		for _, s := range []cloud.Service{byNode, byPod} {
+			s.Service = s.DeepCopy()
+			s.Status = corev1.ServiceStatus{}
+			annotate(s, bad)
+			if c.try(t.Context(), s)[0].Err == nil {
+				t.Fatalf("%s was accepted", bad)
+			}
+		}
+		equal(t, []map[string]int{c.weights(byNode), c.weights(byPod)}, []map[string]int{{stays: 100}, {pod.String(): 100}})
+	}
 }

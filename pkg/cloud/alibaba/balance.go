@@ -44,10 +44,6 @@ func (d *driver) Balance(ctx context.Context, services []cloud.Service, nodes []
 		if !service.Remove {
 			j.wish, j.refusal = d.parse(service)
 		}
-		if j.refusal != nil && len(service.Status.LoadBalancer.Ingress) == 0 {
-			report(j.uid, cloud.Outcome{Err: j.refusal, Warnings: j.wish.warnings})
-			continue
-		}
 		j.claim()
 		jobs = append(jobs, j)
 	}

@@ -17,7 +17,7 @@ type job struct {
 	*pass
 	owner owner
 	uid   types.UID
-	// wish is nil if all that the Service has is to go. With a refusal, all of it stays as it is.
+	// wish is nil if all that the Service has is to go. With a refusal, the wish is not acted on.
 	wish    *wish
 	refusal error
 
@@ -51,8 +51,8 @@ func (j *job) run(ctx context.Context) cloud.Outcome {
 	}
 	if j.wish != nil {
 		j.outcome.Warnings = slices.Concat(j.wish.warnings, j.outcome.Warnings)
-		if j.outcome.Err != nil && j.outcome.Ingress == nil && j.stillServes(ctx) {
-			j.outcome.Ingress = j.wish.service.Status.LoadBalancer.Ingress
+		if j.outcome.Err != nil && j.outcome.Ingress == nil {
+			j.makeDo(ctx)
 		}
 	}
 	if j.outcome.Err != nil && !isRefusal(j.outcome.Err) {
@@ -62,11 +62,6 @@ func (j *job) run(ctx context.Context) cloud.Outcome {
 	}
 	j.inventory.setAccessLists(j.owner.key, j.accessLists)
 	return j.outcome
-}
-
-func isRefusal(err error) bool {
-	_, refused := errors.AsType[*cloud.RefusedError](err)
-	return refused
 }
 
 // wrote notes the result of a write.
@@ -177,21 +172,4 @@ func (j *job) leaveAllBut(ctx context.Context, keep *balancer) error {
 		return err
 	}
 	return j.dropAccessLists(ctx, j.guard)
-}
-
-// stillServes tells whether the address in the Service's status leads to it.
-func (j *job) stillServes(ctx context.Context) bool {
-	ingress := j.wish.service.Status.LoadBalancer.Ingress
-	return len(ingress) > 0 && slices.ContainsFunc(slices.Concat(j.own[j.owner.key], j.borrowed[j.owner.key]), func(b *balancer) bool {
-		b.Lock()
-		defer b.Unlock()
-		// After a failure the last knowledge will do: the cloud may well be refusing all calls.
-		if !b.stale && j.complete(ctx, b) != nil {
-			return false
-		}
-		return (ingress[0].IP == "" || ingress[0].IP == b.address) && slices.ContainsFunc(b.listeners, func(l *listener) bool {
-			g := b.group(l.groupID)
-			return !l.stopped && (j.owner.owns(l.description) || g != nil && slices.ContainsFunc(g.members, j.owner.has))
-		})
-	})
 }

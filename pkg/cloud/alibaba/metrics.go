@@ -1,14 +1,12 @@
 package alibaba
 
 import (
-	"errors"
 	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/kubenest-io/kubenest/internal/cloudkit"
-	"github.com/kubenest-io/kubenest/pkg/cloud"
 )
 
 // The histograms have the names and buckets of the vendor's controller, so its dashboards keep working.
@@ -32,7 +30,7 @@ func observe(histogram *prometheus.HistogramVec, verb string, start time.Time) {
 
 func countCall(action string, err error) {
 	result := "success"
-	if _, throttled := errors.AsType[*cloud.ThrottledError](err); throttled {
+	if isThrottling(err) {
 		result = "throttled"
 	} else if err != nil {
 		result = "error"

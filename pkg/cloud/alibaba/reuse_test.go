@@ -159,7 +159,7 @@ func TestListenerWithOutsideBackendsOutlivesTheServiceAndStaysClosed(t *testing.
 	s := reusing(id, "web")
 	s.Spec.LoadBalancerSourceRanges = ranges(0, 1)
 	c.sync(s)
-	c.edit("AddVServerGroupBackendServers VServerGroupId=%s BackendServers=%s", c.groupOf(s).ID, c.outsider("legacy"))
+	c.edit("AddVServerGroupBackendServers VServerGroupId=%s BackendServers=%s", c.groupOf(s).ID, c.outsider())
 	c.sync(removal(s))
 	equal(t, c.weights(s), map[string]int{c.InstanceID("legacy"): 7})
 	equal(t, []any{c.listenerOf(s).AccessListID, c.balancerOf(s).Tags}, []any{c.AccessLists()[0].ID, sim.Tags{"team": "ops"}})
@@ -171,7 +171,7 @@ func TestListenerWithOutsideBackendsOutlivesTheServiceAndStaysClosed(t *testing.
 func TestServiceJoinsAGroupOfTheUsers(t *testing.T) {
 	w := newWorld(t)
 	id, allowance := w.lend()
-	group := w.edit("CreateVServerGroup LoadBalancerId=%s VServerGroupName=shared BackendServers=%s", id, w.outsider("legacy"))
+	group := w.edit("CreateVServerGroup LoadBalancerId=%s VServerGroupName=shared BackendServers=%s", id, w.outsider())
 	allowance.ServerGroups = []string{group}
 	blue, red, before := w.tenant("blue", 1, allowance), w.tenant("red", 1, allowance), w.Snapshot()
 	s := newService("web", "id="+id, "vgroup-port="+group+":8080")

@@ -102,7 +102,7 @@ func (r *router) apply(ctx context.Context, table string, p routePlan, failed ma
 			return throttled
 		}
 		err := write(ctx, table, entry)
-		if _, ok := errors.AsType[*cloud.ThrottledError](err); ok {
+		if isThrottling(err) {
 			throttled = err
 		}
 		certain = certain && err == nil

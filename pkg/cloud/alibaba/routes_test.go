@@ -92,7 +92,7 @@ func TestSeveralTablesMustBeNamed(t *testing.T) {
 
 func TestOnlyConflictingRoutesOfNobodyAreReplaced(t *testing.T) {
 	c := newWorld(t).host("blue", 2)
-	c.outsider("legacy")
+	c.outsider()
 	for _, destination := range []string{"10.244.0.0/24", "10.244.1.128/25", "10.244.9.0/24", "10.0.0.0/8"} {
 		c.routeOutside(destination, "legacy")
 	}

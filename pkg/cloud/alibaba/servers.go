@@ -40,6 +40,10 @@ type directory struct {
 	unusable   sets.Set[string]
 }
 
+func (d directory) machines() sets.Set[string] {
+	return sets.New(slices.Collect(maps.Values(d.instances))...)
+}
+
 func (s *servers) forget() { s.forgotten.Store(true) }
 
 func (s *servers) lock() (unlock func()) {
@@ -96,6 +100,10 @@ func (s *servers) resolve(ctx context.Context, nodes []cloud.Node, wishes ...*wi
 			pods = append(pods, placed{pod.Node, pod.Address})
 		}
 	}
+	return s.lookUp(ctx, nodes, pods)
+}
+
+func (s *servers) lookUp(ctx context.Context, nodes []cloud.Node, pods []placed) (directory, error) {
 	instances, err := s.instanceIDs(ctx, nodes)
 	if err != nil {
 		return directory{}, err

@@ -51,7 +51,7 @@ type backendRules struct {
 
 var hostnameForm = newForm(`(?i)([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?\.){0,8}[a-z]([-a-z0-9]{0,61}[a-z0-9])?`, "a DNS name")
 
-// parse makes no call, so nothing that it refuses is ever named to the cloud. Its wish has warnings even then.
+// parse makes no call, so nothing that it refuses is named to the cloud. Its wish has warnings even then.
 func (s scope) parse(service cloud.Service) (*wish, error) {
 	a := readAnnotations(service.Annotations, s.cluster)
 	w := &wish{owner: owner{s.cluster.ID, keyOf(service.UID)}, service: service}

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/aliyun/alibaba-cloud-sdk-go/sdk"
+	"github.com/aliyun/alibaba-cloud-sdk-go/sdk/auth/credentials"
 	"github.com/aliyun/alibaba-cloud-sdk-go/sdk/requests"
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
@@ -197,9 +198,13 @@ func (c *cluster) rests(services ...cloud.Service) {
 	equal(c.t, c.Journal().Writes(), nil)
 }
 
-func (w *world) calls(work func()) (actions []string) {
+func (w *world) calls(work func()) []string {
 	w.Journal().Reset()
 	work()
+	return w.actions()
+}
+
+func (w *world) actions() (actions []string) {
 	for _, call := range w.Journal().Calls() {
 		actions = append(actions, call.Action)
 	}
@@ -246,7 +251,7 @@ func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { retur
 func (w *world) edit(format string, args ...any) (groupID string) {
 	w.t.Helper()
 	words, keys := strings.Fields(fmt.Sprintf(format, args...)), cloud.Credentials(w.Credentials())
-	client := must(sdk.NewClientWithAccessKey(sim.Region, keys.Get("accessKeyID"), keys.Get("accessKeySecret")))
+	client := must(sdk.NewClientWithOptions(sim.Region, sdk.NewConfig(), credentials.NewStaticAKCredentialsProvider(keys.Get("accessKeyID"), keys.Get("accessKeySecret"))))
 	client.SetTransport(roundTripper(w.HTTPClient().Transport.RoundTrip))
 	client.SetReadTimeout(time.Minute)
 	request := requests.NewCommonRequest()
@@ -269,8 +274,9 @@ func (w *world) edit(format string, args ...any) (groupID string) {
 	return reply.VServerGroupID
 }
 
-// outsider returns a new machine as a list of backends.
-func (w *world) outsider(name string) string {
+// outsider makes the machine "legacy", which is in no cluster, and returns it as a list of backends.
+func (w *world) outsider() string {
+	const name = "legacy"
 	w.AddMachine(cloudsim.Machine{Name: name, Addresses: []netip.Addr{w.network.NewHost()}})
 	return fmt.Sprintf(`[{"ServerId":%q,"Port":"%d","Weight":"7"}]`, w.InstanceID(name), nodePort)
 }
