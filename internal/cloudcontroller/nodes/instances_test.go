@@ -37,11 +37,13 @@ func (d *countingDriver) Instances(ctx context.Context, machines []cloud.Machine
 	var err error
 	instances := map[string]cloud.Instance{}
 	for _, machine := range machines {
-		if machine.ProviderID == "foreign" {
+		switch machine.ProviderID {
+		case "gone", "":
+		case "foreign":
 			err = errors.New("not of this cloud")
-		} else if machine.ProviderID == "refused" {
+		case "refused":
 			return nil, cloud.Refuse("not of this account")
-		} else if machine.ProviderID != "gone" && machine.ProviderID != "" {
+		default:
 			instances[machine.Name] = cloud.Instance{ProviderID: machine.ProviderID, Addresses: dualStack}
 		}
 	}
