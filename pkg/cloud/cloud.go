@@ -28,7 +28,7 @@ type Driver interface {
 	Prune(ctx context.Context, keep sets.Set[types.UID]) error
 
 	// Route makes these the cluster's only routes. The map has the error of each Node whose routes are not all in
-	// place. The error means that nothing is known, or that a route could not be removed.
+	// place. With a nil map the error means that nothing is known, and otherwise that a route could not be removed.
 	Route(ctx context.Context, routes []Route) (map[string]error, error)
 
 	// Instances looks machines up, and returns them by name. One that is known not to exist is left out.

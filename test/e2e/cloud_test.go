@@ -35,6 +35,12 @@ func TestTenantsOnBothClouds(t *testing.T) {
 			wantIn(t, on(t, machine, "ss", "-Htnp", "state", "established", "dst", balancer+":8132"), `"proxy-agent"`)
 			wantIn(t, c.kubectl(t, "get", "node", machine, "-o", "jsonpath={.spec.providerID} {.metadata.labels}"),
 				a.providerIDs[machine], "topology.kubernetes.io/zone", "node.kubernetes.io/instance-type")
+			if addresses := c.kubectl(t, "get", "nodes,pods", "-A", "-o", "jsonpath={..addresses}{..podIPs}"); strings.Contains(addresses, "fd00:") {
+				t.Errorf("an IPv4 cluster has the addresses %s", addresses)
+			}
+			if events := c.kubectl(t, "get", "events", "--field-selector=reason=AddNodeFailed", "-o", "name"); events != "" {
+				t.Errorf("a machine's arrival was reported as a failure: %s", events)
+			}
 		})
 		step(t, a.name+": a Service gets an address that answers, also to pods", func(t *testing.T) {
 			c.serve(t, "default", "web", machine)

@@ -10,6 +10,7 @@ import (
 	nodeutil "k8s.io/component-helpers/node/util"
 
 	"github.com/kubenest-io/kubenest/internal/cloudconfig"
+	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/cloud"
 )
 
@@ -41,6 +42,13 @@ func (s *State) Machine(node *corev1.Node) (cloud.Machine, bool) {
 		machine.ProviderID, machine.Addresses = node.Spec.ProviderID, ownAddresses(node)
 	}
 	return machine, machine.ProviderID != "" || len(machine.Addresses) > 0
+}
+
+// InTransit tells that the operator has made the Node for a machine that is still on its way, or has just left. That
+// the Node has no instance is then nothing to report.
+func (s *State) InTransit(node *corev1.Node) bool {
+	_, listed := s.machines[node.Name]
+	return s.Tenant() && !listed && node.Annotations[v1alpha1.AnnotationGlobalNode] != ""
 }
 
 // Node returns all that a driver is told of a Node.

@@ -51,7 +51,7 @@ func (p provider) InstanceMetadata(ctx context.Context, node *corev1.Node) (*clo
 	switch {
 	case err == nil:
 		p.board.Recover(node.UID)
-	case ctx.Err() != nil:
+	case ctx.Err() != nil, p.config.State().InTransit(node):
 	case uninitialized(node):
 		p.board.Fail(node, reasonAddFailed, err)
 	default:

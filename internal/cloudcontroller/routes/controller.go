@@ -95,7 +95,7 @@ func (c *Controller) route(ctx context.Context, state *live.State) error {
 	}
 	problems := []error{err}
 	for _, node := range nodes {
-		if len(node.Spec.PodCIDRs) == 0 {
+		if len(node.Spec.PodCIDRs) == 0 || state.InTransit(node) {
 			continue
 		}
 		switch failure := cmp.Or(refusals[node.Name], failures[node.Name]); {

@@ -3,6 +3,7 @@ package globalnode
 import (
 	"context"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -27,8 +28,21 @@ func (p *pass) createForCloud(ctx context.Context, guest borrower) error {
 	if err := guest.Client.Get(ctx, client.ObjectKey{Name: name}, &corev1.Node{}); !apierrors.IsNotFound(err) {
 		return err
 	}
+	addresses, err := nodeIPs(p.machine.Status.Addresses, guest.Network)
+	if err != nil {
+		return err
+	}
+	annotations := map[string]string{v1alpha1.AnnotationGlobalNode: p.machine.Name}
+	if len(addresses) > 0 {
+		// The controller may come before the kubelet, and would give the Node addresses in families that the tenant lacks.
+		texts := make([]string, len(addresses))
+		for i, address := range addresses {
+			texts[i] = address.String()
+		}
+		annotations[cloudapi.AnnotationAlphaProvidedIPAddr] = strings.Join(texts, ",")
+	}
 	return client.IgnoreAlreadyExists(guest.Client.Create(ctx, &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: map[string]string{v1alpha1.AnnotationGlobalNode: p.machine.Name}},
+		ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: annotations},
 		Spec:       corev1.NodeSpec{Taints: []corev1.Taint{uninitialized}},
 	}))
 }
