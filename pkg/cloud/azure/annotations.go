@@ -38,6 +38,7 @@ const (
 	reasonUnknownAnnotation = "UnknownAnnotation"
 	reasonNoEffect          = "AnnotationHasNoEffect"
 
+	maxWarnings     = 10
 	maxListLength   = 100
 	maxQuotedLength = 100
 )
@@ -82,7 +83,7 @@ func (a *annotations) invalid(source, value, expected string) {
 }
 
 func (a *annotations) warn(reason, format string, args ...any) {
-	if warning := (cloud.Warning{Reason: reason, Message: fmt.Sprintf(format, args...)}); !slices.Contains(a.warnings, warning) {
+	if warning := (cloud.Warning{Reason: reason, Message: fmt.Sprintf(format, args...)}); len(a.warnings) < maxWarnings && !slices.Contains(a.warnings, warning) {
 		a.warnings = append(a.warnings, warning)
 	}
 }

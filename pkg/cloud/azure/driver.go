@@ -71,8 +71,12 @@ func (d *driver) Check(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := d.securityGroupStore().mustExist(ctx); err != nil {
+	group := d.securityGroupStore()
+	if err := group.mustExist(ctx); err != nil {
 		return err
+	}
+	if location := locationIn(group.value.Location); location != d.account.Location {
+		return fmt.Errorf("the %s is in %s, and not in %s: correct azure.location", group.title, location, d.account.Location)
 	}
 	if d.account.RouteTable != (v1alpha1.AzureResource{}) {
 		if err := d.routeTableStore().mustExist(ctx); err != nil {

@@ -12,9 +12,10 @@ import (
 
 const (
 	defaultMaxRules = 250
-	// A tenant may fill a fifth of a security group, which holds 1000 rules and 4000 destinations.
-	maxSecurityRules        = 200
-	maxSecurityDestinations = 800
+	// A security group holds so much, and a tenant may fill a fifth of it.
+	maxSecurityRules        = 1000
+	maxSecurityDestinations = 4000
+	tenantsPerGroup         = 5
 )
 
 // ledger books what the Services of a batch take, so that one that does not fit is refused before anything is written.
@@ -144,14 +145,15 @@ func (l *ledger) checkLimits(j *job, rules, securityRules, destinations int) err
 	if total, over := l.bookOf(j.at).rules.exceeds(j.mark, rules, maxRules); over {
 		return cloud.Refuse("the load balancer %s would have %d rules, and the limit is %d; use fewer ports, or have an admin raise azure.maxRules", j.at.name, total, maxRules)
 	}
-	if l.cluster.Allowance == nil {
-		return nil
+	ruleLimit, destinationLimit := maxSecurityRules, maxSecurityDestinations
+	if l.cluster.Allowance != nil {
+		ruleLimit, destinationLimit = ruleLimit/tenantsPerGroup, destinationLimit/tenantsPerGroup
 	}
-	if total, over := l.securityRules.exceeds(j.mark, securityRules, maxSecurityRules); over {
-		return cloud.Refuse("the cluster would have %d security rules, one for each port and source, and the limit is %d; use fewer ports or wider ranges", total, maxSecurityRules)
+	if total, over := l.securityRules.exceeds(j.mark, securityRules, ruleLimit); over {
+		return cloud.Refuse("the cluster would have %d security rules, one for each port and source, and the limit is %d; use fewer ports or wider ranges", total, ruleLimit)
 	}
-	if total, over := l.destinations.exceeds(j.mark, destinations, maxSecurityDestinations); over {
-		return cloud.Refuse("the cluster's security rules would have %d destinations, and the limit is %d; use floating IP, or fewer ports and sources", total, maxSecurityDestinations)
+	if total, over := l.destinations.exceeds(j.mark, destinations, destinationLimit); over {
+		return cloud.Refuse("the cluster's security rules would have %d destinations, and the limit is %d; use floating IP, or fewer ports and sources", total, destinationLimit)
 	}
 	return nil
 }

@@ -187,8 +187,8 @@ func (p *pass) writeSecurityGroup(ctx context.Context) error {
 
 func (p *pass) securityRulesFor(j *job) (rules []*armnetwork.SecurityRule, err error) {
 	for _, front := range j.fronts {
-		if !j.addressOf(front).IsValid() {
-			return nil, fmt.Errorf("the frontend %s has no address yet", *front.frontend.Name)
+		if !j.arrived || !j.addressOf(front).IsValid() {
+			return nil, fmt.Errorf("the frontend %s is not yet in the load balancer %s with an address", *front.frontend.Name, j.at.name)
 		}
 		if destinations := j.destinations(front, p.members); len(destinations) > 0 {
 			for _, o := range j.wish.openings(front.family) {

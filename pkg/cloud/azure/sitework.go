@@ -48,7 +48,13 @@ func (p *pass) writeBalancers(ctx context.Context) error {
 	for _, work := range p.sites {
 		had := work.marksIn(work.value)
 		concerned := slices.DeleteFunc(slices.Clone(p.jobs), func(j *job) bool {
-			return j.err != nil || j.wish != nil && j.at != work.balancer && !(j.arrived && had.Has(j.mark))
+			switch {
+			case j.err != nil || j.wish == nil:
+				return j.err != nil
+			case j.at == work.balancer:
+				return p.mustLeaveFirst(j)
+			}
+			return !had.Has(j.mark) || !j.arrived && !p.mustLeaveFirst(j)
 		})
 		r := result{err: work.broken}
 		if r.err == nil {
@@ -65,6 +71,22 @@ func (p *pass) writeBalancers(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// mustLeaveFirst tells that a Service takes a public IP along to another balancer, since only one can have it at a time.
+// Any other Service stays in the old balancer until it is in the new one.
+func (p *pass) mustLeaveFirst(j *job) bool {
+	for _, work := range p.sites {
+		for _, front := range j.fronts {
+			if work.balancer != j.at && front.publicIP != nil && slices.ContainsFunc(layoutOf(work.value).FrontendIPConfigurations,
+				func(f *armnetwork.FrontendIPConfiguration) bool {
+					return viewFrontend(f) == viewFrontend(front.frontend)
+				}) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (p *pass) goalFor(work *siteWork, jobs []*job) balancerGoal {

@@ -82,7 +82,7 @@ func (c *managerClient) Do(request *http.Request) (*http.Response, error) {
 			return response, err
 		}
 		response.Body.Close()
-		wait = retryAfter(response.Header.Get("Retry-After"))
+		wait = retryAfter(response.Header)
 		pause.extend(wait)
 	}
 	name := requestName(request.Context())
@@ -90,9 +90,11 @@ func (c *managerClient) Do(request *http.Request) (*http.Response, error) {
 	return nil, &cloud.ThrottledError{Message: fmt.Sprintf("%s: TooManyRequests: Azure throttles the account's %s", name, kind), RetryAfter: wait}
 }
 
-func retryAfter(header string) time.Duration {
-	wait := defaultPause
-	if seconds, err := strconv.ParseInt(header, 10, 32); err == nil {
+func retryAfter(headers http.Header) time.Duration {
+	wait, header := defaultPause, headers.Get("Retry-After")
+	if milliseconds, err := strconv.ParseInt(headers.Get("Retry-After-Ms"), 10, 32); err == nil {
+		wait = time.Duration(milliseconds) * time.Millisecond
+	} else if seconds, err := strconv.ParseInt(header, 10, 32); err == nil {
 		wait = time.Duration(seconds) * time.Second
 	} else if date, err := http.ParseTime(header); err == nil {
 		wait = time.Until(date)

@@ -1,0 +1,200 @@
+package azure_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/netip"
+	"sync"
+	"testing"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
+	"github.com/kubenest-io/kubenest/pkg/cloud"
+	"github.com/kubenest-io/kubenest/test/cloudsim"
+	sim "github.com/kubenest-io/kubenest/test/cloudsim/azure"
+)
+
+func TestTheSameNameAndUIDInTwoClustersStayApart(t *testing.T) {
+	w := newWorld(t)
+	red, blue := w.tenant("red").listening(), w.tenant("red-a").listening()
+	web := service("web")
+	redAddress := red.serve(web)[0]
+	before := w.Snapshot()
+	blue.answers(blue.serve(web)...)
+	blue.restart().serve(removed(web))
+	succeeds(t, blue.Prune(t.Context(), nil))
+	equal(t, "account", w.Snapshot(), before)
+	red.answers(redAddress)
+}
+
+func TestAnyUIDGivesNamesOfItsOwn(t *testing.T) {
+	c := newWorld(t).tenant("red")
+	before, all := c.Snapshot(), services(5)
+	for i, uid := range []types.UID{"../../loadBalancers/blue", "1", "2", "00000000-0000-4000-8000-000000000001", "00000000-0000-4000-8000-000000000002"} {
+		all[i].UID = uid
+	}
+	c.serve(all[:4]...)
+	c.refuses(all[4], "the same name in Azure as another's")
+	c.serve(removed(all[4]))
+	equal(t, "public IPs", len(c.PublicIPs()), 4)
+	succeeds(t, c.restart().Prune(t.Context(), sets.New(all[0].UID)))
+	equal(t, "writes for the one kept", c.writesOf(func() { c.serve(all[0]) }), nil)
+	equal(t, "public IPs", len(c.PublicIPs()), 1)
+	succeeds(t, c.Prune(t.Context(), nil))
+	equal(t, "account", c.Snapshot(), before)
+}
+
+func TestAnotherClustersAddressIsNeverTaken(t *testing.T) {
+	w := newWorld(t)
+	borrowed, made := w.usersIP(sim.ResourceGroup, "static"), service("made")
+	addresses := w.tenant("red", host).serve(made, pinned(service("borrowed"), borrowed), service("private", internal))
+	for _, c := range []*cluster{w.tenant("host", host), w.tenant("blue", allowAddresses(append(addresses, "static", "red-"+markOf(made))...))} {
+		for _, s := range []cloud.Service{
+			pinned(service("web"), addresses[0]), pinned(service("web"), addresses[1]), pinned(service("web", internal), addresses[2]),
+			service("web", "pip-name=static"), service("web", "pip-name=red-"+markOf(made)),
+			service("web", "additional-public-ips="+addresses[0]), service("web", "additional-public-ips="+addresses[1]),
+			service("web", "additional-public-ips="+addresses[2]),
+		} {
+			c.refuses(s, "belongs to another cluster")
+		}
+	}
+}
+
+func TestABalancerIsNotTakenForItsName(t *testing.T) {
+	w := newWorld(t)
+	w.usersBalancer("red")
+	w.tenant("red-internal").serve(service("web"))
+	c := w.tenant("red")
+	c.refuses(service("web"), "is not this cluster's")
+	c.refuses(service("web", internal), "is not this cluster's")
+	equal(t, "writes", c.writesOf(func() { succeeds(t, c.Prune(t.Context(), nil)) }), nil)
+}
+
+func TestClustersThatWriteAtOnceLoseNothing(t *testing.T) {
+	w := newWorld(t)
+	var clusters []*cluster
+	for i := range 5 {
+		clusters = append(clusters, w.tenant(fmt.Sprint("cluster-", i), pods(fmt.Sprintf("10.%d.0.0/16", i))))
+	}
+	before := w.Snapshot()
+	together := func(do func(*cluster) error) {
+		var group sync.WaitGroup
+		for _, c := range clusters {
+			group.Go(func() { equal(t, "error", do(c), nil) })
+		}
+		group.Wait()
+	}
+	together(func(c *cluster) error { return c.try(service("web")).Err })
+	together(func(c *cluster) error {
+		_, err := c.Route(t.Context(), []cloud.Route{{Node: c.nodes[0], Destination: netip.PrefixFrom(c.config.Cluster.PodCIDRs[0].Addr(), 24)}})
+		return err
+	})
+	equal(t, "security rules and routes", []int{len(w.SecurityRules()), len(w.Routes())}, []int{5, 5})
+	together(func(c *cluster) error { return c.Prune(t.Context(), nil) })
+	together(func(c *cluster) error { _, err := c.Route(t.Context(), nil); return err })
+	equal(t, "account", w.Snapshot(), before)
+}
+
+func TestAWriteThatIsOvertakenIsPlannedAgain(t *testing.T) {
+	w := newWorld(t)
+	red, blue := w.tenant("red"), w.tenant("blue")
+	blue.serve(service("first"))
+	// Red's write is held on its way, until Blue has written.
+	arrived, overtaken := make(chan struct{}), make(chan struct{})
+	red.restart(w.intercept(func(r *http.Request) {
+		if r.Method == http.MethodPut && r.URL.Path == sim.NetworkID(sim.ResourceGroup, "networkSecurityGroups", sim.SecurityGroup) {
+			select {
+			case arrived <- struct{}{}:
+				<-overtaken
+			case <-overtaken:
+			}
+		}
+	}))
+	var group sync.WaitGroup
+	group.Go(func() { equal(t, "error", red.try(service("web")).Err, nil) })
+	<-arrived
+	blue.serve(service("second"))
+	w.Journal().Reset()
+	close(overtaken)
+	group.Wait()
+	equal(t, "answers", each(w.Journal().Writes(), func(c cloudsim.Call) int { return c.Status }), []int{412, 200})
+	equal(t, "security rules", len(w.SecurityRules()), 3)
+}
+
+// usersBalancer seeds a public balancer with a rule of its own.
+func (w *world) usersBalancer(name string) {
+	w.t.Helper()
+	w.usersIP(sim.ResourceGroup, name)
+	child := func(path string) *armnetwork.SubResource {
+		return &armnetwork.SubResource{ID: new(sim.NetworkID(sim.ResourceGroup, "loadBalancers", name) + path)}
+	}
+	must(w.AddLoadBalancer(sim.ResourceGroup, name, armnetwork.LoadBalancer{Properties: &armnetwork.LoadBalancerPropertiesFormat{
+		FrontendIPConfigurations: []*armnetwork.FrontendIPConfiguration{{Name: new("front"), Properties: &armnetwork.FrontendIPConfigurationPropertiesFormat{
+			PublicIPAddress: &armnetwork.PublicIPAddress{ID: new(sim.NetworkID(sim.ResourceGroup, "publicIPAddresses", name))},
+		}}},
+		BackendAddressPools: []*armnetwork.BackendAddressPool{{Name: new("pool")}},
+		LoadBalancingRules: []*armnetwork.LoadBalancingRule{{Name: new("rule"), Properties: &armnetwork.LoadBalancingRulePropertiesFormat{
+			Protocol: new(armnetwork.TransportProtocolTCP), FrontendPort: new(int32(servicePort)), BackendPort: new(int32(servicePort)),
+			FrontendIPConfiguration: child("/frontendIPConfigurations/front"), BackendAddressPool: child("/backendAddressPools/pool"),
+		}}},
+	}}))(w.t)
+}
+
+func apiServer(wanted cloud.APIServer, allowed ...string) func(*cloud.Config) {
+	return func(config *cloud.Config) {
+		config.Cluster.APIServer, config.Cluster.Allowance = &wanted, &v1alpha1.CloudAllowance{LoadBalancers: allowed}
+	}
+}
+
+func TestAnAPIServerHasABalancerOfItsOwnToNodePorts(t *testing.T) {
+	c := newWorld(t).tenant("api", apiServer(cloud.APIServer{Internal: true})).listening()
+	c.nodes[0].Labels = map[string]string{"node-role.kubernetes.io/control-plane": ""}
+	before, friend := c.Snapshot(), c.loopback.NewHost()
+	api := from(service("apiserver", "load-balancer-internal=false"), only(friend))
+	ingress := c.try(api).Ingress[0]
+	equal(t, "ipMode", string(*ingress.IPMode), "Proxy")
+	equal(t, "balancers", c.balancerNames(), []string{"api-internal"})
+	c.reaches(friend, ingress.IP, servicePort, "api-1:30080")
+	c.blocks(c.loopback.NewHost(), ingress.IP)
+	c.rests(api)
+	succeeds(t, c.restart().Prune(t.Context(), nil))
+	equal(t, "account", c.Snapshot(), before)
+}
+
+func TestAPIServersShareAnExistingBalancerAndLeaveItAsItWas(t *testing.T) {
+	w := newWorld(t)
+	w.usersBalancer("Shared")
+	reuse := apiServer(cloud.APIServer{Existing: "shared"}, "shared")
+	red, blue := w.tenant("red", reuse).listening(), w.tenant("blue", reuse).listening()
+	before, api := w.Snapshot(), service("apiserver")
+	redAddress := red.serve(api)[0]
+	withRed := w.Snapshot()
+	w.reaches(w.loopback.Outsider(1), blue.serve(api)[0], servicePort, "blue-1:30080")
+	equal(t, "balancers", w.balancerNames(), []string{"Shared"})
+	red.rests(api)
+
+	blue.restart(apiServer(cloud.APIServer{})).serve(removed(api))
+	equal(t, "account", w.Snapshot(), withRed)
+	w.reaches(w.loopback.Outsider(1), redAddress, servicePort, "red-1:30080")
+	equal(t, "address in a balancer of its own", red.restart(apiServer(cloud.APIServer{})).serve(api), []string{redAddress})
+	succeeds(t, red.Prune(t.Context(), nil))
+	equal(t, "account", w.Snapshot(), before)
+}
+
+func TestABalancerThatCannotBeReusedIsRefused(t *testing.T) {
+	w := newWorld(t)
+	w.usersBalancer("shared")
+	w.tenant("blue").serve(service("web"))
+	c := w.tenant("red")
+	for says, option := range map[string]func(*cloud.Config){
+		"may not use":            apiServer(cloud.APIServer{Existing: "shared"}),
+		"has no load balancer":   apiServer(cloud.APIServer{Existing: "absent"}, "absent"),
+		"was made for a cluster": apiServer(cloud.APIServer{Existing: "blue"}, "blue"),
+		"set internal to false":  apiServer(cloud.APIServer{Existing: "shared", Internal: true}, "shared"),
+	} {
+		c.restart(option).refuses(service("apiserver"), says)
+	}
+}
