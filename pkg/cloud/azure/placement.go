@@ -105,18 +105,14 @@ func (p *pass) placePrivate(j *job, one addressWish) (front, error) {
 	if present != nil && !strings.EqualFold(viewFrontend(present).subnet, subnet) {
 		return front{}, cloud.Refuse("%s: %s is in the subnet %s; name that in %s", one.source, one.address, lastSegment(viewFrontend(present).subnet), annotationSubnet)
 	}
+	if present != nil && p.servesAsItIs(j, one, present) {
+		return front{family: one.family, frontend: present}, nil
+	}
 	if one.address.IsValid() {
-		refusal := p.admitAddress(one.source, one.address)
-		// An address that Azure has chosen for the cluster can be shared without being in the allowance.
-		if present != nil && !viewFrontend(present).static.IsValid() && (refusal != nil || !j.at.isOf(j.mark, present.Name)) {
-			return front{family: one.family, frontend: present}, nil
-		}
-		if err := cmp.Or(refusal, p.refuseOthers(one.source, one.address)); err != nil {
+		if err := p.checkStatic(one); err != nil {
 			return front{}, err
 		}
 		wanted.Properties.PrivateIPAllocationMethod, wanted.Properties.PrivateIPAddress = new(armnetwork.IPAllocationMethodStatic), new(one.address.String())
-	} else if present != nil {
-		return front{family: one.family, frontend: present}, nil
 	}
 	if wanted.Name = valueOf(present).Name; present == nil {
 		wanted.Name = p.ledger.freeName(j, one.family, subnet+one.address.String())
@@ -125,4 +121,24 @@ func (p *pass) placePrivate(j *job, one addressWish) (front, error) {
 		wanted.Zones = replaced.Zones // They cannot change.
 	}
 	return front{family: one.family, frontend: wanted}, nil
+}
+
+// servesAsItIs tells that a private frontend need not be made static. An address that Azure has chosen for the cluster
+// can be named without being in the allowance.
+func (p *pass) servesAsItIs(j *job, one addressWish, present *armnetwork.FrontendIPConfiguration) bool {
+	if !one.address.IsValid() {
+		return true
+	}
+	mayPin := j.at.isOf(j.mark, present.Name) && p.admitAddress(one.source, one.address) == nil
+	return !viewFrontend(present).static.IsValid() && !mayPin
+}
+
+func (p *pass) checkStatic(one addressWish) error {
+	if err := cmp.Or(p.admitAddress(one.source, one.address), p.refuseOthers(one.source, one.address)); err != nil {
+		return err
+	}
+	if p.publicIPAt(one.address) != nil {
+		return cloud.Refuse("%s: %s is a public IP, and the Service is internal; remove it, or name an address in the subnet", one.source, one.address)
+	}
+	return nil
 }

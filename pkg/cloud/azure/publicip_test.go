@@ -85,6 +85,7 @@ func TestABorrowedAddressMustExistAndFit(t *testing.T) {
 	c.refuses(service("web", "pip-name=theirs"), "in use elsewhere")
 	late := c.usersIP(sim.ResourceGroup, "late")
 	c.refuses(withFamilies(web, corev1.IPv6Protocol), "be for IPv6")
+	c.refuses(pinned(service("web", internal), late), "is a public IP, and the Service is internal")
 	equal(t, "address", c.serve(web), []string{late})
 }
 

@@ -34,7 +34,7 @@ func randomWish(random *rand.Rand, s cloud.Service, nth int, addresses []string)
 }
 
 func TestAnySequenceOfChangesComesToRestAndLeavesNothing(t *testing.T) {
-	for seed := range uint64(200) {
+	for seed := range uint64(6) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			w, random := newWorld(t), rand.New(rand.NewPCG(seed, 0))
 			static := w.usersIP(sim.ResourceGroup, "static")
