@@ -141,3 +141,13 @@ func TestFailingServiceHoldsUpNoOtherAndIsRepaired(t *testing.T) {
 	c.sync(services...)
 	equal(t, c.weights(services[0]), map[string]int{"blue0": 100, "new": 100})
 }
+
+func TestListenerThatFailsToStartIsReportedAndStartedAgain(t *testing.T) {
+	c, service := newWorld(t).host("blue", 1), newService("web")
+	c.Faults().Add(cloudsim.Fault{Kind: cloudsim.FailAsync, Times: 1, Match: cloudsim.Actions("StartLoadBalancerListener")})
+	outcome := c.try(t.Context(), service)[0]
+	fails(t, outcome.Err, "did not start")
+	equal(t, len(outcome.Ingress), 0)
+	c.sync(service)
+	equal(t, c.Listeners(c.groupOf(service).BalancerID)[0].Status, "running")
+}
