@@ -1,6 +1,7 @@
 //go:build linux
 
-// Command bench measures Kubenest against baselines taken in the same run. It runs inside a lab: use `make bench`.
+// Command bench measures Kubenest against baselines taken in the same run. Use `make bench`, which gives it a lab,
+// or `make bench-cloud`.
 package main
 
 import (
@@ -27,28 +28,27 @@ type figures map[string]float64
 
 func main() {
 	output := flag.String("output", "", "file to write the figures to, as JSON")
+	cloudOnly := flag.Bool("cloud-only", false, "measure only the cloud controller, which needs no lab")
 	flag.Parse()
 	log.SetLogger(logr.Discard())
-	if err := run(*output); err != nil {
+	if err := run(*output, *cloudOnly); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func run(output string) error {
+func run(output string, cloudOnly bool) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Minute)
 	defer cancel()
-	h, err := openHost()
-	if err != nil {
-		return err
-	}
 	results := figures{}
-	if err := compare(ctx, results, "create", "bare", h.timeCreate, timeBare); err != nil {
-		return err
+	if !cloudOnly {
+		if err := measureLab(ctx, results); err != nil {
+			return err
+		}
 	}
-	if err := h.measureMoves(ctx, results); err != nil {
+	if err := measureClouds(ctx, results); err != nil {
 		return err
 	}
 
@@ -64,6 +64,17 @@ func run(output string) error {
 		return err
 	}
 	return os.WriteFile(output, append(content, '\n'), 0o644)
+}
+
+func measureLab(ctx context.Context, results figures) error {
+	h, err := openHost()
+	if err != nil {
+		return err
+	}
+	if err := compare(ctx, results, "create", "bare", h.timeCreate, timeBare); err != nil {
+		return err
+	}
+	return h.measureMoves(ctx, results)
 }
 
 // trial does a thing once, undoes it, and says how long the doing took.
