@@ -12,10 +12,10 @@ LAB_TEST := go test -tags lab
 IN_LAB := bin/lab with --name test
 RUN ?= .
 
-.PHONY: help build image generate demo lab-up lab-down test test-unit test-lab test-long e2e bench lint lab-possible bin/lab bin/cloudsim bin/e2e.test bin/controller-gen
+.PHONY: help build image generate demo lab-up lab-down test test-unit test-lab test-long test-cloud e2e bench bench-cloud lint lab-possible bin/lab bin/cloudsim bin/e2e.test bin/controller-gen
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' Makefile
 
 build: ## Build kosmosctl, node-agent, kubenest-operator and kubenest-cloud-controller into bin/
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/kosmosctl
@@ -53,12 +53,23 @@ test-long: lab-possible ## Run the slow stories
 	$(LAB_TEST) -count 1 -run '^TestLong' ./test/lab/cmd/lab
 	$(MAKE) e2e RUN='^TestLong'
 
+# It has no time limit of its own, since a test that is cut off would not clean up.
+test-cloud: ## Run the cloud contract on a real account: ACCOUNT=account.yaml CREDENTIALS=dir MACHINES=name=ip,...
+	@test -n "$$ACCOUNT" || { echo 'Name the account: make test-cloud ACCOUNT=account.yaml CREDENTIALS=dir MACHINES=name=ip,...' >&2; exit 2; }
+	go test -c -o bin/cloudcontract.test ./test/cloudcontract
+	bin/cloudcontract.test -test.v -test.run '^TestContract$$/($(RUN))' \
+	  -account "$$ACCOUNT" -credentials "$$CREDENTIALS" -machines "$$MACHINES" -client "$$CLIENT" -prune "$$PRUNE"
+
 e2e: lab-possible bin/lab bin/e2e.test build ## Run the stories that match RUN, slow ones included
 	hack/e2e.sh '$(RUN)' $(IN_LAB)
 
 bench: lab-possible bin/lab build ## Measure against baselines in the same run, and write bin/bench.json
 	go build -o bin/bench ./test/bench
 	$(IN_LAB) -- bin/bench --output bin/bench.json
+
+bench-cloud: ## Measure only the cloud controller, which needs no lab, and write bin/bench-cloud.json
+	go build -o bin/bench ./test/bench
+	bin/bench --cloud-only --output bin/bench-cloud.json
 
 lint: bin/golangci-lint-$(GOLANGCI_LINT_VERSION) ## Run the linters, and check that generated files are current
 	go vet -tags lab ./...

@@ -32,14 +32,15 @@ func File(path string) Source {
 // Directory reads the credentials from a mounted Secret, or any directory with a file for each key.
 func Directory(path string) Source {
 	return func(ctx context.Context, sink Sink) error {
-		return poll(ctx, sink, func() (cloud.Credentials, error) { return readDirectory(path) }, func(credentials cloud.Credentials) error {
+		return poll(ctx, sink, func() (cloud.Credentials, error) { return ReadDirectory(path) }, func(credentials cloud.Credentials) error {
 			sink.SetCredentials(credentials)
 			return nil
 		})
 	}
 }
 
-func readDirectory(path string) (cloud.Credentials, error) {
+// ReadDirectory reads such a directory once.
+func ReadDirectory(path string) (cloud.Credentials, error) {
 	entries, err := os.ReadDir(path)
 	if err != nil {
 		return nil, fmt.Errorf("read the credentials: %w", err)

@@ -1,0 +1,90 @@
+// Package standin plays kube-proxy and the pods of one machine, for the contract tests.
+package standin
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/netip"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// PortA and PortB are node ports. Each answers TCP and UDP with its own address and number.
+	PortA, PortB = 31080, 31081
+	// HealthPort is a health check node port. Its /healthz passes after a PUT, and fails at first and after a DELETE.
+	HealthPort = 31090
+)
+
+// Serve answers on the ports of an address until ctx ends. It returns once they are open.
+func Serve(ctx context.Context, address netip.Addr) error {
+	var config net.ListenConfig
+	for _, port := range []uint16{PortA, PortB} {
+		self := netip.AddrPortFrom(address, port).String()
+		stream, err := config.Listen(ctx, "tcp", self)
+		if err != nil {
+			return err
+		}
+		closeWith(ctx, stream)
+		go answerTCP(stream, self)
+		packets, err := config.ListenPacket(ctx, "udp", self)
+		if err != nil {
+			return err
+		}
+		closeWith(ctx, packets)
+		go answerUDP(packets, self)
+	}
+	listener, err := config.Listen(ctx, "tcp", netip.AddrPortFrom(address, HealthPort).String())
+	if err != nil {
+		return err
+	}
+	server := &http.Server{Handler: health(), ReadHeaderTimeout: time.Minute}
+	closeWith(ctx, server)
+	go server.Serve(listener) //nolint:errcheck // It ends with ctx.
+	return nil
+}
+
+func closeWith(ctx context.Context, socket io.Closer) {
+	context.AfterFunc(ctx, func() { _ = socket.Close() })
+}
+
+func answerTCP(listener net.Listener, answer string) {
+	for {
+		conn, err := listener.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		}
+		if err == nil {
+			_, _ = io.WriteString(conn, answer)
+			_ = conn.Close()
+		}
+	}
+}
+
+func answerUDP(socket net.PacketConn, answer string) {
+	for buffer := make([]byte, 512); ; {
+		_, client, err := socket.ReadFrom(buffer)
+		if errors.Is(err, net.ErrClosed) {
+			return
+		}
+		if err == nil {
+			_, _ = socket.WriteTo([]byte(answer), client)
+		}
+	}
+}
+
+func health() http.Handler {
+	var hasPod atomic.Bool
+	mux := http.NewServeMux()
+	mux.HandleFunc("PUT /healthz", func(http.ResponseWriter, *http.Request) { hasPod.Store(true) })
+	mux.HandleFunc("DELETE /healthz", func(http.ResponseWriter, *http.Request) { hasPod.Store(false) })
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
+		if !hasPod.Load() {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+	})
+	return mux
+}
