@@ -18,6 +18,8 @@ import (
 	"github.com/kubenest-io/kubenest/test/lab"
 )
 
+const cloudRounds = 3
+
 var (
 	fullSize  = cloudcost.Size{Services: 100, Nodes: 200}
 	tenthSize = cloudcost.Size{Services: 10, Nodes: 20}
@@ -49,7 +51,7 @@ func measureClouds(ctx context.Context, results figures) (err error) {
 func compareSizes(ctx context.Context, results figures, apiServer *rest.Config, cloud string) error {
 	samples := map[string][]float64{}
 	var works []string
-	for round := range rounds {
+	for round := range cloudRounds {
 		for _, size := range []struct {
 			infix string
 			cloudcost.Size
