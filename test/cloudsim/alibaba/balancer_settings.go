@@ -59,7 +59,7 @@ func (b *Balancer) readInternetSpec(r *request) {
 		return
 	}
 	b.Bandwidth = r.number("Bandwidth", cmp.Or(b.Bandwidth, 1), 1, maxBandwidth)
-	if b.AddressType == intranet {
-		r.refuse(badRequest("ActionNotAllowed", "An intranet load balancer cannot pay by bandwidth."))
+	if b.AddressType == intranet || b.InstanceChargeType == byCapacity {
+		r.refuse(badRequest("ActionNotAllowed", "A load balancer that is intranet or PayByCLCU cannot pay by bandwidth."))
 	}
 }

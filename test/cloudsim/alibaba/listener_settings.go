@@ -3,6 +3,7 @@ package alibaba
 import (
 	"cmp"
 	"regexp"
+	"strings"
 )
 
 const tcp, udp, httpProtocol, httpsProtocol = "tcp", "udp", "http", "https"
@@ -100,7 +101,11 @@ func (l *Listener) readSettings(r *request, creating bool) {
 		l.TLSCipherPolicy = r.oneOf("TLSCipherPolicy", cmp.Or(l.TLSCipherPolicy, "tls_cipher_policy_1_0"), "tls_cipher_policy_1_0",
 			"tls_cipher_policy_1_1", "tls_cipher_policy_1_2", "tls_cipher_policy_1_2_strict", "tls_cipher_policy_1_2_strict_with_1_3")
 	}
+	former := l.Scheduler
 	l.Scheduler = r.oneOf("Scheduler", cmp.Or(l.Scheduler, "wrr"), schedulers...)
+	if !creating && strings.HasSuffix(former, "ch") != strings.HasSuffix(l.Scheduler, "ch") {
+		r.refuse(invalid("Scheduler", "it cannot change between round robin and consistent hashing"))
+	}
 	l.readHealthCheck(r, interval)
 }
 

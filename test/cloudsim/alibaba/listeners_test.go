@@ -69,6 +69,7 @@ func TestListenerChangeKeepsTheRestAndTakesZero(t *testing.T) {
 
 	got := read[slb.DescribeLoadBalancerTCPListenerAttributeResponse](a, "DescribeLoadBalancerTCPListenerAttribute LoadBalancerId=%s ListenerPort=8080", create.LoadBalancerId)
 	equal(t, []any{got.HealthCheckInterval, got.ProxyProtocolV2Enabled, got.PersistenceTimeout, got.HealthCheckConnectPort, got.Scheduler}, []any{7, true, 0, 0, "rr"})
+	a.refuses("400 InvalidParameter", "SetLoadBalancerTCPListenerAttribute LoadBalancerId=%s ListenerPort=8080 Scheduler=sch", create.LoadBalancerId)
 }
 
 func TestBadListenersAreRefused(t *testing.T) {

@@ -29,7 +29,7 @@ func (n *networkInterface) addressesOf(version string) []netip.Addr {
 	return those(n.addresses, func(address netip.Addr) bool { return versionOf(address) == version })
 }
 
-// primaryAddress is the first IPv4 address. Even an IPv6 balancer reaches its backends there.
+// primaryAddress is the first IPv4 address. Even an IPv6 balancer reaches a member there that names no other.
 func (n *networkInterface) primaryAddress() netip.Addr {
 	return append(n.addressesOf(ipv4), netip.Addr{})[0]
 }

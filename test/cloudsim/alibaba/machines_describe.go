@@ -43,7 +43,8 @@ func (m *instance) status() string {
 	return "Running"
 }
 
-func (m *instance) reply() reply {
+// reply lists the addresses of each interface only if withAddresses.
+func (m *instance) reply(withAddresses bool) reply {
 	return reply{
 		"InstanceId": m.id, "InstanceName": m.name, "HostName": m.name, "InstanceType": InstanceType, "Status": m.status(),
 		"RegionId": Region, "ZoneId": m.zone, "InstanceNetworkType": "vpc", "ResourceGroupId": ResourceGroupID,
@@ -52,7 +53,12 @@ func (m *instance) reply() reply {
 			"VpcId": VPCID, "VSwitchId": VSwitchID, "PrivateIpAddress": wrapped("IpAddress", m.interfaces[0].addressesOf(ipv4)),
 		},
 		"NetworkInterfaces": wrapped("NetworkInterface", each(m.interfaces, func(card *networkInterface) reply {
-			return merged(card.reply(), reply{"PrimaryIpAddress": card.primaryAddress()})
+			out := merged(card.reply(), reply{"PrimaryIpAddress": card.primaryAddress()})
+			if !withAddresses {
+				delete(out, "PrivateIpSets")
+				delete(out, "Ipv6Sets")
+			}
+			return out
 		})),
 	}
 }
@@ -61,12 +67,12 @@ func (s *Sim) describeInstances(r *request) (reply, *apiError) {
 	ids := r.jsonList("InstanceIds", 100)
 	v4, v6 := r.addresses("PrivateIpAddresses", r.jsonList("PrivateIpAddresses", 100)), r.addresses("Ipv6Address", r.numbered("Ipv6Address", 100))
 	r.accept("VpcId", "VSwitchId", "ZoneId", "InstanceName", "Status", "InstanceNetworkType")
-	r.numbered("AdditionalAttributes", 10)
+	withAddresses := slices.Contains(r.numbered("AdditionalAttributes", 10), "NETWORK_PRIMARY_ENI_IP")
 	found, out := ecsPage(r, those(inOrder(s.instances), func(m *instance) bool {
 		return among(ids, m.id) && m.interfaces[0].matches(v4, v6) && r.admits("VpcId", VPCID) && r.admits("VSwitchId", VSwitchID) &&
 			r.admits("ZoneId", m.zone) && r.admits("InstanceName", m.name) && r.admits("Status", m.status()) && r.admits("InstanceNetworkType", "vpc")
 	}), 100, func(m *instance) string { return m.id })
-	out["Instances"] = wrapped("Instance", each(found, (*instance).reply))
+	out["Instances"] = wrapped("Instance", each(found, func(m *instance) reply { return m.reply(withAddresses) }))
 	return out, r.check()
 }
 

@@ -21,13 +21,13 @@ func TestInstanceIsFoundByIDOrAddressWhileItExists(t *testing.T) {
 	equal(t, providerID, "cn-hangzhou."+id)
 	byID := func() []ecs.Instance {
 		request := ecs.CreateDescribeInstancesRequest()
-		request.InstanceIds = `["i-gone","` + id + `"]`
+		request.InstanceIds, request.AdditionalAttributes = `["i-gone","`+id+`"]`, &[]string{"NETWORK_PRIMARY_ENI_IP"}
 		return must(a.ecs.DescribeInstances(request)).Instances.Instance
 	}
 	got := byID()[0]
 	equal(t, []any{got.Status, got.ZoneId, got.InstanceType, got.VpcAttributes.PrivateIpAddress.IpAddress, got.NetworkInterfaces.NetworkInterface[0].Ipv6Sets.Ipv6Set},
 		[]any{"Running", "cn-hangzhou-b", alibaba.InstanceType, []string{v4.String()}, []ecs.Ipv6Set{{Ipv6Address: "fd00::7"}}})
-	const byAddress = `DescribeInstances VpcId=%s PrivateIpAddresses=["%s"]`
+	const byAddress = `DescribeInstances VpcId=%s PrivateIpAddresses=["%s"] AdditionalAttributes.1=NETWORK_PRIMARY_ENI_IP`
 	equal(t, read[ecs.DescribeInstancesResponse](a, byAddress, alibaba.VPCID, v4).Instances.Instance, byID())
 	equal(t, read[ecs.DescribeInstancesResponse](a, byAddress, "vpc-x", v4).TotalCount, 0)
 
