@@ -46,6 +46,14 @@ type Surveyor interface {
 	Served(ctx context.Context, services sets.Set[types.UID]) (sets.Set[types.UID], error)
 }
 
+// Evictor is a Driver that can cut a cluster off from machines that it has given back, knowing nothing of its Services
+// and Nodes. A tenant can hide those, or keep its controller from working on them.
+type Evictor interface {
+	// Evict removes each of the cluster's backends and routes that leads to a machine other than these. It makes
+	// nothing, and is not called beside Balance, Prune or Served.
+	Evict(ctx context.Context, machines []Machine) error
+}
+
 // Service is a Service of type LoadBalancer, or one that has been. All of it is the tenant's word, its UID included.
 type Service struct {
 	*corev1.Service

@@ -12,6 +12,8 @@ type Config struct {
 	Cluster  Cluster
 	// Credentials is asked before each call, so that new ones take effect at once.
 	Credentials func() Credentials
+	// Concurrency is how many Services are worked on at once, where each has a balancer of its own. Zero is the default.
+	Concurrency int
 }
 
 // Cluster is whom a driver works for.

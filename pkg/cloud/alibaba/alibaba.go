@@ -5,6 +5,7 @@
 package alibaba
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,10 +22,11 @@ var clusterIDPattern = regexp.MustCompile(`^[a-z][-a-z0-9]{0,35}$`)
 
 type driver struct {
 	scope
-	api       *api
-	inventory *inventory
-	servers   *servers
-	router    *router
+	api         *api
+	inventory   *inventory
+	servers     *servers
+	router      *router
+	concurrency int
 }
 
 // scope is whom a driver works for, and where.
@@ -43,6 +45,8 @@ func New(config cloud.Config) (cloud.Driver, error) {
 		return nil, errors.New("the account needs alibaba.region, alibaba.vpcID and alibaba.vSwitchID")
 	case !clusterIDPattern.MatchString(config.Cluster.ID):
 		return nil, fmt.Errorf("the cluster id %q must start with a letter and have at most 36 lower-case letters, digits and hyphens", config.Cluster.ID)
+	case barredFromTags.MatchString(config.Cluster.ID):
+		return nil, fmt.Errorf("the cluster id %q becomes a tag's value, which cannot start with aliyun", config.Cluster.ID)
 	case config.Credentials == nil:
 		return nil, errors.New("the account has no credentials")
 	}
@@ -53,7 +57,7 @@ func New(config cloud.Config) (cloud.Driver, error) {
 	scope := scope{account: *account, cluster: config.Cluster}
 	servers := &servers{scope: scope, api: api}
 	return &driver{
-		scope: scope, api: api, servers: servers,
+		scope: scope, api: api, servers: servers, concurrency: cmp.Or(config.Concurrency, defaultConcurrency),
 		inventory: newInventory(api, config.Cluster.ID),
 		router:    &router{scope: scope, api: api, servers: servers},
 	}, nil

@@ -25,7 +25,7 @@ const (
 // unsupported are the vendor's annotations that we know and do not act on.
 var unsupported = sets.New(
 	"additional-domains", "cacert", "cacert-id", "cert-domain", "default-weight", "eip-id", "external-ip-type", "forward-port",
-	"ignore-weight-update", "instance-charge-type", "ip", "network-type", "preserve-lb-on-delete", "private-zone-enable",
+	"ignore-weight-update", "ip", "network-type", "preserve-lb-on-delete", "private-zone-enable",
 	"private-zone-id", "private-zone-name", "private-zone-record-name", "private-zone-record-ttl", "proxy-protocol",
 	"region", "security-group-ids", "slb-network-type", "weight", "zone-maps",
 )

@@ -62,6 +62,10 @@ func TestBadOrForbiddenWishIsRefusedWithoutACallOfItsOwn(t *testing.T) {
 		"health-check-uri=/ready":                          "health-check-type: http",
 		"sticky-session=on":                                "applies only to ports that protocol-port",
 		"additional-resource-tags=aliyun-x=1":              "belong to the cloud",
+		"additional-resource-tags=a=acs:b":                 "belong to the cloud",
+		"additional-resource-tags=a=https://b":             "may hold a URL",
+		"instance-charge-type=paybyclcu spec=slb.s1.small": "goes with neither",
+		"backend-ip-version=ipv6":                          "has no IPv6",
 		"backend-label=a==b==c":                            "backend-label",
 		"proxy-protocol=on":                                "not supported",
 		backendType + "=pod":                               "not one of ecs, eni",
@@ -71,11 +75,11 @@ func TestBadOrForbiddenWishIsRefusedWithoutACallOfItsOwn(t *testing.T) {
 		refused(newService("web", strings.Fields(annotations)...), words)
 	}
 	for words, change := range map[string]func(cloud.Service){
-		"only TCP and UDP":         func(s cloud.Service) { s.Spec.Ports[0].Protocol = corev1.ProtocolSCTP },
-		"has no node port":         func(s cloud.Service) { s.Spec.Ports[0].NodePort = 0 },
-		"takes 1 to 50":            func(s cloud.Service) { s.Spec.Ports = make([]corev1.ServicePort, 51) },
-		"IPv6 alone cannot work":   func(s cloud.Service) { s.Spec.IPFamilies = []corev1.IPFamily{corev1.IPv6Protocol} },
-		"chooses public addresses": func(s cloud.Service) { s.Spec.LoadBalancerIP = "192.0.2.1" },
+		"only TCP and UDP":          func(s cloud.Service) { s.Spec.Ports[0].Protocol = corev1.ProtocolSCTP },
+		"has no node port":          func(s cloud.Service) { s.Spec.Ports[0].NodePort = 0 },
+		"takes 1 to 50":             func(s cloud.Service) { s.Spec.Ports = make([]corev1.ServicePort, 51) },
+		"node ports only over IPv4": func(s cloud.Service) { s.Spec.IPFamilies = []corev1.IPFamily{corev1.IPv6Protocol} },
+		"chooses public addresses":  func(s cloud.Service) { s.Spec.LoadBalancerIP = "192.0.2.1" },
 		"addresses in the CloudAccount": func(s cloud.Service) {
 			s.Spec.LoadBalancerIP, s.Annotations[prefix+"address-type"] = "10.0.0.9", "intranet"
 		},

@@ -20,8 +20,8 @@ const (
 // summary is what a list of balancers tells of each.
 type summary struct {
 	attributes
-	id, vpc, status string
-	created         int64
+	id, vpc string
+	created int64
 }
 
 func summaryOf(b *slb.LoadBalancer) summary {
@@ -29,9 +29,9 @@ func summaryOf(b *slb.LoadBalancer) summary {
 	for _, tag := range b.Tags.Tag {
 		tags[tag.TagKey] = tag.TagValue
 	}
-	return summary{id: b.LoadBalancerId, vpc: b.VpcId, status: b.LoadBalancerStatus, created: b.CreateTimeStamp, attributes: attributes{
+	return summary{id: b.LoadBalancerId, vpc: b.VpcId, created: b.CreateTimeStamp, attributes: attributes{
 		addressType: b.AddressType, ipVersion: cmp.Or(b.AddressIPVersion, ipv4), address: b.Address, vSwitch: b.VSwitchId,
-		masterZone: b.MasterZoneId, slaveZone: b.SlaveZoneId, resourceGroup: b.ResourceGroupId,
+		masterZone: b.MasterZoneId, slaveZone: b.SlaveZoneId, resourceGroup: b.ResourceGroupId, metering: cmp.Or(b.InstanceChargeType, bySpec),
 		name: b.LoadBalancerName, spec: b.LoadBalancerSpec, chargeType: cmp.Or(b.InternetChargeTypeAlias, b.InternetChargeType),
 		bandwidth: strconv.Itoa(b.Bandwidth), deleteProtection: b.DeleteProtection, modificationProtection: b.ModificationProtectionStatus, tags: tags,
 	}}
@@ -74,7 +74,7 @@ func (a *api) createBalancer(ctx context.Context, want attributes, vpc, token st
 	request.ClientToken, request.LoadBalancerName, request.LoadBalancerSpec = token, want.name, want.spec
 	request.AddressType, request.AddressIPVersion, request.Address = want.addressType, want.ipVersion, want.address
 	request.MasterZoneId, request.SlaveZoneId, request.ResourceGroupId = want.masterZone, want.slaveZone, want.resourceGroup
-	request.InternetChargeType, request.Bandwidth = want.chargeType, requests.Integer(want.bandwidth)
+	request.InstanceChargeType, request.InternetChargeType, request.Bandwidth = want.metering, want.chargeType, requests.Integer(want.bandwidth)
 	request.DeleteProtection, request.ModificationProtectionStatus = want.deleteProtection, want.modificationProtection
 	request.ModificationProtectionReason = reasonFor(want.modificationProtection)
 	if want.addressType == intranet {

@@ -24,6 +24,8 @@ func (a *api) describeInstances(ctx context.Context, values []string, filter fun
 		found, err := chainedPages(func(token string) ([]ecs.Instance, string, error) {
 			request, response := ecs.CreateDescribeInstancesRequest(), ecs.CreateDescribeInstancesResponse()
 			request.NextToken, request.MaxResults = token, requests.NewInteger(pageSize)
+			// Without this the reply has no IPv6 address.
+			request.AdditionalAttributes = &[]string{"NETWORK_PRIMARY_ENI_IP"}
 			filter(request, string(encoded))
 			err := a.call(ctx, request, response)
 			return response.Instances.Instance, response.NextToken, err
@@ -61,11 +63,19 @@ func (a *api) instancesAt(ctx context.Context, vpc v1alpha1.AlibabaID, addresses
 }
 
 func (a *api) interfacesAt(ctx context.Context, vpc v1alpha1.AlibabaID, addresses []netip.Addr) (map[netip.Addr]networkInterface, error) {
+	// Each family has a filter of its own, and a call with both would find only interfaces that match both.
+	v4, v6 := slices.DeleteFunc(slices.Clone(addresses), netip.Addr.Is6), slices.DeleteFunc(slices.Clone(addresses), netip.Addr.Is4)
+	batches := slices.AppendSeq(slices.Collect(slices.Chunk(v4, serversPerCall)), slices.Chunk(v6, serversPerCall))
 	byAddress := map[netip.Addr]networkInterface{}
-	for batch := range slices.Chunk(texts(addresses), serversPerCall) {
+	for _, batch := range batches {
 		found, err := chainedPages(func(token string) ([]ecs.NetworkInterfaceSet, string, error) {
 			request, response := ecs.CreateDescribeNetworkInterfacesRequest(), ecs.CreateDescribeNetworkInterfacesResponse()
-			request.VpcId, request.PrivateIpAddress, request.NextToken, request.MaxResults = string(vpc), &batch, token, requests.NewInteger(pageSize)
+			request.VpcId, request.NextToken, request.MaxResults = string(vpc), token, requests.NewInteger(pageSize)
+			if batch[0].Is4() {
+				request.PrivateIpAddress = new(texts(batch))
+			} else {
+				request.Ipv6Address = new(texts(batch))
+			}
 			err := a.call(ctx, request, response)
 			return response.NetworkInterfaceSets.NetworkInterfaceSet, response.NextToken, err
 		})
@@ -73,10 +83,16 @@ func (a *api) interfacesAt(ctx context.Context, vpc v1alpha1.AlibabaID, addresse
 			return nil, err
 		}
 		for _, card := range found {
-			for _, set := range card.PrivateIpSets.PrivateIpSet {
-				if address, err := netip.ParseAddr(set.PrivateIpAddress); err == nil {
+			note := func(text string) {
+				if address, err := netip.ParseAddr(text); err == nil {
 					byAddress[address] = networkInterface{card.NetworkInterfaceId, card.InstanceId}
 				}
+			}
+			for _, set := range card.PrivateIpSets.PrivateIpSet {
+				note(set.PrivateIpAddress)
+			}
+			for _, set := range card.Ipv6Sets.Ipv6Set {
+				note(set.Ipv6Address)
 			}
 		}
 	}

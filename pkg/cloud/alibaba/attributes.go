@@ -3,6 +3,7 @@ package alibaba
 import (
 	"cmp"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -15,13 +16,14 @@ const (
 	ipv4, ipv6         = "ipv4", "ipv6"
 	byTraffic          = "paybytraffic"
 	byBandwidth        = "paybybandwidth"
+	bySpec, byUse      = "PayBySpec", "PayByCLCU"
 
-	maxTags = 20
+	maxTags, maxTagValue = 20, 128
 )
 
 // attributes are those of a balancer. In a wish, one that is empty was not asked for.
 type attributes struct {
-	addressType, ipVersion, address, vSwitch, masterZone, slaveZone, resourceGroup string
+	addressType, ipVersion, address, vSwitch, masterZone, slaveZone, resourceGroup, metering string
 
 	name, spec, chargeType, bandwidth, deleteProtection, modificationProtection string
 	tags                                                                        map[string]string
@@ -50,7 +52,7 @@ func (s scope) parsePlace(a *annotations, w *wish) {
 		}
 	}
 	if w.reuse == "" {
-		want.addressType, want.ipVersion = cmp.Or(want.addressType, internet), cmp.Or(want.ipVersion, ipv4)
+		want.addressType, want.ipVersion = cmp.Or(want.addressType, internet), cmp.Or(want.ipVersion, w.defaultVersion())
 	}
 	if want.addressType == internet {
 		a.fail(s.admitPublic())
@@ -94,6 +96,9 @@ func (w *wish) parseAttributes(a *annotations) {
 	want.spec = strings.ToLower(a.matching("spec", specForm))
 	want.chargeType = a.choice("charge-type", byTraffic, byBandwidth)
 	want.bandwidth = a.number("bandwidth", 1, 5120)
+	if want.metering = a.choice("instance-charge-type", byUse, bySpec); want.metering == byUse && want.needsSpec() {
+		a.refuse("instance-charge-type", "%s goes with neither a spec nor the charge-type %s", byUse, byBandwidth)
+	}
 	want.deleteProtection = a.onOff("delete-protection")
 	want.modificationProtection = a.choice("modification-protection", consoleProtection, "NonProtection")
 	if want.addressType != intranet {
@@ -107,6 +112,12 @@ func (w *wish) parseAttributes(a *annotations) {
 	}
 	want.chargeType = ""
 }
+
+// needsSpec tells whether the attributes ask for something that only a balancer metered bySpec has.
+func (a *attributes) needsSpec() bool { return a.spec != "" || a.chargeType == byBandwidth }
+
+// barredFromTags matches what the cloud takes in neither the key nor the value of a tag.
+var barredFromTags = regexp.MustCompile(`(?i)^(aliyun|acs:)|https?://`)
 
 func (w *wish) parseTags(a *annotations) {
 	const name = "additional-resource-tags"
@@ -127,8 +138,8 @@ func (w *wish) parseTags(a *annotations) {
 		switch {
 		case !tagKeyForm.pattern.MatchString(key) || !tagValueForm.pattern.MatchString(value):
 			a.refuse(name, "the tag %.80q needs %s and %s", key, tagKeyForm.description, tagValueForm.description)
-		case strings.HasPrefix(lower, "aliyun") || strings.HasPrefix(lower, "acs:"):
-			a.refuse(name, "keys that start with aliyun or acs: belong to the cloud")
+		case barredFromTags.MatchString(key) || barredFromTags.MatchString(value):
+			a.refuse(name, "the tag %.80q: keys and values that start with aliyun or acs: belong to the cloud, and none may hold a URL", key)
 		case slices.Contains([]string{tagManaged, tagCluster, tagReused}, lower) || strings.HasPrefix(lower, tagPrefix):
 			w.warn(reasonPartlyApplied, "%s: the tag %s tells who owns the load balancer, and cannot be set", a.key(name), key)
 		default:

@@ -57,8 +57,8 @@ func (w *wish) chooseBackends(nodes []cloud.Node) (chosen backends) {
 		byName[node.Name] = node
 	}
 	for _, endpoint := range w.service.Endpoints {
-		// A dual-stack pod has two endpoints, and the balancer reaches the IPv4 one.
-		if endpoint.Address.Is6() || rules.everyNode {
+		// A dual-stack pod has two endpoints, and the balancer reaches one.
+		if endpoint.Address.Is6() != rules.ipv6 || rules.everyNode {
 			continue
 		}
 		podsOn[endpoint.Node]++

@@ -86,6 +86,36 @@ func TestPodsAreBackendsByAnnotationOrAccount(t *testing.T) {
 	equal(t, c.weights(s), map[string]int{"blue0": 100})
 }
 
+func TestIPv6ServiceLeadsToTheIPv6AddressesOfItsPods(t *testing.T) {
+	w := newWorld(t)
+	w.host("red", 1)
+	c := w.tenant("blue", 1, v1alpha1.CloudAllowance{})
+	v4, v6, foreign := w.network.NewHost(), netip.MustParseAddr("fd00::1"), netip.MustParseAddr("fd00::2")
+	must(w.AddInterface("blue0", v4, v6))
+	must(w.AddInterface("red0", w.network.NewHost(), foreign))
+	single, dual := newService("single", backendType+"=eni"), newService("dual", backendType+"=eni", "ip-version=ipv6")
+	single.Spec.IPFamilies, dual.Spec.IPFamilies = []corev1.IPFamily{corev1.IPv6Protocol}, []corev1.IPFamily{corev1.IPv4Protocol, corev1.IPv6Protocol}
+	single.Spec.LoadBalancerSourceRanges = []string{"2001:db8::/32"}
+	addPod(&single, "blue0", v6)
+	addPod(&single, "blue0", foreign)
+	addPod(&dual, "blue0", v4)
+	addPod(&dual, "blue0", v6)
+	c.sync(single, dual)
+	equal(t, []any{c.balancerOf(single).IPVersion, c.weights(single), c.weights(dual)}, []any{"ipv6", map[string]int{v6.String(): 100}, map[string]int{v4.String(): 100}})
+
+	annotate(dual, "backend-ip-version=IPv6")
+	c.sync(dual)
+	equal(t, c.weights(dual), map[string]int{v6.String(): 100})
+	c.rests(single, dual)
+
+	annotate(dual, "ip-version")
+	c.refuses(dual, "only an IPv6 load balancer")
+	id, _ := w.lend()
+	single.UID, single.Status = "another", corev1.ServiceStatus{}
+	annotate(single, "id="+id, "force-override-listeners=true")
+	w.host("host", 1).refuses(single, `has "ipv4", not "ipv6"`)
+}
+
 func TestPodsOfOthersAreLeftOut(t *testing.T) {
 	w := newWorld(t)
 	w.host("red", 1)
@@ -176,7 +206,7 @@ func TestFailingServiceLosesTheMachinesThatItsTenantHasGivenBack(t *testing.T) {
 	for i, bad := range []string{"scheduler=fair", "spec=slb.s9.huge"} {
 		c := w.tenant(fmt.Sprint("tenant", i), 2, v1alpha1.CloudAllowance{})
 		stays, goes := c.nodes[0].Name, c.nodes[1].Name
-		byNode, byPod, pod := newService("nodes"), newService("pods", backendType+"=eni"), w.pod(stays)
+		byNode, byPod, pod := newService("nodes", "spec=slb.s1.small"), newService("pods", "spec=slb.s1.small", backendType+"=eni"), w.pod(stays)
 		addPod(&byPod, stays, pod)
 		addPod(&byPod, goes, w.pod(goes))
 		c.sync(byNode, byPod)
@@ -193,4 +223,30 @@ func TestFailingServiceLosesTheMachinesThatItsTenantHasGivenBack(t *testing.T) {
 		}
 		equal(t, []map[string]int{c.weights(byNode), c.weights(byPod)}, []map[string]int{{stays: 100}, {pod.String(): 100}})
 	}
+}
+
+func TestEvictionNeedsNoServiceAndSparesWhatIsOthers(t *testing.T) {
+	w := newWorld(t)
+	id, allowance := w.lend()
+	allowance.PodCIDRs = []v1alpha1.CIDR{"10.244.0.0/16"}
+	c, red, theirs := w.tenant("blue", 2, allowance), w.host("red", 1), onPort(reusing(id, "theirs"), 1)
+	own, borrowed, pods, pod := newService("own"), reusing(id, "borrowed"), newService("pods", backendType+"=eni"), w.pod("blue0")
+	addPod(&pods, "blue0", pod)
+	addPod(&pods, "blue1", w.pod("blue1"))
+	c.sync(own, borrowed, pods)
+	c.route(c.routes()...)
+	red.sync(theirs)
+	red.route(route(red.nodes[0], "10.244.9.0/24"))
+	c.edit("AddVServerGroupBackendServers VServerGroupId=%s BackendServers=%s", c.groupOf(own).ID, c.outsider())
+
+	c.restart()
+	evict := func() {
+		equal(t, c.Driver.(cloud.Evictor).Evict(t.Context(), []cloud.Machine{c.nodes[0].Machine}), nil)
+	}
+	evict()
+	equal(t, []map[string]int{c.weights(own), c.weights(borrowed), c.weights(pods)},
+		[]map[string]int{{"blue0": 100, w.InstanceID("legacy"): 7}, {"blue0": 100}, {pod.String(): 100}})
+	equal(t, w.hops(sim.RouteTableID), map[string]string{"10.244.0.0/24": w.InstanceID("blue0"), "10.244.9.0/24": w.InstanceID("red0")})
+	equal(t, c.calls(evict), nil)
+	red.rests(theirs)
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/kubenest-io/kubenest/pkg/cloud"
 )
 
-const concurrentServices = 3
+const defaultConcurrency = 3
 
 // pass is one call of Balance or Prune.
 type pass struct {
@@ -152,7 +152,7 @@ func (p *pass) run(ctx context.Context, jobs []*job, report func(types.UID, clou
 		j.accessLists = p.inventory.accessLists[j.owner.key]
 	}
 	var workers errgroup.Group
-	workers.SetLimit(concurrentServices)
+	workers.SetLimit(p.concurrency)
 	var leaving sync.WaitGroup
 	for _, j := range jobs {
 		if j.wish == nil {

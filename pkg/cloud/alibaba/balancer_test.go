@@ -39,8 +39,8 @@ func TestNewBalancerHasTheDefaultsAndMarks(t *testing.T) {
 	equal(t, reasons(c.sync(s)), []string{"PartlyApplied", "PartlyApplied", "PartlyApplied"})
 	const name = "a0123456789abcdef0123456789abcde"
 	b, l, g := c.balancerOf(s), c.listenerOf(s), c.groupOf(s)
-	equal(t, []string{b.Name, b.AddressType, b.Spec, b.InternetChargeType, b.IPVersion, b.DeleteProtection, b.ModificationProtectionStatus, b.ModificationProtectionReason},
-		[]string{name, "internet", "slb.s1.small", "paybytraffic", "ipv4", "on", "ConsoleProtection", "managed.by.ack"})
+	equal(t, []string{b.Name, b.AddressType, b.InstanceChargeType, b.InternetChargeType, b.IPVersion, b.DeleteProtection, b.ModificationProtectionStatus, b.ModificationProtectionReason},
+		[]string{name, "internet", "PayByCLCU", "paybytraffic", "ipv4", "on", "ConsoleProtection", "managed.by.ack"})
 	key := b.Tags["kubenest.io/service"]
 	equal(t, b.Tags, sim.Tags{"kubernetes.do.not.delete": name, "ack.aliyun.com": "blue", "kubenest.io/service": key, "team": "a"})
 	equal(t, []string{l.Description, g.Name, g.Members[0].Description}, []string{"k8s/8080/web/shop/blue/" + key, "k8s/30080/web/shop/blue/" + key, g.Name})
@@ -110,6 +110,23 @@ func TestAttributesFollowTheirAnnotations(t *testing.T) {
 	equal(t, c.balancerOf(s).InternetChargeType, "paybytraffic")
 	annotate(s, "bandwidth=7")
 	c.refuses(s, "bandwidth: it has no effect")
+}
+
+func TestBalancerIsOrderedBySpecificationOnlyOnRequest(t *testing.T) {
+	c := newWorld(t).host("blue", 1)
+	for annotation, spec := range map[string]string{
+		"instance-charge-type=paybyspec": "slb.s1.small", "charge-type=paybybandwidth": "slb.s1.small", "spec=slb.s2.small": "slb.s2.small",
+	} {
+		s := newService("web", annotation)
+		c.sync(s)
+		equal(t, []string{c.balancerOf(s).InstanceChargeType, c.balancerOf(s).Spec}, []string{"PayBySpec", spec})
+		c.rests(s)
+
+		byUse := newService("plain")
+		c.sync(byUse)
+		annotate(byUse, annotation)
+		c.refuses(byUse, "PayByCLCU")
+	}
 }
 
 func TestListenerSettingsComeAndGo(t *testing.T) {

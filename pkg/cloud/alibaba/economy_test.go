@@ -69,7 +69,15 @@ func TestNodeCostsOneWritePerGroupOfAReusedBalancer(t *testing.T) {
 }
 
 func TestThreeServicesAreWorkedOnAtOnce(t *testing.T) {
-	c := newWorld(t).host("blue", 1)
+	worksOnAtOnce(newWorld(t).host("blue", 1), 3)
+}
+
+func TestConcurrencyCanBeRaised(t *testing.T) {
+	worksOnAtOnce(newWorld(t).host("blue", 1, func(config *cloud.Config) { config.Concurrency = 4 }), 4)
+}
+
+func worksOnAtOnce(c *cluster, want int) {
+	t := c.t
 	services, proceed, done := c.manyServices(5), make(chan struct{}), make(chan struct{})
 	var reported atomic.Int32
 	go func() {
@@ -79,9 +87,9 @@ func TestThreeServicesAreWorkedOnAtOnce(t *testing.T) {
 			<-proceed
 		})
 	}()
-	c.eventually("three reports", func() bool { return reported.Load() >= 3 })
+	c.eventually("the first reports", func() bool { return int(reported.Load()) >= want })
 	created := slices.DeleteFunc(c.Journal().Calls(), func(call cloudsim.Call) bool { return call.Action != "CreateLoadBalancer" })
-	equal(t, len(created), 3)
+	equal(t, len(created), want)
 	close(proceed)
 	<-done
 	equal(t, reported.Load(), 5)

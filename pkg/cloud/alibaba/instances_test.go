@@ -1,11 +1,13 @@
 package alibaba_test
 
 import (
+	"net/netip"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubenest-io/kubenest/pkg/cloud"
+	"github.com/kubenest-io/kubenest/test/cloudsim"
 	sim "github.com/kubenest-io/kubenest/test/cloudsim/alibaba"
 )
 
@@ -25,6 +27,14 @@ func TestInstancesAreLookedUpInBatches(t *testing.T) {
 	c.RemoveMachine("blue2")
 	delete(want, "blue2")
 	equal(t, len(c.calls(func() { equal(t, must(c.Instances(t.Context(), machines)), want) })), 3)
+}
+
+func TestInstanceHasItsIPv6Address(t *testing.T) {
+	c := newWorld(t).host("blue", 0)
+	addresses := []netip.Addr{c.network.NewHost(), netip.MustParseAddr("fd00::1")}
+	machine := cloud.Machine{Name: "dual", ProviderID: c.AddMachine(cloudsim.Machine{Name: "dual", Addresses: addresses})}
+	equal(t, must(c.Instances(t.Context(), []cloud.Machine{machine}))["dual"].Addresses,
+		[]corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: addresses[0].String()}, {Type: corev1.NodeInternalIP, Address: "fd00::1"}})
 }
 
 func TestMachineThatCannotBeLookedUpIsNotSaidToBeGone(t *testing.T) {

@@ -51,7 +51,7 @@ func (j *job) run(ctx context.Context) cloud.Outcome {
 	}
 	if j.wish != nil {
 		j.outcome.Warnings = slices.Concat(j.wish.warnings, j.outcome.Warnings)
-		if j.outcome.Err != nil && j.outcome.Ingress == nil {
+		if j.outcome.Err != nil {
 			j.makeDo(ctx)
 		}
 	}

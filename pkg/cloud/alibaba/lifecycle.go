@@ -73,7 +73,13 @@ var errLost = cloud.Refuse("the Service has an address, but its load balancer no
 func (j *job) createBalancer(ctx context.Context) (*balancer, error) {
 	defer observe(balancerLatency, "create", time.Now())
 	want := j.wish.attributes
-	want.name, want.spec, want.chargeType = cmp.Or(want.name, defaultName(j.uid)), cmp.Or(want.spec, defaultSpec), cmp.Or(want.chargeType, byTraffic)
+	want.name, want.chargeType = cmp.Or(want.name, defaultName(j.uid)), cmp.Or(want.chargeType, byTraffic)
+	// The cloud has stopped selling balancers by specification, so one is ordered only on request.
+	if want.metering == bySpec || want.needsSpec() {
+		want.metering, want.spec = bySpec, cmp.Or(want.spec, defaultSpec)
+	} else {
+		want.metering = byUse
+	}
 	want.deleteProtection, want.modificationProtection = cmp.Or(want.deleteProtection, on), cmp.Or(want.modificationProtection, consoleProtection)
 	want.vSwitch = cmp.Or(want.vSwitch, string(j.account.VSwitchID))
 	if err := want.settleBandwidth(); err != nil {
@@ -110,7 +116,7 @@ func (j *job) deleteBalancer(ctx context.Context, b *balancer) error {
 	if err := j.wrote(j.api.deleteBalancer(ctx, b.id, b.deleteProtection != off)); err != nil {
 		return err
 	}
-	b.gone, b.listeners = true, nil
+	b.gone, b.listeners, b.groups = true, nil, nil
 	return nil
 }
 

@@ -69,10 +69,16 @@ func (p *plan) planFrontend(w *wish, port port, b *balancer) error {
 	case l == nil:
 	case !w.owner.owns(l.description) && !w.overrides:
 		return cloud.Refuse("port %d of the load balancer %s has a listener already; delete it, or set %sforce-override-listeners to true", port.number, b.id, annotationPrefix)
-	case l.protocol != port.protocol || w.reuse != "" && !w.owner.owns(l.description):
+	case !l.canBecome(port) || w.reuse != "" && !w.owner.owns(l.description):
 		p.deleteListeners = append(p.deleteListeners, l)
 	}
 	return nil
+}
+
+// canBecome tells whether the cloud can change the listener in place.
+func (l *listener) canBecome(p port) bool {
+	have, want := l.settings[parameterScheduler], p.settings[parameterScheduler]
+	return l.protocol == p.protocol && (have == want || !l.settings.hashes() && !p.settings.hashes())
 }
 
 func (g *group) inUse(b *balancer) bool {

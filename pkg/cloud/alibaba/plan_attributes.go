@@ -34,6 +34,7 @@ func (s scope) fixedAttributes(want, have attributes) []attribute {
 		{annotationPrefix + "master-zoneid", want.masterZone, have.masterZone},
 		{annotationPrefix + "slave-zoneid", want.slaveZone, have.slaveZone},
 		{annotationPrefix + "resource-group-id", want.resourceGroup, have.resourceGroup},
+		{annotationPrefix + "instance-charge-type", want.metering, have.metering},
 		{"spec.loadBalancerIP", want.address, have.address},
 	}
 }
@@ -54,6 +55,9 @@ func (s scope) planAttributes(p *plan, w *wish, b *balancer) error {
 		if a.differs() {
 			return cloud.Refuse("%s: the load balancer has %q, which cannot change to %q; undo the change, or make the Service again to get a new address", a.source, a.have, a.want)
 		}
+	}
+	if b.metering == byUse && want.needsSpec() {
+		return cloud.Refuse("%[1]sspec, %[1]scharge-type: the load balancer is %s, so it has no spec and cannot be %s", annotationPrefix, byUse, byBandwidth)
 	}
 	p.attributes = attributes{
 		name: change(want.name, b.name), spec: change(want.spec, b.spec), tags: maps.Clone(want.tags),
@@ -129,17 +133,18 @@ func (s scope) planBorrowing(p *plan, w *wish, b *balancer) {
 	p.attributes.tags = tags
 
 	by, _ := b.renamed()
+	record := w.owner.String() + "/" + b.name
 	switch name := w.attributes.name; {
 	case name == "":
 		p.restoreName = by == w.owner
 	case name == b.name:
 	case by == w.owner:
 		p.attributes.name = name
-	case b.hasTag(tagFormerName) || b.name == "":
+	case b.hasTag(tagFormerName) || b.name == "" || len(record) > maxTagValue:
 		p.warnings = append(p.warnings, cloud.Warning{Reason: reasonNotRenamed, Message: fmt.Sprintf(
-			"The load balancer %s keeps its name: another Service has renamed it, or it has none that could be given back", b.id)})
+			"The load balancer %s keeps its name: another Service has renamed it, or it has none that could be recorded and given back", b.id)})
 	default:
-		p.attributes.name, tags[tagFormerName] = name, w.owner.String()+"/"+b.name
+		p.attributes.name, tags[tagFormerName] = name, record
 	}
 }
 

@@ -30,12 +30,13 @@ func (s scope) inPodCIDRs(prefix netip.Prefix) bool {
 }
 
 // admitRoutes sorts routes into those to have, those to leave as they are, and those that are refused.
-func (s scope) admitRoutes(routes []cloud.Route, instances map[string]string, refused map[string]error) (wanted []wantedRoute, untouched []netip.Prefix) {
+func (s scope) admitRoutes(routes []cloud.Route, instances map[string]string, refused map[string]error) (wanted []wantedRoute, untouched []routeEntry) {
 	for _, route := range routes {
 		node, destination := route.Node.Name, route.Destination.Masked()
 		switch {
 		case hasAnyLabel(route.Node, unmanagedLabels) || isVirtual(route.Node):
-			untouched = append(untouched, destination)
+			// The instance counts, or else any node could keep alive a route to a machine that has left.
+			untouched = append(untouched, routeEntry{destination: destination, instance: instances[node]})
 		case !s.inPodCIDRs(destination):
 			refused[node] = cloud.Refuse("the range %s is outside the cluster's pod ranges %v", destination, s.cluster.PodCIDRs)
 		case !s.allows(destination):
@@ -57,8 +58,8 @@ func (e routeEntry) leadsLike(other routeEntry) bool {
 	return e.destination == other.destination && e.instance == other.instance
 }
 
-// planRoutes is pure.
-func (s scope) planRoutes(have []routeEntry, wanted []wantedRoute, untouched []netip.Prefix) routePlan {
+// planRoutes is pure. A route of the cluster's that is not wanted goes, unless it is spared.
+func (s scope) planRoutes(have []routeEntry, wanted []wantedRoute, spared func(routeEntry) bool) routePlan {
 	p := routePlan{refused: map[string]error{}}
 	// Of two nodes that claim one range, the one that has the route keeps it.
 	var present, absent, granted []wantedRoute
@@ -82,7 +83,7 @@ func (s scope) planRoutes(have []routeEntry, wanted []wantedRoute, untouched []n
 		serves := slices.ContainsFunc(present, func(route wantedRoute) bool { return route.leadsLike(entry) })
 		inTheWay := slices.ContainsFunc(granted, func(route wantedRoute) bool { return route.destination.Overlaps(entry.destination) })
 		ours := entry.description == routeMarkPrefix+s.cluster.ID
-		if !serves && (ours && !slices.Contains(untouched, entry.destination) || inTheWay && s.mayRemove(entry)) {
+		if !serves && (ours && !spared(entry) || inTheWay && s.mayRemove(entry)) {
 			p.remove = append(p.remove, entry)
 		}
 	}

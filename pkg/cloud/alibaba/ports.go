@@ -159,8 +159,8 @@ func (w *wish) parseSettings(a *annotations) {
 
 func (w *wish) checkSettings(a *annotations) {
 	for _, p := range w.ports {
-		if scheduler := p.settings[parameterScheduler]; p.protocol.layer7() && strings.HasSuffix(scheduler, "ch") {
-			a.refuse("scheduler", "%s applies only to TCP and UDP, and the Service has %s", scheduler, p.frontend)
+		if p.protocol.layer7() && p.settings.hashes() {
+			a.refuse("scheduler", "%s applies only to TCP and UDP, and the Service has %s", p.settings[parameterScheduler], p.frontend)
 		}
 		if p.protocol.layer7() && p.settings[parameterSticky] == off && w.service.Spec.SessionAffinity == corev1.ServiceAffinityClientIP {
 			w.warn(reasonPartlyApplied, "spec.sessionAffinity has no effect on %s; use %s", p.frontend, a.key("sticky-session"))

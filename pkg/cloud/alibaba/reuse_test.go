@@ -46,6 +46,12 @@ func TestSharedBalancerIsAsItWasAfterItsLastUser(t *testing.T) {
 	equal(t, w.Snapshot(), before)
 }
 
+func TestNameThatCannotBeRecordedStays(t *testing.T) {
+	c, name := newWorld(t).host(strings.Repeat("c", 36), 1), strings.Repeat("n", 80)
+	s := reusing(must(c.AddBalancer(sim.Balancer{Name: name})).ID, "web", "name=ours")
+	equal(t, []any{reasons(c.sync(s)), c.balancerOf(s).Name}, []any{[]string{"SetLoadBalancerNameFailed"}, name})
+}
+
 func TestReuseTagOfAnotherControllerStays(t *testing.T) {
 	c := newWorld(t).host("blue", 1)
 	s := reusing(must(c.AddBalancer(sim.Balancer{Tags: sim.Tags{"kubernetes.reused.by.user": "true"}})).ID, "web")

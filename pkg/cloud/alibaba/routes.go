@@ -38,12 +38,8 @@ func (d *driver) Route(ctx context.Context, routes []cloud.Route) (map[string]er
 	r := d.router
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.forgotten.Swap(false) || r.tables == nil {
-		var err error
-		r.entries = map[string][]routeEntry{}
-		if r.tables, err = r.api.routeTables(ctx, r.account.VPCID); err != nil {
-			return nil, err
-		}
+	if err := r.listTables(ctx); err != nil {
+		return nil, err
 	}
 	chosen, err := r.chooseTables(r.tables)
 	if err != nil && len(routes) > 0 {
@@ -60,21 +56,30 @@ func (d *driver) Route(ctx context.Context, routes []cloud.Route) (map[string]er
 	}
 	failed := map[string]error{}
 	wanted, untouched := r.admitRoutes(routes, instances, failed)
+	spared := func(entry routeEntry) bool { return slices.ContainsFunc(untouched, entry.leadsLike) }
 	var failures []error
 	for _, table := range r.tables {
 		if slices.Contains(chosen, table) {
-			failures = append(failures, r.syncTable(ctx, table, wanted, untouched, failed))
+			failures = append(failures, r.syncTable(ctx, table, wanted, spared, failed))
 		} else {
-			failures = append(failures, r.syncTable(ctx, table, nil, untouched, failed))
+			failures = append(failures, r.syncTable(ctx, table, nil, spared, failed))
 		}
 	}
 	return failed, errors.Join(failures...)
 }
 
+func (r *router) listTables(ctx context.Context) (err error) {
+	if r.forgotten.Swap(false) || r.tables == nil {
+		r.entries = map[string][]routeEntry{}
+		r.tables, err = r.api.routeTables(ctx, r.account.VPCID)
+	}
+	return err
+}
+
 // syncTable adds to failed the nodes whose routes are not in the table.
-func (r *router) syncTable(ctx context.Context, table string, wanted []wantedRoute, untouched []netip.Prefix, failed map[string]error) error {
+func (r *router) syncTable(ctx context.Context, table string, wanted []wantedRoute, spared func(routeEntry) bool, failed map[string]error) error {
 	have, known := r.entries[table]
-	p := r.planRoutes(have, wanted, untouched)
+	p := r.planRoutes(have, wanted, spared)
 	// Other clusters write to the table too, so nothing is written or refused without a fresh look.
 	if !known || len(p.refused) > 0 || len(p.create) > 0 || len(p.remove) > 0 {
 		var err error
@@ -86,7 +91,7 @@ func (r *router) syncTable(ctx context.Context, table string, wanted []wantedRou
 			r.forgotten.Store(true)
 			return err
 		}
-		p = r.planRoutes(have, wanted, untouched)
+		p = r.planRoutes(have, wanted, spared)
 	}
 	maps.Copy(failed, p.refused)
 	r.entries[table] = have

@@ -142,6 +142,14 @@ func TestRoutesOfExcludedNodesAreLeftAlone(t *testing.T) {
 	equal(t, c.hops(sim.RouteTableID), map[string]string{"10.244.1.0/24": c.InstanceID("blue1")})
 }
 
+func TestExcludedNodeKeepsNoRouteToAnotherMachine(t *testing.T) {
+	c := newWorld(t).tenant("blue", 2, v1alpha1.CloudAllowance{PodCIDRs: []v1alpha1.CIDR{"10.244.0.0/16"}})
+	c.route(route(c.nodes[0], "10.244.0.0/24"))
+	c.nodes[1].Labels = map[string]string{"service.alibabacloud.com/exclude-node": "true"}
+	c.route(route(c.nodes[1], "10.244.0.0/24"))
+	equal(t, c.Routes(), nil)
+}
+
 func TestRoutesConvergeThroughFaults(t *testing.T) {
 	c := newWorld(t).host("blue", 2)
 	for _, kind := range []cloudsim.FaultKind{cloudsim.LoseReply, cloudsim.FailAsync, cloudsim.Fail, cloudsim.Throttle} {

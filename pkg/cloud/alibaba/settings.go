@@ -141,6 +141,9 @@ func sortedList(text string) string {
 	return strings.Join(slices.Compact(items), ",")
 }
 
+// hashes tells whether the scheduler is one of consistent hashing, and not of round robin.
+func (s settings) hashes() bool { return strings.HasSuffix(s[parameterScheduler], "ch") }
+
 // within tells whether a listener that has the other settings needs no change.
 func (s settings) within(other settings) bool {
 	for parameter, value := range s {

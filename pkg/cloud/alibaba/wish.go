@@ -46,7 +46,9 @@ type wish struct {
 type backendRules struct {
 	// everyNode overrides the rest.
 	everyNode, pods, local, skipCordoned bool
-	selector                             labels.Selector
+	// ipv6 leads to the pods' IPv6 addresses.
+	ipv6     bool
+	selector labels.Selector
 }
 
 var hostnameForm = newForm(`(?i)([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?\.){0,8}[a-z]([-a-z0-9]{0,61}[a-z0-9])?`, "a DNS name")
@@ -113,13 +115,38 @@ func (s scope) parseBackends(a *annotations, service *corev1.Service) backendRul
 	return rules
 }
 
-func (w *wish) parseFamilies(a *annotations) {
+func (w *wish) hasFamily(family corev1.IPFamily) bool {
 	families := w.service.Spec.IPFamilies
+	return slices.Contains(families, family) || len(families) == 0 && family == corev1.IPv4Protocol
+}
+
+// defaultVersion is that of the balancer and of its backends, unless an annotation names another.
+func (w *wish) defaultVersion() string {
+	if w.hasFamily(corev1.IPv4Protocol) {
+		return ipv4
+	}
+	return ipv6
+}
+
+func (w *wish) parseFamilies(a *annotations) {
+	const name = "backend-ip-version"
+	given, source, family := a.choice(name, ipv4, ipv6), a.key(name), corev1.IPv4Protocol
+	if given == "" {
+		source = "spec.ipFamilies"
+	}
+	if w.backends.ipv6 = cmp.Or(given, w.defaultVersion()) == ipv6; w.backends.ipv6 {
+		family = corev1.IPv6Protocol
+		// This holds a reused balancer to it too.
+		w.attributes.ipVersion = cmp.Or(w.attributes.ipVersion, ipv6)
+	}
 	switch {
-	case len(families) > 0 && !slices.Contains(families, corev1.IPv4Protocol):
-		a.fail(cloud.Refuse("spec.ipFamilies: a Classic Load Balancer reaches its backends over IPv4, so IPv6 alone cannot work; "+
-			"give the Service IPv4, and set %s to ipv6 for an IPv6 address", a.key("ip-version")))
-	case len(families) > 1:
+	case !w.hasFamily(family):
+		a.refuse(name, "spec.ipFamilies has no %s", family)
+	case w.backends.ipv6 && !w.backends.pods:
+		a.fail(cloud.Refuse("%s: a Classic Load Balancer reaches node ports only over IPv4; give the Service IPv4, or set %s to eni", source, annotationBackendType))
+	case w.backends.ipv6 && w.attributes.ipVersion != ipv6:
+		a.fail(cloud.Refuse("%s: only an IPv6 load balancer leads to IPv6 addresses; set %s to ipv6", source, a.key("ip-version")))
+	case len(w.service.Spec.IPFamilies) > 1:
 		w.warn(reasonPartlyApplied, "spec.ipFamilies: a Classic Load Balancer has one address, of the family in %s", a.key("ip-version"))
 	}
 }
