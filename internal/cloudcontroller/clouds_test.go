@@ -68,6 +68,7 @@ func testStories(t *testing.T, start func(*testing.T) account) {
 		{"Nodes are initialised, routed and tainted", testNodes},
 		{"a cloud that cannot be read closes no Node", testUnreadableRoutes},
 		{"a tenant's word on its machines reaches nothing", testForgery},
+		{"a machine that is given back is cut off even without the lease", testEviction},
 		{"credentials and configuration reload", testReload},
 		{"one of two replicas works", testLease},
 		{"the chart serves the host", testHost},

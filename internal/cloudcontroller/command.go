@@ -15,15 +15,23 @@ import (
 	"github.com/kubenest-io/kubenest/internal/cloudcontroller/live"
 	"github.com/kubenest-io/kubenest/internal/cloudcontroller/served"
 	"github.com/kubenest-io/kubenest/internal/version"
+	"github.com/kubenest-io/kubenest/pkg/cloud"
 )
 
 // NewCommand returns kubenest-cloud-controller's command line.
 func NewCommand(open live.Opener) *cobra.Command {
-	options := Options{Open: open}
+	var options Options
 	var origin origin
 	var kubeconfig, address string
 	var qps float32
 	var burst int
+	options.Open = func(config cloud.Config) (cloud.Driver, error) {
+		config, err := withEnvironment(config)
+		if err != nil {
+			return nil, err
+		}
+		return open(config)
+	}
 	command := &cobra.Command{
 		Use:   served.Component,
 		Short: "Give one cluster load balancers, Node facts and routes from a cloud",
@@ -60,6 +68,7 @@ func NewCommand(open live.Opener) *cobra.Command {
 	flags.StringVar(&address, "bind-address", ":10258", "Where /healthz, /readyz and /metrics are served.")
 	flags.BoolVar(&options.LeaderElect, "leader-elect", true, "Act only while holding a lease in the cluster's kube-system.")
 	flags.StringVar(&options.Class, "load-balancer-class", "kosmos.io/cloud", "The loadBalancerClass that is served, beside Services with none.")
+	flags.IntVar(&options.Concurrency, "concurrent-service-syncs", 3, "How many Services are worked on at once, on a cloud where each has a balancer of its own.")
 	flags.DurationVar(&options.Resync, "resync", 5*time.Minute, "How often the cloud is read again, to repair what others have changed.")
 	flags.DurationVar(&options.Timeout, "cloud-timeout", 5*time.Minute, "How long work in the cloud may go without a result before it is given up and retried.")
 	flags.DurationVar(&options.NodeMonitorPeriod, "node-monitor-period", 5*time.Second, "How often Nodes that are not ready are checked for a stopped or missing instance.")
@@ -74,6 +83,9 @@ func (o Options) check() error {
 	var problems []error
 	if min(o.Resync, o.Timeout, o.NodeMonitorPeriod) <= 0 {
 		problems = append(problems, errors.New("--resync, --cloud-timeout and --node-monitor-period must be above zero, such as 30s"))
+	}
+	if o.Concurrency < 1 {
+		problems = append(problems, errors.New("--concurrent-service-syncs must be at least 1"))
 	}
 	if len(validation.IsQualifiedName(o.Class)) > 0 {
 		problems = append(problems, fmt.Errorf("--load-balancer-class %q must be a name such as example.com/cloud", o.Class))

@@ -6,10 +6,13 @@ import (
 	"strings"
 	"time"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	cloudproviderapi "k8s.io/cloud-provider/api"
 	nodeutil "k8s.io/component-helpers/node/util"
 
+	"github.com/kubenest-io/kubenest/internal/cloudrights"
 	"github.com/kubenest-io/kubenest/test/cloudsim"
 )
 
@@ -86,6 +89,32 @@ func testUnreadableRoutes(w *world) {
 	w.Faults().Add(cloudsim.Fault{Kind: cloudsim.Fail, Match: cloudsim.Actions("DescribeRouteEntryList", "GET routeTables")})
 	w.told(node, "SyncRouteFailed")
 	w.shows(node, "unavailable=False")
+}
+
+func testEviction(w *world) {
+	w.join("stays")
+	w.join("goes")
+	service := w.expose("web")
+	_, stop := w.start()
+	w.answers(service, "goes")
+	w.holds(1, 2)
+	stop()
+
+	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: cloudrights.Lease}}
+	w.patch(lease, `{"spec":{"holderIdentity":"the-tenant","leaseDurationSeconds":86400}}`)
+	defer w.remove(lease)
+	url, stop := w.start()
+	defer stop()
+	w.until("200 ok", func() string { return w.fetch(url + "/readyz") })
+	w.document.Machines, w.document.Routes, w.document.Cluster.PodCIDRs = w.document.Machines[:1], false, nil
+	w.publish()
+	w.holds(1, 1)
+	w.answers(service, "stays")
+	for range 10 {
+		if w.call(service) == "web@goes" {
+			w.Fatal("a call reached the machine that was given back")
+		}
+	}
 }
 
 func testForgery(w *world) {

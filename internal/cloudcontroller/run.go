@@ -21,6 +21,7 @@ import (
 	"github.com/kubenest-io/kubenest/internal/cloudcontroller/served"
 	"github.com/kubenest-io/kubenest/internal/cloudcontroller/services"
 	"github.com/kubenest-io/kubenest/internal/cloudcontroller/source"
+	"github.com/kubenest-io/kubenest/pkg/cloud"
 )
 
 const resyncJitter = 0.2
@@ -36,6 +37,7 @@ type Options struct {
 	Listener net.Listener
 
 	Class                              string
+	Concurrency                        int
 	LeaderElect                        bool
 	Resync, Timeout, NodeMonitorPeriod time.Duration
 }
@@ -66,6 +68,10 @@ func Run(ctx context.Context, options Options) error {
 			return nil
 		case <-p.config.Loaded():
 		}
+		group.Go(func() error {
+			p.services.RunEvictions(ctx)
+			return nil
+		})
 		switch {
 		case !cache.WaitForCacheSync(ctx.Done(), p.cluster.Synced):
 			return nil
@@ -93,7 +99,10 @@ func newProgram(options Options) (*program, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connect to the cluster: %w", err)
 	}
-	p := &program{resync: options.Resync, config: live.New(options.Open)}
+	p := &program{resync: options.Resync, config: live.New(func(config cloud.Config) (cloud.Driver, error) {
+		config.Concurrency = options.Concurrency
+		return options.Open(config)
+	})}
 	if p.cluster, err = served.New(client); err != nil {
 		return nil, err
 	}

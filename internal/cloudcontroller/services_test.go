@@ -184,19 +184,18 @@ func testRepair(w *world) {
 	w.holds(1, 1)
 }
 
-// meddledDriver has another client move a Service's port and remove the routes, after the first Prune.
+// meddledDriver has another client move a Service's port and remove the routes, after the second Prune.
 type meddledDriver struct {
 	fullDriver
 	config  cloud.Config
 	service *corev1.Service
 	edited  chan error
-	done    bool
+	prunes  int
 }
 
 func (d *meddledDriver) Prune(ctx context.Context, keep sets.Set[types.UID]) error {
 	err := d.fullDriver.Prune(ctx, keep)
-	if !d.done {
-		d.done = true
+	if d.prunes++; d.prunes == 2 {
 		d.edited <- errors.Join(err, d.meddle(ctx))
 	}
 	return err

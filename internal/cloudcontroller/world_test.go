@@ -98,6 +98,7 @@ func (a auditor) RoundTrip(request *http.Request) (*http.Response, error) {
 type fullDriver interface {
 	cloud.Driver
 	cloud.Surveyor
+	cloud.Evictor
 }
 
 type watchedDriver struct {

@@ -49,7 +49,7 @@ func (c *Controller) balance(ctx context.Context, batch []*record) {
 			}
 		})
 	}
-	c.call(ctx, state, batch, func(r *record, outcome cloud.Outcome) { results <- result{r, outcome} })
+	c.call(ctx, batch, func(r *record, outcome cloud.Outcome) { results <- result{r, outcome} })
 	close(results)
 	settling.Wait()
 
@@ -89,10 +89,14 @@ func (c *Controller) prepare(ctx context.Context, batch []*record) []*record {
 }
 
 // call reports exactly one outcome for each Service, whatever the driver does.
-func (c *Controller) call(ctx context.Context, state *live.State, batch []*record, report func(*record, cloud.Outcome)) {
+func (c *Controller) call(ctx context.Context, batch []*record, report func(*record, cloud.Outcome)) {
 	if len(batch) == 0 {
 		return
 	}
+	c.turn.Lock()
+	defer c.turn.Unlock()
+	// An earlier State could bring back a machine that has been evicted since.
+	state := c.config.State()
 	var mu sync.Mutex
 	open := map[types.UID]*record{}
 	var services []cloud.Service

@@ -5,6 +5,8 @@ package services
 import (
 	"context"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -35,9 +37,17 @@ type Controller struct {
 	board   *notice.Board
 	backlog *backlog.Backlog[key]
 
+	// turn is held for each call to the driver, which takes them one at a time.
+	turn         sync.Mutex
+	running      atomic.Bool
+	evictions    *backlog.Backlog[struct{}]
+	stopEviction atomic.Pointer[context.CancelFunc]
+
 	// These belong to Run.
 	records map[key]*record
 	adopted bool
+	// unlisted is why the last pruning could not list the Services.
+	unlisted error
 }
 
 // key tells a Service from an earlier one of the same name.
@@ -61,13 +71,17 @@ type record struct {
 	gone bool
 	// admitted Services count towards the limit, and waiting ones have been turned away by it.
 	admitted, waiting bool
-	// made tells that the cloud has something for the Service.
+	// made tells that the cloud has, or may have, something for the Service.
 	made bool
 }
 
 // New returns a Controller that notes changes from now on.
 func New(cluster *served.Cluster, config *live.Config, options Options) (*Controller, error) {
-	c := &Controller{Options: options, cluster: cluster, config: config, board: notice.NewBoard(cluster.Recorder), backlog: backlog.New[key](), records: map[key]*record{}}
+	c := &Controller{
+		Options: options, cluster: cluster, config: config, board: notice.NewBoard(cluster.Recorder),
+		backlog: backlog.New[key](), evictions: backlog.New[struct{}](), records: map[key]*record{},
+	}
+	config.OnChange(c.queueEviction)
 	config.OnChange(c.queueAll)
 	return c, c.watch()
 }
@@ -80,6 +94,8 @@ func (c *Controller) Resync() {
 
 // Run works until ctx ends. The configuration must be loaded and the caches synced.
 func (c *Controller) Run(ctx context.Context) {
+	c.running.Store(true)
+	defer c.running.Store(false)
 	c.adopted = false
 	for ctx.Err() == nil {
 		keys := c.backlog.Take(ctx)
@@ -94,8 +110,14 @@ func (c *Controller) Run(ctx context.Context) {
 				c.backlog.Done(key, nil)
 			}
 		}
+		mustPrune := slices.Contains(keys, pruning)
+		if mustPrune && !c.adopted && c.config.State().Tenant() {
+			// What has no Service does not count towards the limit, so it goes before anything is made.
+			c.backlog.Done(pruning, c.prune(ctx))
+			mustPrune = false
+		}
 		c.balance(ctx, batch)
-		if slices.Contains(keys, pruning) {
+		if mustPrune {
 			c.backlog.Done(pruning, c.prune(ctx))
 		}
 	}

@@ -2,6 +2,8 @@ package services
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -45,6 +47,8 @@ type rig struct {
 
 	mu    sync.Mutex
 	calls []string
+	// lent has the Nodes that were machines in the last Balance.
+	lent []string
 }
 
 func newRig(t *testing.T) *rig {
@@ -70,11 +74,21 @@ func (r *rig) start() *rig {
 	return r
 }
 
-func (r *rig) allow(services int32) {
-	r.config.SetDocument(cloudconfig.Document{Cluster: cloud.Cluster{Allowance: &v1alpha1.CloudAllowance{MaxServices: &services}}})
+func (r *rig) allow(services int32, machines ...string) {
+	document := cloudconfig.Document{Cluster: cloud.Cluster{Allowance: &v1alpha1.CloudAllowance{MaxServices: &services}}}
+	for _, name := range machines {
+		document.Machines = append(document.Machines, cloud.Machine{Name: name, ProviderID: "i-" + name})
+	}
+	r.config.SetDocument(document)
 }
 
-func (r *rig) Balance(ctx context.Context, services []cloud.Service, _ []cloud.Node, report func(types.UID, cloud.Outcome)) {
+func (r *rig) Balance(ctx context.Context, services []cloud.Service, nodes []cloud.Node, report func(types.UID, cloud.Outcome)) {
+	r.lent = nil
+	for _, node := range nodes {
+		if node.ProviderID != "" {
+			r.lent = append(r.lent, node.Name)
+		}
+	}
 	var names []string
 	for _, service := range services {
 		names = append(names, map[bool]string{true: "-"}[service.Remove]+service.Name)
@@ -87,6 +101,8 @@ func (r *rig) Balance(ctx context.Context, services []cloud.Service, _ []cloud.N
 			outcome = cloud.Outcome{Changed: true}
 		case script == "refuses":
 			outcome = cloud.Outcome{Err: cloud.Refuse("bad annotation")}
+		case script == "fails":
+			outcome = cloud.Outcome{Err: errors.New("no reply")}
 		case script == "warns":
 			outcome.Warnings = []cloud.Warning{{Reason: cloud.ReasonNoBackends, Message: "no backends"}}
 		case script == "dawdles" && len(service.Status.LoadBalancer.Ingress) == 0:
@@ -97,6 +113,19 @@ func (r *rig) Balance(ctx context.Context, services []cloud.Service, _ []cloud.N
 			continue
 		}
 		report(service.UID, outcome)
+	}
+}
+
+func (r *rig) Forget() {}
+
+// Evict takes a second for each machine, and notes only a call that has ended well.
+func (r *rig) Evict(ctx context.Context, machines []cloud.Machine) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(time.Duration(len(machines)) * time.Second):
+		r.note(fmt.Sprint("evict all but ", len(machines)))
+		return nil
 	}
 }
 

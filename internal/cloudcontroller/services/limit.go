@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 
@@ -16,11 +17,11 @@ import (
 	"github.com/kubenest-io/kubenest/pkg/cloud"
 )
 
-const defaultMaxServices = 20
+const defaultMaxServices, unlimited = 20, math.MaxInt
 
 func limitOf(state *live.State) int {
 	if !state.Tenant() {
-		return math.MaxInt
+		return unlimited
 	}
 	return int(ptr.Deref(state.Cluster.Allowance.MaxServices, defaultMaxServices))
 }
@@ -41,7 +42,9 @@ func (c *Controller) adopt(ctx context.Context, state *live.State) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
 	defer cancel()
+	c.turn.Lock()
 	served, err := surveyor.Served(ctx, sets.KeySet(services))
+	c.turn.Unlock()
 	if err != nil {
 		return err
 	}
@@ -76,6 +79,12 @@ func (c *Controller) admit(batch []*record, limit int) []*record {
 	var admitted []*record
 	for _, r := range batch {
 		if !r.admitted && !c.leaving(r) {
+			if c.unlisted != nil && limit != unlimited {
+				// The failure is retried; a place in the queue would be offered to it without a pause.
+				r.waiting = false
+				c.finish(r, fmt.Errorf("cannot count the cluster's load balancers: %w", c.unlisted))
+				continue
+			}
 			older, _ := slices.BinarySearchFunc(ahead, r, byAge)
 			if r.waiting = room <= older; r.waiting {
 				c.finish(r, cloud.Refuse("this cluster may have %d load balancers: delete a Service of type LoadBalancer, or ask an admin to raise maxServices in the CloudAccount", limit))

@@ -18,8 +18,10 @@ func (c *Controller) prune(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
 	defer cancel()
 	keep, err := c.existing(ctx)
-	if err == nil {
+	if c.unlisted = err; err == nil {
+		c.turn.Lock()
 		err = c.config.State().Driver.Prune(ctx, keep)
+		c.turn.Unlock()
 	}
 	if err != nil {
 		klog.ErrorS(err, "Cannot remove the balancers that have no Service")

@@ -50,7 +50,8 @@ func (c *Controller) settleRemoval(ctx context.Context, r *record, outcome cloud
 }
 
 func (c *Controller) settleBalancer(ctx context.Context, r *record, outcome cloud.Outcome) error {
-	r.made = r.made || outcome.Changed || len(outcome.Ingress) > 0
+	// A call that has failed may have taken effect.
+	r.made = r.made || outcome.Changed || len(outcome.Ingress) > 0 || outcome.Err != nil && !refused(outcome.Err)
 	if refused(outcome.Err) && !r.made {
 		// A Service that can have no balancer takes no other's place.
 		r.admitted = false
