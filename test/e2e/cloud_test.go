@@ -238,7 +238,7 @@ func (a *account) asBackend(machine string) string {
 		return sim.InstanceID(machine)
 	}
 	m, _ := theLab.Machine(machine)
-	return `"` + m.Address.String() + `"`
+	return `"ipAddress": "` + m.Address.String() + `"`
 }
 
 // addOutsideBalancer makes a balancer that was always there.
