@@ -22,8 +22,5 @@ metadata:
 spec:
   cloud:
     account: alibaba
-    routes: true
-  network:
-    podCIDRs: [10.128.0.0/16]
   promotePolicies:
     - nodeCount: 2

@@ -26,9 +26,6 @@ metadata:
 spec:
   cloud:
     account: azure
-    routes: true
-  network:
-    podCIDRs: [10.129.0.0/16]
   exposure:
     loadBalancer:
       internal: true

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -16,6 +17,7 @@ import (
 	"github.com/kubenest-io/kubenest/internal/checksum"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/cloud"
+	"github.com/kubenest-io/kubenest/pkg/tenant"
 )
 
 // attemptTimeout bounds one try at a job.
@@ -27,20 +29,36 @@ type Clouds struct {
 	Secrets   client.Reader
 	Namespace string
 	Open      func(cloud.Config) (cloud.Driver, error)
+
+	// lines holds a *line for each cluster's ID.
+	lines sync.Map
 }
 
-// Line carries one cluster's calls to its account, one job after another. Its zero value is ready.
-type Line struct {
+// line carries one cluster's calls to its account, one job after another.
+type line struct {
 	mu sync.Mutex
 	// driver was made from what digest stands for.
 	driver      cloud.Driver
 	digest      string
 	credentials cloud.Credentials
+	// leaving is set once the cluster's things are being removed for good. Nothing may make them again.
+	leaving atomic.Bool
+}
+
+func (c *Clouds) line(id string) *line {
+	found, _ := c.lines.LoadOrStore(id, &line{})
+	return found.(*line)
+}
+
+// Forget frees what is kept for a cluster that has left.
+func (c *Clouds) Forget(cluster tenant.Cloud) {
+	c.lines.Delete(cluster.ID)
+	c.lines.Delete(cluster.APIServerID())
 }
 
 // attempt lets work finish even if ctx ends: a call that is cut off may still take effect, behind the back of the
 // job that comes next.
-func (c Clouds) attempt(ctx context.Context, line *Line, account v1alpha1.CloudAccountSpec, cluster cloud.Cluster, work func(context.Context, cloud.Driver) error) error {
+func (c *Clouds) attempt(ctx context.Context, line *line, account v1alpha1.CloudAccountSpec, cluster cloud.Cluster, work func(context.Context, cloud.Driver) error) error {
 	line.mu.Lock()
 	defer line.mu.Unlock()
 	if err := ctx.Err(); err != nil {

@@ -7,11 +7,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/kubenest-io/kubenest/internal/observe"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/cloud"
+	"github.com/kubenest-io/kubenest/pkg/tenant"
 )
 
 const (
@@ -37,8 +39,8 @@ type Job struct {
 }
 
 // Check keeps asking whether an account can be used.
-func (c Clouds) Check(account v1alpha1.CloudAccountSpec) Job {
-	line := &Line{}
+func (c *Clouds) Check(account v1alpha1.CloudAccountSpec) Job {
+	line := &line{}
 	return Job{digestOf(account.CloudSettings, account.CredentialsSecret), repeat(time.Minute, func(ctx context.Context, _ bool) Result {
 		return Result{Err: c.attempt(ctx, line, account, cloud.Cluster{ID: "kubenest"}, func(ctx context.Context, driver cloud.Driver) error {
 			driver.Forget()
@@ -47,39 +49,67 @@ func (c Clouds) Check(account v1alpha1.CloudAccountSpec) Job {
 	})}
 }
 
-// Balance keeps the balancer of cluster's one Service as it should be.
-func (c Clouds) Balance(line *Line, account v1alpha1.CloudAccountSpec, cluster cloud.Cluster, service *corev1.Service, nodes []cloud.Node) Job {
-	identity := digestOf(account.CloudSettings, account.CredentialsSecret, cluster, cluster.APIServer, service, nodes)
+// Balance keeps the balancer of cluster's one Service as it should be, and once that serves removes any other.
+func (c *Clouds) Balance(account v1alpha1.CloudAccountSpec, cluster cloud.Cluster, service *corev1.Service, nodes []cloud.Node) Job {
+	line, identity := c.line(cluster.ID), digestOf(account.CloudSettings, account.CredentialsSecret, cluster, cluster.APIServer, service, nodes)
 	return Job{identity, repeat(recheck, func(ctx context.Context, again bool) (result Result) {
-		result.Err = c.attempt(ctx, line, account, cluster, func(ctx context.Context, driver cloud.Driver) (err error) {
+		result.Err = c.attempt(ctx, line, account, cluster, func(ctx context.Context, driver cloud.Driver) error {
+			if line.leaving.Load() {
+				return errors.New("the cluster is being deleted")
+			}
 			if again {
 				driver.Forget()
 			}
-			driver.Balance(ctx, []cloud.Service{{Service: service}}, nodes, func(_ types.UID, outcome cloud.Outcome) {
-				result.Ingress, err = outcome.Ingress, outcome.Err
-			})
-			return err
+			var outcome cloud.Outcome
+			driver.Balance(ctx, []cloud.Service{{Service: service}}, nodes, func(_ types.UID, reported cloud.Outcome) { outcome = reported })
+			if result.Ingress = outcome.Ingress; outcome.Err != nil {
+				return outcome.Err
+			}
+			return errors.Join(driver.Prune(ctx, sets.New(service.UID)), asError(outcome.Warnings))
 		})
 		return result
 	})}
 }
 
-// Empty removes all that was made for clusters, and their routes if they have PodCIDRs.
-func (c Clouds) Empty(line *Line, account v1alpha1.CloudAccountSpec, clusters ...cloud.Cluster) Job {
-	return Job{digestOf(account.CloudSettings, account.CredentialsSecret, clusters), repeat(0, func(ctx context.Context, _ bool) (result Result) {
-		for _, cluster := range clusters {
-			result.Err = errors.Join(result.Err, c.attempt(ctx, line, account, cluster, func(ctx context.Context, driver cloud.Driver) error {
-				driver.Forget()
-				err := driver.Prune(ctx, nil)
-				if len(cluster.PodCIDRs) > 0 {
-					_, routesErr := driver.Route(ctx, nil)
-					err = errors.Join(err, routesErr)
-				}
-				return err
-			}))
-		}
-		return result
+// asError makes warnings count. An API server's balancer that leads nowhere, or not as was asked, is not well.
+func asError(warnings []cloud.Warning) error {
+	if len(warnings) == 0 {
+		return nil
+	}
+	return cloud.Refuse("%s", warnings[0].Message)
+}
+
+// Unbalance removes cluster's balancers.
+func (c *Clouds) Unbalance(account v1alpha1.CloudAccountSpec, cluster cloud.Cluster) Job {
+	line := c.line(cluster.ID)
+	return Job{digestOf(account.CloudSettings, account.CredentialsSecret, cluster), repeat(0, func(ctx context.Context, _ bool) Result {
+		return Result{Err: c.empty(ctx, line, account, cluster)}
 	})}
+}
+
+// Leave removes all that was made for a tenant, for good.
+func (c *Clouds) Leave(account v1alpha1.CloudAccountSpec, of tenant.Cloud) Job {
+	// Marks in the cloud tell what is the tenant's. What it is allowed by now has no say.
+	none := &v1alpha1.CloudAllowance{}
+	services, apiServer := c.line(of.ID), c.line(of.APIServerID())
+	apiServer.leaving.Store(true)
+	return Job{digestOf(account.CloudSettings, account.CredentialsSecret), repeat(0, func(ctx context.Context, _ bool) Result {
+		return Result{Err: errors.Join(
+			c.empty(ctx, services, account, cloud.Cluster{ID: of.ID, PodCIDRs: of.Routed, Allowance: none}),
+			c.empty(ctx, apiServer, account, cloud.Cluster{ID: of.APIServerID(), Allowance: none}))}
+	})}
+}
+
+func (c *Clouds) empty(ctx context.Context, line *line, account v1alpha1.CloudAccountSpec, cluster cloud.Cluster) error {
+	return c.attempt(ctx, line, account, cluster, func(ctx context.Context, driver cloud.Driver) error {
+		driver.Forget()
+		err := driver.Prune(ctx, nil)
+		if len(cluster.PodCIDRs) > 0 {
+			_, routesErr := driver.Route(ctx, nil)
+			err = errors.Join(err, routesErr)
+		}
+		return err
+	})
 }
 
 // repeat tries until it succeeds, and then again at each interval unless that is zero.

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -49,6 +50,14 @@ func OfFamily(addresses []netip.Addr, like netip.Addr) (netip.Addr, bool) {
 
 // Ready tells whether node's kubelet is healthy.
 func Ready(node *corev1.Node) bool { return condition.NodeReady(node).Status == corev1.ConditionTrue }
+
+// PodPatience is how long past its grace period a pod is waited for.
+const PodPatience = 15 * time.Second
+
+// MayStillRun gives up on a pod in the end: one on a node that is down stays for as long as the Node does.
+func MayStillRun(pod *corev1.Pod) bool {
+	return pod.DeletionTimestamp == nil || time.Since(pod.DeletionTimestamp.Time) < PodPatience
+}
 
 // Changed passes over heartbeats and the other updates of a Node that no decision depends on.
 func Changed() predicate.Predicate {

@@ -115,6 +115,18 @@ func (s *Set[T]) Stop(key types.NamespacedName) {
 	}
 }
 
+// StopNamed ends the observations of the keys with this name, in any namespace.
+func (s *Set[T]) StopNamed(name string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for key, current := range s.observers {
+		if key.Name == name {
+			current.stop()
+			delete(s.observers, key)
+		}
+	}
+}
+
 func (s *Set[T]) run(ctx context.Context, key types.NamespacedName, o *observer[T], session Session[T]) {
 	publish := func(value T, err error) {
 		s.mu.Lock()

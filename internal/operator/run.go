@@ -73,7 +73,7 @@ func Run(ctx context.Context, host *rest.Config, process Process, settings confi
 	if err != nil {
 		return err
 	}
-	accounts := cloudjob.Clouds{Secrets: mgr.GetAPIReader(), Namespace: process.Namespace, Open: clouds.Open}
+	accounts := &cloudjob.Clouds{Secrets: mgr.GetAPIReader(), Namespace: process.Namespace, Open: clouds.Open}
 	if err := errors.Join(
 		virtualcluster.Setup(ctx, mgr, tenants, virtualcluster.Options{
 			Plugins:   installer,

@@ -6,6 +6,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubenest-io/kubenest/internal/apitest"
@@ -43,6 +44,12 @@ func TestUninstall(t *testing.T) {
 		h.delete(t, tenant)
 		kosmosctl(t, "uninstall").exits(1, "machines are still away")
 		h.delete(t, lent, held, away)
+		account := &v1alpha1.CloudAccount{ObjectMeta: metav1.ObjectMeta{Name: "prod", Finalizers: []string{v1alpha1.Finalizer}}}
+		account.Spec.CredentialsSecret, account.Spec.Alibaba = "keys", &v1alpha1.AlibabaAccount{Region: "r", VPCID: "vpc-a", VSwitchID: "vsw-a"}
+		h.create(t, account)
+		kosmosctl(t, "uninstall").exits(1, "CloudAccount prod still holds things of deleted clusters")
+		account.Finalizers = nil
+		must(t, h.Update(t.Context(), account))
 		kosmosctl(t, "uninstall -n default").exits(1, "Pass -n kosmos-system")
 	})
 

@@ -9,7 +9,6 @@ import (
 	coreac "k8s.io/client-go/applyconfigurations/core/v1"
 
 	"github.com/kubenest-io/kubenest/internal/checksum"
-	"github.com/kubenest-io/kubenest/internal/cloudconfig"
 	"github.com/kubenest-io/kubenest/internal/podspec"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/pki"
@@ -25,14 +24,12 @@ const (
 type CloudController struct {
 	// Namespace is the operator's. In the tenant's, whoever may read Secrets or run pods would have the credentials.
 	Namespace, Image, CredentialsSecret string
-	// Config is a cloudconfig.Document.
-	Config []byte
 }
 
-// CloudControllerObjects returns the cloud controller with its configuration and its kubeconfig. It follows the
-// configuration and the credentials while it runs.
-func (p Plane) CloudControllerObjects(c CloudController) (*coreac.ConfigMapApplyConfiguration, *coreac.SecretApplyConfiguration, *appsac.DeploymentApplyConfiguration) {
-	name, kubeconfig := p.Cloud.ID+"-"+string(tenant.PartCloudController), p.Credentials.Control[pki.CloudController.Kubeconfig()]
+// CloudControllerObjects returns the cloud controller and its kubeconfig. While it runs, it follows the credentials
+// and the ConfigMap of its own name.
+func (p Plane) CloudControllerObjects(c CloudController) (*coreac.SecretApplyConfiguration, *appsac.DeploymentApplyConfiguration) {
+	name, kubeconfig := p.Cloud.Controller(), p.Credentials.Control[pki.CloudController.Kubeconfig()]
 	container := podspec.Container(string(tenant.PartCloudController), c.Image, "/"+cloudControllerProgram).
 		WithArgs(podspec.Flags{
 			"kubeconfig":       "/etc/tenant/" + v1alpha1.KubeconfigKey,
@@ -53,8 +50,7 @@ func (p Plane) CloudControllerObjects(c CloudController) (*coreac.ConfigMapApply
 
 	labels := map[string]string{v1alpha1.LabelComponent: string(tenant.PartCloudController)}
 	maps.Copy(labels, p.LabelsAbroad())
-	return coreac.ConfigMap(name, c.Namespace).WithData(map[string]string{cloudconfig.Key: string(c.Config)}),
-		coreac.Secret(name, c.Namespace).WithData(pki.Files{v1alpha1.KubeconfigKey: kubeconfig}),
+	return coreac.Secret(name, c.Namespace).WithData(pki.Files{v1alpha1.KubeconfigKey: kubeconfig}),
 		appsac.Deployment(name, c.Namespace).WithLabels(labels).WithSpec(appsac.DeploymentSpec().
 			WithReplicas(1).WithRevisionHistoryLimit(2).WithSelector(podspec.Selector(labels)).
 			WithTemplate(podspec.Template(labels, checksum.Of(kubeconfig), pod)))

@@ -26,10 +26,9 @@ func TestCloudControllerIsOutOfTheTenantsReach(t *testing.T) {
 	if plane.Credentials, err = roots.Ensure(plane.Tenant, plane.Access, nil, nil, time.Now()); err != nil {
 		t.Fatal(err)
 	}
-	settings := controlplane.CloudController{Namespace: "operator", Image: "image", CredentialsSecret: "keys", Config: []byte("one")}
-	config, secret, deployment := plane.CloudControllerObjects(settings)
+	secret, deployment := plane.CloudControllerObjects(controlplane.CloudController{Namespace: "operator", Image: "image", CredentialsSecret: "keys"})
 
-	for _, namespace := range []string{*config.Namespace, *secret.Namespace, *deployment.Namespace} {
+	for _, namespace := range []string{*secret.Namespace, *deployment.Namespace} {
 		if namespace != "operator" {
 			t.Errorf("an object is in the namespace %s", namespace)
 		}
@@ -41,13 +40,5 @@ func TestCloudControllerIsOutOfTheTenantsReach(t *testing.T) {
 	kubeconfig, err := clientcmd.RESTConfigFromKubeConfig(secret.Data[v1alpha1.KubeconfigKey])
 	if err != nil || kubeconfig.Host != plane.Access.InternalURL() {
 		t.Errorf("it reaches the tenant by %+v (%v), want %s and not the balancer", kubeconfig, err, plane.Access.InternalURL())
-	}
-
-	settings.Config = []byte("two")
-	_, _, changed := plane.CloudControllerObjects(settings)
-	for key, value := range changed.Spec.Template.Annotations {
-		if template.Annotations[key] != value {
-			t.Errorf("a new configuration changes %s, and so restarts the controller", key)
-		}
 	}
 }

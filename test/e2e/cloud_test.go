@@ -74,13 +74,13 @@ func TestLongCloudTenantOnDayTwo(t *testing.T) {
 
 func tellDayTwoInCloud(t *testing.T, a *account) {
 	s := newSpace(t, "day-two-"+a.name)
-	routed := "cloud: {account: " + a.name + ", routes: true}, network: {podCIDRs: [10.128.0.0/16]}"
+	inCloud := "cloud: {account: " + a.name + "}"
 	var c cluster
 	var address string
 
 	step(t, "a cluster waits until the account admits it", func(t *testing.T) {
 		a.allow(t, s, "clusters: [other]")
-		s.apply(t, "t", routed+", promotePolicies: [{nodeCount: 2}]")
+		s.apply(t, "t", inCloud+", promotePolicies: [{nodeCount: 2}]")
 		wantIn(t, s.reaches(t, "t", v1alpha1.ConditionStalled, "CloudNotAllowed"), "spec.allow")
 		if pods := s.podsOf(t, "t"); len(pods) > 0 || len(a.Journal().Writes()) > 0 {
 			t.Errorf("it has %d pods, and the cloud got %v", len(pods), a.Journal().Writes())
@@ -89,7 +89,7 @@ func tellDayTwoInCloud(t *testing.T, a *account) {
 		wantIn(t, s.reaches(t, "t", v1alpha1.ConditionExposureReady, "LoadBalancerRefused"), "spec.exposure.loadBalancer.internal")
 		s.patch(t, "t", "exposure: {loadBalancer: {internal: true}}")
 		c = s.through(t, "t", a.ranges.Private)
-		s.apply(t, "twin", routed)
+		s.apply(t, "twin", inCloud+", network: {podCIDRs: [10.128.0.0/20]}")
 		s.reaches(t, "twin", v1alpha1.ConditionStalled, "PodRangeTaken")
 		s.kubectl(t, "delete", "vc", "twin")
 	})
@@ -152,29 +152,48 @@ func tellDayTwoInCloud(t *testing.T, a *account) {
 		a.wantMention(t, a.asBackend("n3"), false)
 		wantHello(t, address, "web")
 	})
+	step(t, "a pause does not keep what the admin takes away", func(t *testing.T) {
+		s.patch(t, "t", "paused: true")
+		s.reaches(t, "t", v1alpha1.ConditionStalled, "Paused")
+		a.allow(t, s, "clusters: [other]")
+		eventually(t, "the controller ends", func() error { return expect(len(s.cloudControllers(t, "t")) == 0, "it runs") })
+		wantHello(t, address, "web")
+		a.allow(t, s, "podCIDRs: [10.128.0.0/12]")
+		s.patch(t, "t", "paused: false")
+	})
+	step(t, "the API server moves to a public balancer", func(t *testing.T) {
+		private := s.get(t, "t").Status.LoadBalancerAddresses[0]
+		s.patch(t, "t", "exposure: null")
+		c = s.through(t, "t", a.ranges.Public)
+		c.wantN2At(t, strings.TrimPrefix(c.config.Host, "https://"))
+		a.wantMention(t, private, false)
+	})
 	step(t, "another exposure ends the API server's balancer, and no other", func(t *testing.T) {
 		mark := tenant.CloudOf(s.get(t, "t")).APIServerID()
 		a.wantMention(t, mark, true)
-		s.patch(t, "t", "exposure: null, kubeInKubeConfig: {apiServerServiceType: nodePort}")
+		s.patch(t, "t", "kubeInKubeConfig: {apiServerServiceType: nodePort}")
 		c = s.ready(t, "t")
 		a.wantMention(t, mark, false)
 		c.fetch(t, "web", "http://"+address, "web")
 	})
-	step(t, "a deletion returns the machine while the cloud is down, and outlasts the operator", func(t *testing.T) {
+	step(t, "a deletion outlasts a cloud that is down, the operator, and an impatient person", func(t *testing.T) {
 		a.Faults().Add(cloudsim.Fault{Kind: cloudsim.Fail})
 		defer a.Faults().Clear()
 		host.kubectl(t, "delete", "cloudaccount", a.name, "--wait=false")
 		s.kubectl(t, "delete", "vc", "t", "--wait=false")
 		eventually(t, "the cluster says what holds it", func() error {
 			reason := s.get(t, "t").Status.Reason
-			return expect(strings.Contains(reason, v1alpha1.AnnotationAbandonCloud), "it says %q", reason)
+			return expect(strings.Contains(reason, "Cannot remove its load balancers"), "it says %q", reason)
 		})
 		wantHome(t, "n2")
+		s.kubectl(t, "patch", "vc", "t", "--type=merge", "-p", "metadata: {finalizers: null}")
+		// That leaves etcd's claim behind as well.
+		s.kubectl(t, "delete", "persistentvolumeclaims", "--all")
 		operatorKiller(t)()
+		wantIn(t, host.kubectl(t, "get", "cloudaccount", a.name, "-o", "jsonpath={.status.marks}"), `"state":"Leaving"`, `"name":"t"`)
 		a.Faults().Clear()
-		s.wantGone(t, "t")
-		a.wantUntouched(t)
 		host.await(t, "delete", "cloudaccount/"+a.name)
+		a.wantUntouched(t)
 	})
 }
 

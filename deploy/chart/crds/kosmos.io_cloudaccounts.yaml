@@ -258,7 +258,7 @@ spec:
                       x-kubernetes-list-type: set
                     podCIDRs:
                       description: |-
-                        podCIDRs must contain the pod ranges of a cluster that wants routes. On Alibaba Cloud they also admit, as
+                        podCIDRs give clusters routes, each to a part of its own of these ranges. On Alibaba Cloud they also admit, as
                         backends, pods whose network interface is on none of the cluster's machines.
                       items:
                         description: CIDR is an address range.
@@ -410,6 +410,9 @@ spec:
                     required:
                     - name
                     type: object
+                    x-kubernetes-validations:
+                    - message: is immutable
+                      rule: self == oldSelf
                   subnet:
                     description: subnet is where internal balancers are put.
                     maxLength: 90
@@ -461,6 +464,9 @@ spec:
                     required:
                     - name
                     type: object
+                    x-kubernetes-validations:
+                    - message: is immutable
+                      rule: self == oldSelf
                 required:
                 - location
                 - resourceGroup
@@ -469,6 +475,11 @@ spec:
                 - subscriptionID
                 - virtualNetwork
                 type: object
+                x-kubernetes-validations:
+                - fieldPath: .routeTable
+                  message: is immutable once it is set
+                  rule: '!has(oldSelf.routeTable) || (has(self.routeTable) && self.routeTable
+                    == oldSelf.routeTable)'
               caBundle:
                 description: caBundle holds, in PEM, the certificates that the cloud's
                   endpoints are verified with, in place of the public ones.
@@ -511,8 +522,7 @@ spec:
             description: status tells whether the account can be used.
             properties:
               clusters:
-                description: clusters counts the VirtualClusters that use the account.
-                  It cannot be deleted until there are none.
+                description: 'clusters is for display: how many marks there are.'
                 format: int32
                 type: integer
               conditions:
@@ -575,6 +585,48 @@ spec:
                 type: array
                 x-kubernetes-list-map-keys:
                 - type
+                x-kubernetes-list-type: map
+              marks:
+                description: marks has each cluster that may have something in the
+                  account, which cannot be deleted until there are none.
+                items:
+                  description: CloudMark is a cluster's presence in an account. It
+                    outlasts the cluster until all that carries it is removed.
+                  properties:
+                    mark:
+                      description: mark is in the names and tags of what is made for
+                        the cluster. Its API server's balancer has -api added.
+                      type: string
+                    message:
+                      description: message says what a mark that is Leaving waits
+                        for.
+                      type: string
+                    name:
+                      description: name is the VirtualCluster's name.
+                      type: string
+                    namespace:
+                      description: namespace is the VirtualCluster's namespace.
+                      type: string
+                    podCIDRs:
+                      description: podCIDRs are the ranges that the cluster may have
+                        routes to.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    state:
+                      description: state is InUse, and after the cluster's deletion
+                        Leaving and then Removed.
+                      type: string
+                  required:
+                  - mark
+                  - name
+                  - namespace
+                  - state
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - mark
                 x-kubernetes-list-type: map
               observedGeneration:
                 description: observedGeneration is the metadata.generation that this

@@ -90,8 +90,8 @@ spec:
                 type: object
               cloud:
                 description: |-
-                  cloud gives the API server and the cluster's Services load balancers in a cloud account. It can be set only when
-                  the cluster is created.
+                  cloud gives the API server and the cluster's Services load balancers in a cloud account. It cannot change once
+                  the cluster has started.
                 properties:
                   account:
                     description: |-
@@ -101,13 +101,11 @@ spec:
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                     type: string
-                    x-kubernetes-validations:
-                    - message: is immutable
-                      rule: self == oldSelf
                   routes:
                     description: |-
-                      routes puts the routes between the machines' pods into the cloud's route table, and not on the machines.
-                      network.podCIDRs must then be allowed by the account, and overlap those of no other cluster that has routes there.
+                      routes puts the routes between the machines' pods into the cloud's route table, and not on the machines. By
+                      default it is true if network.podNetwork is routed and the account allows the cluster any podCIDRs. The cluster
+                      then gets a free part of those, unless network.podCIDRs names one.
                     type: boolean
                 required:
                 - account
@@ -1768,12 +1766,6 @@ spec:
                 with spec.cloud
               rule: '!has(self.cloud) || self.?kubeInKubeConfig.externalPort.orValue(0)
                 == 0 || self.?kubeInKubeConfig.apiServerServiceType.hasValue()'
-            - fieldPath: .cloud
-              message: can be set only when the cluster is created, and not removed
-              rule: has(self.cloud) == has(oldSelf.cloud)
-            - fieldPath: .cloud.routes
-              message: is immutable
-              rule: self.?cloud.routes.orValue(false) == oldSelf.?cloud.routes.orValue(false)
             - fieldPath: .exposure.loadBalancer
               message: internal and existing need spec.cloud and no class; a controller
                 of the host is told such things by annotations
@@ -1950,6 +1942,27 @@ spec:
                     x-kubernetes-validations:
                     - message: must be a duration of at least 10m
                       rule: duration(self) >= duration('10m')
+                  cloud:
+                    description: cloud is the account in use, if there is one, and
+                      whether it has the cluster's routes.
+                    properties:
+                      account:
+                        description: |-
+                          account names the CloudAccount, which must allow this cluster. The cluster's Services of type LoadBalancer then
+                          get balancers there, and so does its API server, unless kubeInKubeConfig.apiServerServiceType or
+                          exposure.loadBalancer.class says otherwise.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                      routes:
+                        description: |-
+                          routes puts the routes between the machines' pods into the cloud's route table, and not on the machines. By
+                          default it is true if network.podNetwork is routed and the account allows the cluster any podCIDRs. The cluster
+                          then gets a free part of those, unless network.podCIDRs names one.
+                        type: boolean
+                    required:
+                    - account
+                    type: object
                   etcdReplicas:
                     description: etcdReplicas is the number of etcd members.
                     format: int32
@@ -2326,6 +2339,15 @@ spec:
           message: is immutable; to grow a volume, edit its PersistentVolumeClaim
           rule: '!self.?status.pinned.hasValue() || !self.spec.?kubeInKubeConfig.etcdUnitSize.hasValue()
             || self.spec.kubeInKubeConfig.etcdUnitSize == self.status.pinned.etcdSize'
+        - fieldPath: .spec.cloud
+          message: the account cannot be added, changed or removed once the cluster
+            has started
+          rule: '!self.?status.pinned.hasValue() || (has(self.spec.cloud) ? has(self.status.pinned.cloud)
+            && self.spec.cloud.account == self.status.pinned.cloud.account : !has(self.status.pinned.cloud))'
+        - fieldPath: .spec.cloud.routes
+          message: is immutable; status.pinned has the value in use
+          rule: '!self.?status.pinned.hasValue() || !self.spec.?cloud.routes.hasValue()
+            || self.spec.cloud.routes == self.status.pinned.?cloud.routes.orValue(false)'
     served: true
     storage: true
     subresources:

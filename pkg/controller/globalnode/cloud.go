@@ -57,7 +57,7 @@ func readyInCloud(guest borrower, node *corev1.Node) error {
 	routed := func(c corev1.NodeCondition) bool {
 		return c.Type == corev1.NodeNetworkUnavailable && c.Status == corev1.ConditionFalse
 	}
-	if guest.Cloud.Routes && !slices.ContainsFunc(node.Status.Conditions, routed) {
+	if guest.Cloud.Routes() && !slices.ContainsFunc(node.Status.Conditions, routed) {
 		return condition.Waiting("WaitingForCloud", "Waiting for the route to its pods in CloudAccount %s; if that lasts, see its Node's events in the cluster", guest.Cloud.Account)
 	}
 	return nil

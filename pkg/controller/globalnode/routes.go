@@ -15,7 +15,7 @@ import (
 )
 
 func (p *pass) ensureRoutes(ctx context.Context, guest borrower, own *corev1.Node) error {
-	if !guest.Network.Routed || guest.Cloud.Routes {
+	if !guest.Network.Routed || guest.Cloud.Routes() {
 		return nil
 	}
 	var nodes corev1.NodeList

@@ -27,19 +27,20 @@ import (
 // balanceInCloud makes or removes the API server's balancer in the tenant's account, and puts its address in the
 // status of service, where a controller of the host would.
 func (p *pass) balanceInCloud(ctx context.Context, service *corev1.Service, entries []string, formerMode bool) error {
-	if !p.plane.Cloud.Used() {
+	if !p.grant.Used() {
 		return nil
 	}
 	account, wanted := p.grant.account.Spec, p.plane.BalancedInCloud()
-	cluster := cloud.Cluster{ID: p.plane.Cloud.APIServerID(), Allowance: p.grant.allowance}
+	cluster := cloud.Cluster{ID: p.grant.APIServerID(), Allowance: p.grant.allowance}
 	// In a former mode the spec lacks the balancer's settings, and between two classes the Service is no load balancer.
-	if formerMode || p.grant.refusal != nil || wanted && service.Spec.Type != corev1.ServiceTypeLoadBalancer {
+	if formerMode || p.grant.refusal != nil || !p.grant.recorded() || wanted && service.Spec.Type != corev1.ServiceTypeLoadBalancer {
 		p.cloudJobs.Stop(p.key)
+		p.balancerComing = wanted && p.grant.refusal == nil && !p.grant.recorded()
 		return nil
 	}
 	if !wanted {
 		// Nothing records that there was one, so each run of the operator looks once.
-		if _, err := p.runCloudJob(p.Clouds.Empty(p.cloudLine(p.key), account, cluster)); !errors.Is(err, observe.ErrPending) {
+		if _, err := p.runCloudJob(p.Clouds.Unbalance(account, cluster)); !errors.Is(err, observe.ErrPending) {
 			p.makeDo(balancerObstacle(err))
 		}
 		return nil
@@ -50,7 +51,7 @@ func (p *pass) balanceInCloud(ctx context.Context, service *corev1.Service, entr
 		return err
 	}
 	cluster.APIServer = &cloud.APIServer{Internal: p.plane.LoadBalancer.Internal, Existing: p.plane.LoadBalancer.Existing}
-	ingress, err := p.runCloudJob(p.Clouds.Balance(p.cloudLine(p.key), account, cluster, p.forCloud(service), nodes))
+	ingress, err := p.runCloudJob(p.Clouds.Balance(account, cluster, p.forCloud(service), nodes))
 	p.makeDo(balancerObstacle(err))
 	p.balancerComing = errors.Is(err, observe.ErrPending) && len(service.Status.LoadBalancer.Ingress) == 0
 	if len(ingress) == 0 || equality.Semantic.DeepEqual(ingress, service.Status.LoadBalancer.Ingress) {
@@ -66,11 +67,6 @@ func (p *pass) runCloudJob(job cloudjob.Job) ([]corev1.LoadBalancerIngress, erro
 	return result.Ingress, cmp.Or(err, result.Err)
 }
 
-func (r *reconciler) cloudLine(key client.ObjectKey) *cloudjob.Line {
-	line, _ := r.cloudLines.LoadOrStore(key, &cloudjob.Line{})
-	return line.(*cloudjob.Line)
-}
-
 func balancerObstacle(err error) error {
 	if err == nil || errors.Is(err, observe.ErrPending) {
 		return err
@@ -81,17 +77,26 @@ func balancerObstacle(err error) error {
 	return condition.Waiting("LoadBalancerFailed", "The API server's load balancer: %v", err)
 }
 
-// forCloud returns what the balancer is made from. It has the VirtualCluster's UID, so that the balancer outlasts a
-// Service that is deleted by mistake, and no status, so that a balancer that is lost is made again.
+// forCloud returns what the balancer is made from. Its identity is the VirtualCluster's, so that the balancer outlasts
+// a Service that is deleted by mistake, and it has no status, so that a balancer that is lost is made again.
 func (p *pass) forCloud(service *corev1.Service) *corev1.Service {
+	uid := p.cluster.UID
+	if balancer := p.plane.LoadBalancer; balancer.Internal && balancer.Existing == "" {
+		// A balancer cannot change between public and internal on every cloud, so the two are different ones.
+		uid += "-internal"
+	}
+	// Whoever edits the Service must not get further ports opened.
+	ports := slices.DeleteFunc(slices.Clone(service.Spec.Ports), func(port corev1.ServicePort) bool {
+		return port.Protocol != corev1.ProtocolTCP || port.Port != tenant.ServicePort && port.Port != tenant.ServiceTunnelPort
+	})
 	family := corev1.IPv4Protocol
 	if p.plane.Network.APIServerIP().Is6() {
 		family = corev1.IPv6Protocol
 	}
 	return &corev1.Service{
-		ObjectMeta: metav1.ObjectMeta{Namespace: service.Namespace, Name: service.Name, UID: p.cluster.UID, Annotations: maps.Clone(p.plane.LoadBalancer.Annotations)},
+		ObjectMeta: metav1.ObjectMeta{Namespace: service.Namespace, Name: service.Name, UID: uid, Annotations: maps.Clone(p.plane.LoadBalancer.Annotations)},
 		Spec: corev1.ServiceSpec{
-			Type: corev1.ServiceTypeLoadBalancer, Ports: slices.Clone(service.Spec.Ports), IPFamilies: []corev1.IPFamily{family},
+			Type: corev1.ServiceTypeLoadBalancer, Ports: ports, IPFamilies: []corev1.IPFamily{family},
 			ExternalTrafficPolicy: corev1.ServiceExternalTrafficPolicyCluster, LoadBalancerSourceRanges: p.plane.LoadBalancer.SourceRanges,
 		},
 	}

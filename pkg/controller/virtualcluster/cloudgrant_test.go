@@ -1,44 +1,64 @@
 package virtualcluster
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/yaml"
 
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/tenant/tenanttest"
 )
 
-func TestTheFirstMatchingGrantCounts(t *testing.T) {
-	const routed = "cloud: {account: a, routes: true}, network: {podCIDRs: [10.128.0.0/16]}"
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "team", Labels: map[string]string{"tier": "gold"}}}
-	for _, c := range []struct {
-		account, cluster, refusal string
-		services                  int32
-	}{
-		{account: "allow: []", refusal: "does not allow this cluster"},
-		{account: "allow: [{namespaces: [other], maxServices: 1}, {namespaces: [team], maxServices: 2}, {namespaceSelector: {}, maxServices: 3}]", services: 2},
-		{account: "allow: [{namespaces: [team], clusters: [other], maxServices: 1}, {namespaceSelector: {matchLabels: {tier: gold}}, clusters: [web], maxServices: 2}]", services: 2},
-		{account: "allow: [{namespaceSelector: {matchLabels: {tier: lead}}}]", refusal: "does not allow this cluster"},
-		{account: "allow: [{namespaceSelector: {matchExpressions: [{key: a, operator: Is}]}}, {namespaces: [team]}]", refusal: "invalid allow[0].namespaceSelector"},
-		{account: "allow: [{namespaces: [team], maxServices: 1, podCIDRs: [10.128.0.0/12]}]", cluster: routed, services: 1},
-		{account: "allow: [{namespaces: [team], podCIDRs: [10.128.0.0/17]}]", cluster: routed, refusal: "not to 10.128.0.0/16"},
-		{account: "allow: [{namespaces: [team]}]", cluster: routed, refusal: "not to 10.128.0.0/16"},
-		{account: "azure: {}, allow: [{namespaces: [team], podCIDRs: [10.0.0.0/8]}]", cluster: routed, refusal: "no azure.routeTable"},
+func TestANewClusterIsAdmittedAndGetsItsRanges(t *testing.T) {
+	scheme := runtime.NewScheme()
+	must(t, corev1.AddToScheme(scheme))
+	must(t, v1alpha1.AddToScheme(scheme))
+	account := func(name, text string) *v1alpha1.CloudAccount {
+		account := &v1alpha1.CloudAccount{ObjectMeta: metav1.ObjectMeta{Name: name}}
+		must(t, yaml.UnmarshalStrict([]byte("{"+text+"}"), account))
+		return account
+	}
+	neighbour := tenanttest.Cluster(t, "neighbour", "cloud: {account: same-vpc}, network: {podCIDRs: [10.129.0.0/16]}")
+	neighbour.Status.Pinned.Cloud.Routes = new(true)
+	const ours, routable = "alibaba: {vpcID: vpc-a}, ", "allow: [{namespaces: [team], podCIDRs: [10.128.0.0/12]}]"
+
+	for _, c := range []struct{ account, cluster, want string }{
+		{ours, "", "does not allow this cluster"},
+		{ours + "allow: [{namespaceSelector: {matchLabels: {tier: lead}}}]", "", "does not allow this cluster"},
+		{ours + "allow: [{namespaceSelector: {matchExpressions: [{key: a, operator: Is}]}}, {namespaces: [team]}]", "", "invalid allow[0].namespaceSelector"},
+		{ours + "allow: [{namespaces: [team]}, {namespaceSelector: {}, podCIDRs: [10.0.0.0/8]}]", "", "routes false to [10.236.0.0/16]"},
+		{ours + "allow: [{namespaces: [team], clusters: [other]}, {namespaceSelector: {matchLabels: {tier: gold}}, clusters: [web], podCIDRs: [172.16.0.0/12]}]", "", "routes true to [172.16.0.0/16]"},
+		{ours + routable, "", "routes true to [10.130.0.0/16]"},
+		{"alibaba: {vpcID: vpc-b}, " + routable, "", "routes true to [10.128.0.0/16]"},
+		{ours + routable, "network: {podNetwork: none}", "routes false to [10.236.0.0/16]"},
+		{ours + routable, "network: {podCIDRs: [10.140.0.0/20]}", "routes true to [10.140.0.0/20]"},
+		{ours + routable, "network: {podCIDRs: [10.128.4.0/22]}", "10.128.4.0/22 overlaps the range of another cluster"},
+		{ours + routable, "network: {podCIDRs: [10.1.0.0/16]}", "not to its pod range 10.1.0.0/16"},
+		{ours + "allow: [{namespaces: [team], podCIDRs: [10.128.0.0/15]}]", "", "no free pod range"},
+		{"azure: {}, " + routable, "", "no azure.routeTable"},
 	} {
-		var account v1alpha1.CloudAccount
-		must(t, yaml.UnmarshalStrict([]byte("{"+c.account+"}"), &account.Spec))
-		allowance, err := allowanceFor(&account, namespace, tenanttest.New(t, "web", c.cluster))
-		switch {
-		case c.refusal != "":
-			if err == nil || !strings.Contains(err.Error(), c.refusal) {
-				t.Errorf("%s: got %v, want a refusal with %q", c.account, err, c.refusal)
-			}
-		case err != nil || *allowance.MaxServices != c.services:
-			t.Errorf("%s: got %+v and %v, want the entry with %d Services", c.account, allowance, err, c.services)
+		host := fake.NewClientBuilder().WithScheme(scheme).WithObjects(
+			&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: tenanttest.Namespace, Labels: map[string]string{"tier": "gold"}}}, neighbour.DeepCopy(),
+			account("same-vpc", "spec: {"+ours+"}, status: {marks: [{mark: deleted, podCIDRs: [10.128.0.0/16]}]}"), account("a", "spec: {"+c.account+"}")).Build()
+		cluster := tenanttest.Cluster(t, "web", "cloud: {account: a}, "+c.cluster)
+		pinned := cluster.Status.Pinned
+		cluster.Status.Pinned = nil
+		p := (&reconciler{host: host}).newPass(cluster)
+		must(t, p.readGrant(t.Context()))
+		var got string
+		if err := p.pinCloud(t.Context(), pinned); err != nil {
+			got = err.Error()
+		} else {
+			got = fmt.Sprint("routes ", *pinned.Cloud.Routes, " to ", pinned.Network.PodCIDRs)
+		}
+		if !strings.Contains(got, c.want) {
+			t.Errorf("%s with %s: got %q, want %q", c.account, c.cluster, got, c.want)
 		}
 	}
 }

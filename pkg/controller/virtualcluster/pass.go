@@ -32,7 +32,7 @@ type pass struct {
 
 	// plane gets its Tenant from resolve, its Access from expose, and its Credentials from issue.
 	plane controlplane.Plane
-	// grant is filled by resolve, for a tenant with a cloud account.
+	// grant is filled by readGrant, for a tenant with a cloud account.
 	grant grant
 	// balancerComing tells that the cloud has been asked for the API server's balancer and has not answered, from expose.
 	balancerComing bool
@@ -78,10 +78,11 @@ func (r *reconciler) newPass(cluster *v1alpha1.VirtualCluster) *pass {
 
 // converge takes every step on every pass. Each does nothing when all is as it should be.
 func (p *pass) converge(ctx context.Context) {
-	if p.overall = p.note(inOrder(ctx, p.holdDeletion, p.readComponents, p.resolve, p.replaceBuiltIns, p.handOverDNS, p.listPods, p.expose, p.useSuppliedDNS, p.issue)); p.overall != nil {
+	if p.overall = p.note(inOrder(ctx, p.holdDeletion, p.readComponents, p.readGrant, p.resolve, p.replaceBuiltIns, p.handOverDNS, p.listPods, p.expose, p.useSuppliedDNS, p.issue)); p.overall != nil {
 		if p.overall.Stalled {
 			p.giveUp(ctx)
 		}
+		p.holdToGrant(ctx)
 		return
 	}
 	p.record(v1alpha1.ConditionExposureReady, p.misexposed)
@@ -92,9 +93,7 @@ func (p *pass) converge(ctx context.Context) {
 	// They come before the host's CoreDNS, which needs the rights that they grant.
 	addons := p.installAddons(ctx)
 	p.record(v1alpha1.ConditionControlPlaneReady, p.firstOf(apiServer, p.runClients(ctx)))
-	if p.plane.Cloud.Used() {
-		p.record(v1alpha1.ConditionCloudReady, p.runCloudController(ctx))
-	}
+	p.recordCloud(ctx)
 	p.record(v1alpha1.ConditionMachinesReady, machines)
 	p.record(v1alpha1.ConditionAddonsReady, p.firstOf(addons, p.admitOutsiders(ctx)))
 	p.recordTunnel()
@@ -145,6 +144,14 @@ func (p *pass) resolve(ctx context.Context) error {
 		if candidate.Status.Pinned, err = tenant.Pin(candidate.Spec, p.defaults()); err != nil {
 			return err
 		}
+		if p.grant.Used() {
+			p.addresses.Lock()
+			defer p.addresses.Unlock()
+			if err := p.pinCloud(ctx, candidate.Status.Pinned); err != nil {
+				return err
+			}
+			p.grant.Cloud = tenant.CloudOf(candidate)
+		}
 	}
 	if p.plane.Tenant, err = tenant.New(candidate); err != nil {
 		return condition.Stalled("InvalidSpec", "%v", err)
@@ -154,12 +161,8 @@ func (p *pass) resolve(ctx context.Context) error {
 		return condition.Stalled("RepositoryNotAllowed",
 			"spec.images.repository: %s is not allowed; an admin can add it to images.allowedRepositories in the operator's configuration", repository)
 	}
-	if candidate != p.cluster && p.plane.Cloud.Routes {
-		p.addresses.Lock()
-		defer p.addresses.Unlock()
-	}
-	if err := p.readGrant(ctx); err != nil || candidate == p.cluster {
-		return err
+	if candidate == p.cluster {
+		return nil
 	}
 	if err := p.fitToHost(ctx, candidate.Status.Pinned); err != nil {
 		return err

@@ -57,7 +57,7 @@ type Options struct {
 	// Agents are asked whether a host port is busy.
 	Agents agentapi.Finder
 	// Clouds and CloudControllerImage serve the tenants that have a cloud account.
-	Clouds               cloudjob.Clouds
+	Clouds               *cloudjob.Clouds
 	CloudControllerImage string
 }
 
@@ -77,8 +77,6 @@ type reconciler struct {
 	installs *observe.Set[[]v1alpha1.PluginStatus]
 
 	cloudJobs *observe.Set[cloudjob.Result]
-	// cloudLines holds a *cloudjob.Line for each tenant that has had a job.
-	cloudLines sync.Map
 
 	// addresses is held from choosing pod ranges, entries, ports or a virtual IP until they are saved, and claims from choosing machines
 	// until they are claimed, so that no two tenants choose from the same view.
@@ -172,7 +170,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	p := r.newPass(cluster)
 	switch {
 	case cluster.Spec.Paused:
-		p.pause()
+		p.pause(ctx)
 	case cluster.DeletionTimestamp != nil:
 		if p.overall = p.note(p.remove(ctx)); p.overall == nil {
 			return reconcile.Result{}, nil

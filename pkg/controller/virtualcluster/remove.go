@@ -13,6 +13,7 @@ import (
 
 	"github.com/kubenest-io/kubenest/internal/apply"
 	"github.com/kubenest-io/kubenest/internal/condition"
+	"github.com/kubenest-io/kubenest/internal/hostnode"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/tenant"
 )
@@ -21,17 +22,18 @@ import (
 // nobody else gets it, and finishes its return without the VirtualCluster.
 const returnPatience = 2 * time.Minute
 
-// podPatience is how long past its grace period a deletion waits for a pod.
-const podPatience = 15 * time.Second
-
 // remove needs nothing of the tenant itself, not even its Secrets: they may be gone with the namespace.
 func (p *pass) remove(ctx context.Context) error {
 	if !controllerutil.ContainsFinalizer(p.cluster, v1alpha1.Finalizer) {
 		return nil
 	}
-	// The two go side by side: a cloud that is down must not keep the machines.
+	// The two go side by side: a cloud that is down must not keep the machines. The Services stay until both are
+	// done, or a balancer would lead to whoever got their node ports.
 	inCloud := p.leaveCloud(ctx)
-	if err := p.firstOf(inOrder(ctx, p.returnMachines, p.removeWorkloads, p.removeData), inCloud); err != nil {
+	if err := p.firstOf(inOrder(ctx, p.returnMachines, p.removeWorkloads), inCloud); err != nil {
+		return err
+	}
+	if err := p.removeData(ctx); err != nil {
 		return err
 	}
 	if err := p.forget(ctx, p.key); err != nil {
@@ -75,7 +77,7 @@ func (p *pass) removeWorkloads(ctx context.Context) error {
 	var running []string
 	onlyEtcd := true
 	for _, pod := range p.pods {
-		if mayStillRun(&pod) {
+		if hostnode.MayStillRun(&pod) {
 			running = append(running, pod.Name)
 			onlyEtcd = onlyEtcd && pod.Labels[v1alpha1.LabelComponent] == string(tenant.PartEtcd)
 		}
@@ -86,14 +88,9 @@ func (p *pass) removeWorkloads(ctx context.Context) error {
 		}
 	}
 	if slices.Sort(running); len(running) > 0 {
-		return condition.Waiting("RemovingControlPlane", "Waiting for pods to end: %s", condition.Some(running, ", ")).RetryIn(podPatience)
+		return condition.Waiting("RemovingControlPlane", "Waiting for pods to end: %s", condition.Some(running, ", ")).RetryIn(hostnode.PodPatience)
 	}
 	return nil
-}
-
-// mayStillRun gives up on a pod in the end: one on a node that is down stays for as long as the Node does.
-func mayStillRun(pod *corev1.Pod) bool {
-	return pod.DeletionTimestamp == nil || time.Since(pod.DeletionTimestamp.Time) < podPatience
 }
 
 func (p *pass) removeData(ctx context.Context) error {
@@ -123,7 +120,6 @@ func (r *reconciler) forget(ctx context.Context, key client.ObjectKey) error {
 	r.reloads.Stop(key)
 	r.tunnels.Stop(key)
 	r.cloudJobs.Stop(key)
-	r.cloudLines.Delete(key)
 	if err := r.pruneAbroad(ctx, r.abroad(tenant.Names{Namespace: key.Namespace, Name: key.Name})); err != nil {
 		return err
 	}

@@ -89,9 +89,9 @@ func (p *pass) record(kind string, err error) {
 	}
 }
 
-func (p *pass) pause() {
+func (p *pass) pause(ctx context.Context) {
 	p.installs.Stop(p.key)
-	p.cloudJobs.Stop(p.key)
+	p.holdToGrant(ctx)
 	p.overall = condition.Stalled("Paused", "spec.paused is set, so the operator leaves the cluster alone")
 }
 

@@ -19,6 +19,7 @@ import (
 	"github.com/kubenest-io/kubenest/internal/apply"
 	"github.com/kubenest-io/kubenest/internal/checksum"
 	"github.com/kubenest-io/kubenest/internal/condition"
+	"github.com/kubenest-io/kubenest/internal/hostnode"
 	"github.com/kubenest-io/kubenest/internal/observe"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/controlplane"
@@ -126,8 +127,8 @@ func (p *pass) runAPIServer(ctx context.Context) error {
 // way out it empties the tenant's kubernetes Service.
 func (p *pass) oldAPIServersGone() error {
 	for i, pod := range p.pods {
-		if pod.Labels[v1alpha1.LabelComponent] == string(tenant.PartAPIServer) && pod.DeletionTimestamp != nil && pod.Status.Phase == corev1.PodRunning && mayStillRun(&p.pods[i]) {
-			return condition.Waiting("Starting", "Waiting for the old pods of %s to end", p.names.Workload(tenant.PartAPIServer)).RetryIn(podPatience)
+		if pod.Labels[v1alpha1.LabelComponent] == string(tenant.PartAPIServer) && pod.DeletionTimestamp != nil && pod.Status.Phase == corev1.PodRunning && hostnode.MayStillRun(&p.pods[i]) {
+			return condition.Waiting("Starting", "Waiting for the old pods of %s to end", p.names.Workload(tenant.PartAPIServer)).RetryIn(hostnode.PodPatience)
 		}
 	}
 	return nil

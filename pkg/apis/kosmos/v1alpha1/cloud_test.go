@@ -1,6 +1,7 @@
 package v1alpha1_test
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -8,6 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
+
+	"github.com/kubenest-io/kubenest/pkg/tenant/tenanttest"
 )
 
 func (a *api) testCloudTies(t *testing.T) {
@@ -27,13 +30,18 @@ func (a *api) testCloudTies(t *testing.T) {
 	for _, change := range []struct{ from, to, field string }{
 		{"", "cloud: {account: a}", "spec.cloud"},
 		{"cloud: {account: a}", "cloud: null", "spec.cloud"},
-		{"cloud: {account: a}", "cloud: {account: b}", "spec.cloud.account"},
+		{"cloud: {account: a}", "cloud: {account: b}", "spec.cloud"},
 		{"cloud: {account: a}", "cloud: {routes: true}", "spec.cloud.routes"},
 		{"cloud: {account: a}", "cloud: {routes: false}, exposure: {loadBalancer: {internal: true}}", ""},
 	} {
-		object := a.cluster(t, change.from)
-		must(t, a.Create(t.Context(), object))
-		wantVerdict(t, change.to, a.Patch(t.Context(), object, specPatch(t, change.to)), change.field)
+		cluster := tenanttest.Cluster(t, fmt.Sprint("o", a.made.Add(1)), change.from)
+		pinned := cluster.Status.Pinned
+		cluster.Namespace, cluster.UID, pinned.Cloud = "default", "", cluster.Spec.Cloud
+		must(t, a.Create(t.Context(), cluster))
+		wantVerdict(t, "before it starts, "+change.to, a.Patch(t.Context(), cluster.DeepCopy(), specPatch(t, change.to), client.DryRunAll), "")
+		cluster.Status.Pinned = pinned
+		must(t, a.Status().Update(t.Context(), cluster))
+		wantVerdict(t, change.to, a.Patch(t.Context(), cluster, specPatch(t, change.to)), change.field)
 	}
 }
 
@@ -64,6 +72,8 @@ func (a *api) testCloudAccounts(t *testing.T) {
 		"allow: [{namespaces: [a], podCIDRs: [10.0.0.1/8]}]": "spec.allow[0].podCIDRs",
 	}, {
 		"azure: {resourceGroup: other}":                                     "spec.azure.resourceGroup",
+		"azure: {securityGroup: {name: other}}":                             "spec.azure.securityGroup",
+		"azure: {routeTable: null}":                                         "spec.azure.routeTable",
 		"azure: {subnet: a/b}":                                              "spec.azure.subnet",
 		`azure: {userAgent: "a\r\nb: c"}`:                                   "spec.azure.userAgent",
 		"azure: null, alibaba: {region: r, vpcID: vpc-a, vSwitchID: vsw-a}": "the cloud cannot change",

@@ -130,7 +130,7 @@ type CloudAllowance struct {
 	// +optional
 	MaxServices *int32 `json:"maxServices,omitempty"`
 
-	// podCIDRs must contain the pod ranges of a cluster that wants routes. On Alibaba Cloud they also admit, as
+	// podCIDRs give clusters routes, each to a part of its own of these ranges. On Alibaba Cloud they also admit, as
 	// backends, pods whose network interface is on none of the cluster's machines.
 	// +kubebuilder:validation:MaxItems=16
 	// +listType=atomic
@@ -190,7 +190,52 @@ type CloudAccountStatus struct {
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 
-	// clusters counts the VirtualClusters that use the account. It cannot be deleted until there are none.
+	// marks has each cluster that may have something in the account, which cannot be deleted until there are none.
+	// +listType=map
+	// +listMapKey=mark
+	// +optional
+	Marks []CloudMark `json:"marks,omitempty"`
+
+	// clusters is for display: how many marks there are.
 	// +optional
 	Clusters int32 `json:"clusters"`
+}
+
+// CloudMark is a cluster's presence in an account. It outlasts the cluster until all that carries it is removed.
+type CloudMark struct {
+	// mark is in the names and tags of what is made for the cluster. Its API server's balancer has -api added.
+	Mark string `json:"mark"`
+	// namespace is the VirtualCluster's namespace.
+	Namespace string `json:"namespace"`
+	// name is the VirtualCluster's name.
+	Name string `json:"name"`
+	// podCIDRs are the ranges that the cluster may have routes to.
+	// +listType=atomic
+	// +optional
+	PodCIDRs []string `json:"podCIDRs,omitempty"`
+	// state is InUse, and after the cluster's deletion Leaving and then Removed.
+	State MarkState `json:"state"`
+	// message says what a mark that is Leaving waits for.
+	// +optional
+	Message string `json:"message,omitempty"`
+}
+
+// MarkState is how far a cluster is with an account.
+type MarkState string
+
+// The states of a CloudMark.
+const (
+	MarkInUse   MarkState = "InUse"
+	MarkLeaving MarkState = "Leaving"
+	MarkRemoved MarkState = "Removed"
+)
+
+// Mark returns the entry of status.marks with this mark, or nil.
+func (a *CloudAccount) Mark(mark string) *CloudMark {
+	for i := range a.Status.Marks {
+		if a.Status.Marks[i].Mark == mark {
+			return &a.Status.Marks[i]
+		}
+	}
+	return nil
 }

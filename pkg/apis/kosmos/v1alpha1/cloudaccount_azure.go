@@ -1,6 +1,8 @@
 package v1alpha1
 
 // AzureAccount is one virtual network of an Azure subscription.
+//
+// +kubebuilder:validation:XValidation:rule="!has(oldSelf.routeTable) || (has(self.routeTable) && self.routeTable == oldSelf.routeTable)",fieldPath=".routeTable",message="is immutable once it is set"
 type AzureAccount struct {
 	// subscriptionID is the subscription of all that is named here.
 	// +kubebuilder:validation:MaxLength=36
@@ -22,6 +24,7 @@ type AzureAccount struct {
 	ResourceGroup AzureName `json:"resourceGroup"`
 
 	// virtualNetwork is the network of the machines.
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="is immutable"
 	// +required
 	VirtualNetwork AzureResource `json:"virtualNetwork"`
 
@@ -30,6 +33,7 @@ type AzureAccount struct {
 	Subnet AzureName `json:"subnet"`
 
 	// securityGroup is the network security group in front of the machines. It gets a rule for each port and source.
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="is immutable"
 	// +required
 	SecurityGroup AzureResource `json:"securityGroup"`
 

@@ -23,8 +23,6 @@ const (
 	AnnotationGlobalNode = "kosmos.io/global-node"
 	// AnnotationFormat holds the version of the layout of a Secret that the operator stores keys in.
 	AnnotationFormat = "kosmos.io/format"
-	// AnnotationAbandonCloud, if "true", lets a VirtualCluster's deletion end without cleaning up in its cloud account.
-	AnnotationAbandonCloud = "kosmos.io/abandon-cloud-resources"
 	// Finalizer holds a VirtualCluster until its machines are returned and its objects are gone. For as long,
 	// it holds the Secret with its CAs, the GlobalNodes that it has claimed and its CloudAccount.
 	Finalizer = "kosmos.io/virtualcluster-controller"

@@ -29,6 +29,8 @@ import (
 // +kubebuilder:validation:XValidation:rule="!self.?status.pinned.hasValue() || !self.spec.?datastore.replicas.hasValue() || self.spec.datastore.replicas == self.status.pinned.etcdReplicas",fieldPath=".spec.datastore.replicas",message="resizing etcd is not supported yet; status.pinned has the size in use"
 // +kubebuilder:validation:XValidation:rule="!self.?status.pinned.hasValue() || !self.spec.?kubeInKubeConfig.etcdStorageClass.hasValue() || self.spec.kubeInKubeConfig.etcdStorageClass == self.status.pinned.?etcdStorageClass.orValue(\"\")",fieldPath=".spec.kubeInKubeConfig.etcdStorageClass",message="is immutable; status.pinned has the class in use"
 // +kubebuilder:validation:XValidation:rule="!self.?status.pinned.hasValue() || !self.spec.?kubeInKubeConfig.etcdUnitSize.hasValue() || self.spec.kubeInKubeConfig.etcdUnitSize == self.status.pinned.etcdSize",fieldPath=".spec.kubeInKubeConfig.etcdUnitSize",message="is immutable; to grow a volume, edit its PersistentVolumeClaim"
+// +kubebuilder:validation:XValidation:rule="!self.?status.pinned.hasValue() || (has(self.spec.cloud) ? has(self.status.pinned.cloud) && self.spec.cloud.account == self.status.pinned.cloud.account : !has(self.status.pinned.cloud))",fieldPath=".spec.cloud",message="the account cannot be added, changed or removed once the cluster has started"
+// +kubebuilder:validation:XValidation:rule="!self.?status.pinned.hasValue() || !self.spec.?cloud.routes.hasValue() || self.spec.cloud.routes == self.status.pinned.?cloud.routes.orValue(false)",fieldPath=".spec.cloud.routes",message="is immutable; status.pinned has the value in use"
 type VirtualCluster struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -58,8 +60,6 @@ type VirtualClusterList struct {
 // +kubebuilder:validation:XValidation:rule="!self.?kubeInKubeConfig.clusterCIDR.hasValue() || !self.?network.podCIDRs.hasValue() || self.kubeInKubeConfig.clusterCIDR.split(',') == self.network.podCIDRs",fieldPath=".kubeInKubeConfig.clusterCIDR",message="conflicts with spec.network.podCIDRs; set one of them"
 // +kubebuilder:validation:XValidation:rule="!self.?exposure.loadBalancer.hasValue() || self.?kubeInKubeConfig.apiServerServiceType.orValue(has(self.cloud) ? 'loadBalancer' : 'hostNetwork') == 'loadBalancer'",fieldPath=".exposure.loadBalancer",message="needs spec.kubeInKubeConfig.apiServerServiceType loadBalancer"
 // +kubebuilder:validation:XValidation:rule="!has(self.cloud) || self.?kubeInKubeConfig.externalPort.orValue(0) == 0 || self.?kubeInKubeConfig.apiServerServiceType.hasValue()",fieldPath=".kubeInKubeConfig.externalPort",message="needs apiServerServiceType hostNetwork, which is not the default with spec.cloud"
-// +kubebuilder:validation:XValidation:rule="has(self.cloud) == has(oldSelf.cloud)",fieldPath=".cloud",message="can be set only when the cluster is created, and not removed"
-// +kubebuilder:validation:XValidation:rule="self.?cloud.routes.orValue(false) == oldSelf.?cloud.routes.orValue(false)",fieldPath=".cloud.routes",message="is immutable"
 // +kubebuilder:validation:XValidation:rule="(!self.?exposure.loadBalancer.internal.orValue(false) && !self.?exposure.loadBalancer.existing.hasValue()) || (has(self.cloud) && !self.?exposure.loadBalancer.class.hasValue())",fieldPath=".exposure.loadBalancer",message="internal and existing need spec.cloud and no class; a controller of the host is told such things by annotations"
 // +kubebuilder:validation:XValidation:rule="self.?exposure.virtualIP.orValue(true) || size(self.?kubeInKubeConfig.tenantEntrypoint.externalVips.orValue([])) == 0",fieldPath=".exposure.virtualIP",message="conflicts with spec.kubeInKubeConfig.tenantEntrypoint.externalVips, which asks for one"
 type VirtualClusterSpec struct {
@@ -106,8 +106,8 @@ type VirtualClusterSpec struct {
 	// +optional
 	Exposure ExposureSettings `json:"exposure,omitzero"`
 
-	// cloud gives the API server and the cluster's Services load balancers in a cloud account. It can be set only when
-	// the cluster is created.
+	// cloud gives the API server and the cluster's Services load balancers in a cloud account. It cannot change once
+	// the cluster has started.
 	// +optional
 	Cloud Cloud `json:"cloud,omitzero"`
 

@@ -7,12 +7,12 @@ type Cloud struct {
 	// exposure.loadBalancer.class says otherwise.
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="is immutable"
 	// +required
 	Account string `json:"account"`
 
-	// routes puts the routes between the machines' pods into the cloud's route table, and not on the machines.
-	// network.podCIDRs must then be allowed by the account, and overlap those of no other cluster that has routes there.
+	// routes puts the routes between the machines' pods into the cloud's route table, and not on the machines. By
+	// default it is true if network.podNetwork is routed and the account allows the cluster any podCIDRs. The cluster
+	// then gets a free part of those, unless network.podCIDRs names one.
 	// +optional
-	Routes bool `json:"routes,omitempty"`
+	Routes *bool `json:"routes,omitempty"`
 }

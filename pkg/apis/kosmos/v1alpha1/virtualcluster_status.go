@@ -126,6 +126,10 @@ type Pinned struct {
 	// network is the network in use.
 	Network Network `json:"network"`
 
+	// cloud is the account in use, if there is one, and whether it has the cluster's routes.
+	// +optional
+	Cloud Cloud `json:"cloud,omitzero"`
+
 	// apiServerReplicas is the default number of API servers.
 	APIServerReplicas int32 `json:"apiServerReplicas"`
 

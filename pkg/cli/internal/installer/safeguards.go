@@ -42,7 +42,8 @@ func (r *Removal) requireUnused(ctx context.Context) error {
 	var clusters metav1.PartialObjectMetadataList
 	clusters.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("VirtualClusterList"))
 	var machines v1alpha1.GlobalNodeList
-	for _, list := range []client.ObjectList{&clusters, &machines} {
+	var accounts v1alpha1.CloudAccountList
+	for _, list := range []client.ObjectList{&clusters, &machines, &accounts} {
 		if err := r.host.List(ctx, list); err != nil && !meta.IsNoMatchError(err) && !apierrors.IsNotFound(err) {
 			return err
 		}
@@ -70,6 +71,12 @@ func (r *Removal) requireUnused(ctx context.Context) error {
 	if len(away) > 0 {
 		problems = append(problems, fmt.Errorf("machines are still away from the host: %s\n"+
 			"Follow them with `kosmosctl node list`, and let a held one return with `kosmosctl node release NAME`", some(away)))
+	}
+	for _, account := range accounts.Items {
+		if len(names) == 0 && slices.Contains(account.Finalizers, v1alpha1.Finalizer) {
+			problems = append(problems, fmt.Errorf("CloudAccount %s still holds things of deleted clusters, which its status.marks names\n"+
+				"Wait for the operator to remove them, or remove them yourself and then delete the account and its finalizer", account.Name))
+		}
 	}
 	return errors.Join(problems...)
 }
