@@ -45,8 +45,6 @@ func New(config cloud.Config) (cloud.Driver, error) {
 		return nil, errors.New("the account needs alibaba.region, alibaba.vpcID and alibaba.vSwitchID")
 	case !clusterIDPattern.MatchString(config.Cluster.ID):
 		return nil, fmt.Errorf("the cluster id %q must start with a letter and have at most 36 lower-case letters, digits and hyphens", config.Cluster.ID)
-	case barredFromTags.MatchString(config.Cluster.ID):
-		return nil, fmt.Errorf("the cluster id %q becomes a tag's value, which cannot start with aliyun", config.Cluster.ID)
 	case config.Credentials == nil:
 		return nil, errors.New("the account has no credentials")
 	}

@@ -27,7 +27,7 @@ type summary struct {
 func summaryOf(b *slb.LoadBalancer) summary {
 	tags := map[string]string{}
 	for _, tag := range b.Tags.Tag {
-		tags[tag.TagKey] = tag.TagValue
+		tags[tag.TagKey] = unescapeTag(tag.TagKey, tag.TagValue)
 	}
 	return summary{id: b.LoadBalancerId, vpc: b.VpcId, created: b.CreateTimeStamp, attributes: attributes{
 		addressType: b.AddressType, ipVersion: cmp.Or(b.AddressIPVersion, ipv4), address: b.Address, vSwitch: b.VSwitchId,
@@ -53,7 +53,7 @@ func (a *api) balancers(ctx context.Context, filter func(*slb.DescribeLoadBalanc
 // balancersTagged takes an empty value for any.
 func (a *api) balancersTagged(ctx context.Context, key, value string) ([]summary, error) {
 	return a.balancers(ctx, func(r *slb.DescribeLoadBalancersRequest) {
-		r.Tag = &[]slb.DescribeLoadBalancersTag{{Key: key, Value: value}}
+		r.Tag = &[]slb.DescribeLoadBalancersTag{{Key: key, Value: escapeTag(key, value)}}
 	})
 }
 
@@ -98,7 +98,7 @@ type sdkTag interface {
 
 func tagList[T sdkTag](tags map[string]string) (list []T) {
 	for _, key := range slices.Sorted(maps.Keys(tags)) {
-		list = append(list, T(slb.TagResourcesTag{Key: key, Value: tags[key]}))
+		list = append(list, T(slb.TagResourcesTag{Key: key, Value: escapeTag(key, tags[key])}))
 	}
 	return list
 }

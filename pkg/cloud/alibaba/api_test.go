@@ -22,7 +22,6 @@ func TestNewMakesNoCallAndNamesBadSettings(t *testing.T) {
 	for words, change := range map[string]func(*cloud.Config){
 		"no alibaba settings": func(c *cloud.Config) { c.Settings.Alibaba = nil },
 		"cluster id":          func(c *cloud.Config) { c.Cluster.ID = "blue/red" },
-		"start with aliyun":   func(c *cloud.Config) { c.Cluster.ID = "aliyun-host" },
 		"endpoints.slb":       func(c *cloud.Config) { c.Settings.Alibaba.Endpoints.SLB = "http://127.0.0.1" },
 		"caBundle":            func(c *cloud.Config) { c.Settings.CABundle = "text" },
 	} {

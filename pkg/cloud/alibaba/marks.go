@@ -33,6 +33,25 @@ const (
 	usedByServices, usedByAPIServer = "services", "api-server"
 )
 
+// tagEscape goes before a cluster's id that the cloud would not take as the start of a tag's value. No id starts with it.
+const tagEscape = "_"
+
+func startsWithCluster(tagKey string) bool { return tagKey == tagCluster || tagKey == tagFormerName }
+
+func escapeTag(key, value string) string {
+	if startsWithCluster(key) && barredFromTags.MatchString(value) {
+		return tagEscape + value
+	}
+	return value
+}
+
+func unescapeTag(key, value string) string {
+	if startsWithCluster(key) {
+		return strings.TrimPrefix(value, tagEscape)
+	}
+	return value
+}
+
 const (
 	markPrefix = "k8s/"
 	// releasedPrefix replaces markPrefix on what has to outlive its Service, which is then the user's.

@@ -140,7 +140,7 @@ func (s scope) planBorrowing(p *plan, w *wish, b *balancer) {
 	case name == b.name:
 	case by == w.owner:
 		p.attributes.name = name
-	case b.hasTag(tagFormerName) || b.name == "" || len(record) > maxTagValue:
+	case b.hasTag(tagFormerName) || b.name == "" || len(escapeTag(tagFormerName, record)) > maxTagValue:
 		p.warnings = append(p.warnings, cloud.Warning{Reason: reasonNotRenamed, Message: fmt.Sprintf(
 			"The load balancer %s keeps its name: another Service has renamed it, or it has none that could be recorded and given back", b.id)})
 	default:

@@ -52,6 +52,18 @@ func TestNameThatCannotBeRecordedStays(t *testing.T) {
 	equal(t, []any{reasons(c.sync(s)), c.balancerOf(s).Name}, []any{[]string{"SetLoadBalancerNameFailed"}, name})
 }
 
+func TestClusterMayBeNamedAsNoTagValueMayStart(t *testing.T) {
+	c := newWorld(t).host("aliyun-prod", 1)
+	id, _ := c.lend()
+	before, own, borrowed := c.Snapshot(), newService("own"), reusing(id, "borrowed", "name=ours")
+	c.sync(own, borrowed)
+	equal(t, c.balancerOf(own).Tags["ack.aliyun.com"], "_aliyun-prod")
+	equal(t, strings.HasPrefix(c.balancerOf(borrowed).Tags["kubenest.io/former-name"], "_aliyun-prod/"), true)
+	c.rests(own, borrowed)
+	equal(t, c.Prune(t.Context(), nil), nil)
+	equal(t, c.Snapshot(), before)
+}
+
 func TestReuseTagOfAnotherControllerStays(t *testing.T) {
 	c := newWorld(t).host("blue", 1)
 	s := reusing(must(c.AddBalancer(sim.Balancer{Tags: sim.Tags{"kubernetes.reused.by.user": "true"}})).ID, "web")
