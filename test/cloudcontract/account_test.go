@@ -47,7 +47,8 @@ type pace struct {
 }
 
 var (
-	simulatedPace = pace{patience: time.Minute, pause: 10 * time.Millisecond, answer: 250 * time.Millisecond, hold: 100 * time.Millisecond}
+	// A simulator resets the connections that it refuses, so a long wait for an answer costs nothing.
+	simulatedPace = pace{patience: 2 * time.Minute, pause: 10 * time.Millisecond, answer: 20 * time.Second, hold: 100 * time.Millisecond}
 	realPace      = pace{patience: 15 * time.Minute, pause: 5 * time.Second, answer: 3 * time.Second, hold: 20 * time.Second}
 )
 

@@ -10,11 +10,11 @@ import (
 	"github.com/kubenest-io/kubenest/test/cloudcontract/standin"
 )
 
-// The ports are above those that only root may open, since a simulated frontend listens on them.
+// A simulated frontend listens on these ports, so they need no root and are unlikely to be in use.
 var (
-	webPort   = tcp(8080, standin.PortA)
-	otherPort = tcp(8443, standin.PortB)
-	dnsPort   = udp(8053, standin.PortB)
+	webPort   = tcp(28080, standin.PortA)
+	otherPort = tcp(28443, standin.PortB)
+	dnsPort   = udp(28053, standin.PortB)
 )
 
 // nobody is a range for documentation, which no client is in.
@@ -133,7 +133,7 @@ func testAPIServer(t *testing.T, a *account) {
 	for _, private := range []bool{false, true} {
 		c.APIServer = &cloud.APIServer{Internal: private}
 		c.restart()
-		s := service("apiserver", ports(tcp(6443, standin.PortA), tcp(8132, standin.PortB)))
+		s := service("apiserver", ports(webPort, otherPort))
 		c.change(s)
 		a.expectPrivate(t, s, private)
 		a.serves(t, s, a.machines[0])

@@ -2,9 +2,11 @@ package cloudcontract
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/netip"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -23,6 +25,8 @@ const (
 	silence = "no answer"
 	// flowsPerMachine makes it rare that a balancer which hashes misses a machine.
 	flowsPerMachine = 8
+	// resend is the time between two datagrams of a flow that has no answer yet.
+	resend = 200 * time.Millisecond
 )
 
 // reaches waits until the flows to a Service's port all arrive at its node port, on these machines and no others.
@@ -95,13 +99,17 @@ func (a *account) ask(ctx context.Context, protocol cloudsim.Protocol, target ne
 		return silence
 	}
 	defer conn.Close()
-	_ = conn.SetDeadline(time.Now().Add(a.pace.answer))
-	if protocol == cloudsim.UDP {
-		_, _ = conn.Write([]byte("who"))
-	}
 	answer := make([]byte, 64)
-	if n, _ := conn.Read(answer); n > 0 {
-		return string(answer[:n])
+	for end := time.Now().Add(a.pace.answer); time.Now().Before(end) && ctx.Err() == nil; {
+		if protocol == cloudsim.UDP {
+			_, _ = conn.Write([]byte("who"))
+		}
+		_ = conn.SetReadDeadline(time.Now().Add(resend))
+		if n, err := conn.Read(answer); n > 0 {
+			return string(answer[:n])
+		} else if !errors.Is(err, os.ErrDeadlineExceeded) {
+			break
+		}
 	}
 	return silence
 }

@@ -13,8 +13,10 @@ import (
 )
 
 const (
-	// PortA and PortB are node ports. Each answers TCP and UDP with its own address and number.
-	PortA, PortB = 31080, 31081
+	// PortA is a node port. It answers TCP and UDP with its own address and number.
+	PortA = 31080
+	// PortB is another.
+	PortB = 31081
 	// HealthPort is a health check node port. Its /healthz passes after a PUT, and fails at first and after a DELETE.
 	HealthPort = 31090
 )
