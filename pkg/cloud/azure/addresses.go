@@ -121,7 +121,7 @@ func (p *pass) othersHave(match func(*armnetwork.FrontendIPConfiguration) bool) 
 	for _, b := range p.inventory.listed {
 		owner := tagsOf(b.Tags).cluster()
 		for _, f := range layoutOf(b).FrontendIPConfigurations {
-			others := owner != "" && owner != p.cluster.ID || stampedName.MatchString(lower(f.Name)) && !strings.HasPrefix(lower(f.Name), p.stamp)
+			others := owner != "" && owner != p.cluster.ID || p.isOthers(f.Name)
 			if others && match(f) {
 				return true
 			}

@@ -33,6 +33,7 @@ const (
 	annotationAdditionalIPs = vendorPrefix + "additional-public-ips"
 	annotationServiceTags   = vendorPrefix + "allowed-service-tags"
 	annotationRanges        = vendorPrefix + "allowed-ip-ranges"
+	annotationSharedRule    = vendorPrefix + "shared-securityrule"
 	annotationDenyRest      = vendorPrefix + "deny-all-except-load-balancer-source-ranges"
 
 	reasonUnknownAnnotation = "UnknownAnnotation"
@@ -53,7 +54,6 @@ var (
 		reason string
 	}{
 		{regexp.MustCompile(`/azure-load-balancer-(mode|configurations)$`), "a cluster has one public and one internal balancer"},
-		{regexp.MustCompile(`/azure-shared-securityrule$`), "each Service has security rules of its own"},
 		{regexp.MustCompile(`/azure-pls-`), "Private Link services are not made"},
 		{regexp.MustCompile(`/azure-pip-(prefix-id(-ipv6)?|ip-tags)$`), "make the public IP beforehand and name it in " + annotationPublicIPName},
 		{regexp.MustCompile(`/azure-load-balancer-enable-high-availability-ports$`), "only the Service's own ports are forwarded"},

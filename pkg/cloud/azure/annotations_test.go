@@ -32,7 +32,7 @@ func TestAnInvalidServiceIsRefusedKeepsWhatItHasAndCanBeRemoved(t *testing.T) {
 		"is not tcp, http or https":            annotated(web, "load-balancer-health-probe-protocol=grpc"),
 		"is not a path":                        annotated(web, "load-balancer-health-probe-request-path=ready"),
 		"must be less than 120 seconds":        annotated(web, "load-balancer-health-probe-interval=60"),
-		"shared-securityrule is not supported": annotated(web, "shared-securityrule=true"),
+		"balancer-mode is not supported":       annotated(web, "load-balancer-mode=auto"),
 		"pls-create is not supported":          annotated(web, "pls-create=true"),
 		"no_lb_rule is not supported":          annotated(web, "service.beta.kubernetes.io/port_18080_no_lb_rule=true"),
 		"is not an IPv4 address":               annotated(web, "load-balancer-ipv4=2001:db8::1"),
@@ -60,7 +60,8 @@ func TestAnAnnotationWithNoEffectGivesAWarning(t *testing.T) {
 		"no effect on a public balancer":           {"load-balancer-internal-subnet=other"},
 		"no effect on an internal balancer":        {internal, "dns-label-name=web"},
 		"no effect without source ranges":          {denyRest},
-		"":                                         {"shared-securityrule=false", "load-balancer-mixed-protocols=true", "example.com/other=1"},
+		"security rules of its own":                {"shared-securityrule=true"},
+		"":                                         {"shared-securityrule=false", "pls-create=false", "load-balancer-mixed-protocols=true", "example.com/other=1"},
 	} {
 		outcome := c.try(annotated(web, annotations...))
 		succeeds(t, outcome.Err)

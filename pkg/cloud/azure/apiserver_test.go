@@ -1,9 +1,11 @@
 package azure_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/cloud"
@@ -83,4 +85,73 @@ func TestABalancerThatCannotBeReusedIsRefused(t *testing.T) {
 	} {
 		c.restart(option).refuses(service("apiserver"), says)
 	}
+}
+
+// expose does what the operator does, and returns the address.
+func (c *cluster) expose(api cloud.Service, wanted cloud.APIServer, addresses ...string) string {
+	c.t.Helper()
+	if api = annotated(api); wanted.Internal && wanted.Existing == "" {
+		api.UID += "-internal"
+	}
+	c.restart(apiServer(wanted, wanted.Existing), func(config *cloud.Config) { config.Cluster.Allowance.Addresses = addresses })
+	outcome := c.try(api)
+	succeeds(c.t, outcome.Err)
+	equal(c.t, "warnings", outcome.Warnings, nil)
+	succeeds(c.t, c.Prune(c.t.Context(), sets.New(api.UID)))
+	c.rests(api)
+	return outcome.Ingress[0].IP
+}
+
+// usersInternalBalancer seeds an internal balancer with a frontend of its own.
+func (w *world) usersInternalBalancer(name string) {
+	w.t.Helper()
+	subnet := sim.NetworkID(sim.ResourceGroup, "virtualNetworks", string(w.Settings().Azure.VirtualNetwork.Name)) + "/subnets/" + string(w.Settings().Azure.Subnet)
+	must(w.AddLoadBalancer(sim.ResourceGroup, name, armnetwork.LoadBalancer{Properties: &armnetwork.LoadBalancerPropertiesFormat{
+		FrontendIPConfigurations: []*armnetwork.FrontendIPConfiguration{{
+			Name: new("front"), Properties: &armnetwork.FrontendIPConfigurationPropertiesFormat{Subnet: &armnetwork.Subnet{ID: &subnet}},
+		}},
+	}}))(w.t)
+}
+
+func TestAnAPIServerMovesWithoutWarningsAndLeavesNothingBehind(t *testing.T) {
+	for name, ranges := range map[string][]string{"open": nil, "restricted": {"127.0.0.0/8"}} {
+		t.Run(name, func(t *testing.T) {
+			c := newWorld(t).tenant("api").listening()
+			c.usersBalancer("first")
+			c.usersBalancer("second")
+			c.usersInternalBalancer("inner")
+			before, api := c.Snapshot(), from(service("apiserver"), ranges...)
+			for _, wanted := range []cloud.APIServer{
+				{}, {Internal: true}, {Existing: "second"}, {Existing: "first"}, {Existing: "inner", Internal: true}, {Internal: true}, {},
+			} {
+				client, publicIPs := c.loopback.Outsider(1), 3
+				if wanted.Internal {
+					client, publicIPs = c.loopback.NewHost(), 2
+				}
+				c.reaches(client, c.expose(api, wanted), servicePort, "api-1:30080")
+				var frontends, pools int
+				for _, b := range c.LoadBalancers() {
+					frontends, pools = frontends+len(b.Properties.FrontendIPConfigurations), pools+len(b.Properties.BackendAddressPools)
+				}
+				equal(t, "public IPs, frontends and pools", []int{len(c.PublicIPs()), frontends, pools}, []int{publicIPs, 4, 3})
+				equal(t, "a denial", strings.Contains(strings.Join(c.securityRules(), " "), "Deny"), wanted.Internal && ranges != nil)
+			}
+			succeeds(t, c.Prune(t.Context(), nil))
+			equal(t, "account", c.Snapshot(), before)
+		})
+	}
+}
+
+func TestAnAPIServerTakesAStaticPrivateAddressAlong(t *testing.T) {
+	c := newWorld(t).tenant("api")
+	c.usersInternalBalancer("a")
+	c.usersInternalBalancer("b")
+	before, api := c.Snapshot(), service("apiserver")
+	address := c.expose(api, cloud.APIServer{Internal: true})
+	for _, existing := range []string{"", "b", "a", ""} {
+		moved := c.expose(annotated(api, "load-balancer-ipv4="+address), cloud.APIServer{Internal: true, Existing: existing}, address)
+		equal(t, "address in "+existing, moved, address)
+	}
+	succeeds(t, c.Prune(t.Context(), nil))
+	equal(t, "account", c.Snapshot(), before)
 }

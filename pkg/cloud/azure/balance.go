@@ -21,7 +21,9 @@ func (d *driver) Balance(ctx context.Context, services []cloud.Service, nodes []
 	p.done = func(j *job) {
 		outcome := p.outcomeOf(j)
 		failure = cmp.Or(failure, outcome.Err)
-		report(j.uid, outcome)
+		if !j.unasked {
+			report(j.uid, outcome)
+		}
 	}
 	taken := map[mark]types.UID{}
 	for _, service := range services {
@@ -79,7 +81,7 @@ func (p *pass) outcomeOf(j *job) cloud.Outcome {
 	if j.err != nil || j.wish == nil {
 		return outcome
 	}
-	outcome.Ingress = j.ingress()
+	outcome.Ingress, outcome.Err = j.ingress(), cmp.Or(outcome.Err, p.unsecured)
 	for _, front := range j.fronts {
 		if len(p.members[front.family]) == 0 {
 			outcome.Warnings = append(outcome.Warnings, cloud.Warning{

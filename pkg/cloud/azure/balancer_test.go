@@ -3,7 +3,6 @@ package azure_test
 import (
 	"fmt"
 	"net/netip"
-	"slices"
 	"strings"
 	"testing"
 
@@ -155,31 +154,10 @@ func TestTheRuleLimitRefusesOnlyWhatGrows(t *testing.T) {
 	c.restart(func(config *cloud.Config) { config.Settings.Azure.MaxRules = 1 }).serve(all[1:]...)
 }
 
-func TestZones(t *testing.T) {
-	for name, test := range map[string]struct {
-		behavior sim.Behavior
-		edgeZone v1alpha1.AzureName
-		want     []string
-	}{
-		"region":      {want: []string{"1", "2", "3"}},
-		"no zones":    {behavior: sim.Behavior{NoZones: true}},
-		"edge zone":   {edgeZone: "losangeles"},
-		"Azure Stack": {behavior: sim.Behavior{AzureStack: true}},
-	} {
-		t.Run(name, func(t *testing.T) {
-			w := newWorld(t)
-			w.SetBehavior(test.behavior)
-			c := w.tenant("red", func(config *cloud.Config) { config.Settings.Azure.EdgeZone = test.edgeZone })
-			succeeds(t, c.Check(t.Context()))
-			equal(t, "instances", len(must(c.Instances(t.Context(), []cloud.Machine{c.nodes[0].Machine}))(t)), 1)
-			c.serve(service("public"), service("private", internal))
-			ip, private := w.PublicIPs()[0], w.LoadBalancers()[1]
-			equal(t, "zones of the public IP", texts(ip.Zones), test.want)
-			equal(t, "zones of the private frontend", texts(private.Properties.FrontendIPConfigurations[0].Zones), test.want)
-			for _, location := range []*armnetwork.ExtendedLocation{ip.ExtendedLocation, private.ExtendedLocation} {
-				equal(t, "edge zone", ptr.Deref(ptr.Deref(location, armnetwork.ExtendedLocation{}).Name, ""), string(test.edgeZone))
-			}
-			equal(t, "old API version", slices.Contains(w.APIVersions(), "2018-11-01"), test.behavior.AzureStack)
-		})
-	}
+func TestAnInternalIPv6ServiceGoesToNodePorts(t *testing.T) {
+	c := newWorld(t).tenant("red")
+	equal(t, "ipMode", *c.try(withFamilies(service("web", internal), "IPv4", "IPv6")).Ingress[1].IPMode, corev1.LoadBalancerIPModeProxy)
+	equal(t, "rules", each(c.layout().LoadBalancingRules, func(r *armnetwork.LoadBalancingRule) string {
+		return fmt.Sprint(*r.Properties.EnableFloatingIP, *r.Properties.BackendPort)
+	}), []string{"false 30080", "false 30080"})
 }

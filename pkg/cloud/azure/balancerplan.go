@@ -20,8 +20,8 @@ type balancerGoal struct {
 	// guarded are private addresses that security rules still name. Were one freed, those rules would meet its next owner.
 	guarded sets.Set[netip.Addr]
 	members members
-	// keepUp brings the tags and the existing pools up to date, and mayGrow lets those pools gain members.
-	keepUp, mayGrow bool
+	// mayShrink lets the existing pools lose members, and mayGrow gain some as well. mayRetag brings the tags up to date.
+	mayShrink, mayGrow, mayRetag bool
 }
 
 func (g balancerGoal) plan(r revision[armnetwork.LoadBalancer]) (*armnetwork.LoadBalancer, sets.Set[mark]) {
@@ -88,7 +88,7 @@ func (g balancerGoal) shell(r revision[armnetwork.LoadBalancer], changed sets.Se
 		}
 	}
 	shell, present := *r.current, tagsOf(r.current.Tags)
-	if wanted := g.retag(present, nil, true); !g.borrowed && g.keepUp && !r.heldBack.Has(upkeep) && !wanted.equal(present) {
+	if wanted := g.retag(present, nil, true); !g.borrowed && g.mayRetag && !r.heldBack.Has(upkeep) && !wanted.equal(present) {
 		shell.Tags = wanted.pointers()
 		changed.Insert(upkeep)
 	}

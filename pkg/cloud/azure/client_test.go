@@ -21,9 +21,12 @@ import (
 )
 
 // intercept puts a proxy before Resource Manager, which shows each request to look before it passes it on.
-func (w *world) intercept(look func(*http.Request)) func(*cloud.Config) {
+func (w *world) intercept(look func(*http.Request)) func(*cloud.Config) { return w.proxy(look, nil) }
+
+// proxy is intercept, and may alter the answers too.
+func (w *world) proxy(look func(*http.Request), alter func(*http.Response) error) func(*cloud.Config) {
 	proxy := httputil.NewSingleHostReverseProxy(must(url.Parse(w.URL()))(w.t))
-	proxy.Transport = w.HTTPClient().Transport
+	proxy.Transport, proxy.ModifyResponse = w.HTTPClient().Transport, alter
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
 		look(r)
 		proxy.ServeHTTP(out, r)

@@ -71,10 +71,10 @@ func (s *store[T]) isolate(ctx context.Context, plan plan[T], suspects []mark, e
 
 // attempt plans and writes, and starts over for as long as others write first.
 func (s *store[T]) attempt(ctx context.Context, plan plan[T], heldBack sets.Set[mark]) (sets.Set[mark], error) {
-	written, mustRead := sets.New[mark](), !s.known || !s.settled
+	written, mustRead, patience := sets.New[mark](), !s.known || !s.settled, shortPatience
 	for conflicts := 0; ; {
 		if mustRead {
-			if err := s.readIdle(ctx); err != nil {
+			if err := s.readIdle(ctx, patience); err != nil {
 				return nil, err
 			}
 		}
@@ -95,6 +95,9 @@ func (s *store[T]) attempt(ctx context.Context, plan plan[T], heldBack sets.Set[
 		}
 		if err := sleep(ctx, rand.N(min(firstConflictWait<<conflicts, longestConflictWait))); err != nil {
 			return written, err
+		}
+		if isSuperseded(err) {
+			patience = longPatience
 		}
 		conflicts++
 		mustRead = true

@@ -81,7 +81,12 @@ func isNotFound(err error) bool {
 // isConflict tells that somebody else wrote first, or meanwhile.
 func isConflict(err error) bool {
 	answer, is := errors.AsType[*apiError](err)
-	return is && (answer.status == http.StatusPreconditionFailed || answer.code == "AnotherOperationInProgress" || strings.HasPrefix(answer.code, "Canceled"))
+	return is && (answer.status == http.StatusPreconditionFailed || answer.code == "AnotherOperationInProgress" || isSuperseded(err))
+}
+
+func isSuperseded(err error) bool {
+	answer, is := errors.AsType[*apiError](err)
+	return is && strings.HasPrefix(answer.code, "Canceled")
 }
 
 // isRejection tells that Azure objects to what was written, so that a part of it might pass.

@@ -246,6 +246,7 @@ func TestOutsideEditsAreRepairedAfterForget(t *testing.T) {
 		return all
 	})
 	c.rests(web)
+	c.serve(annotated(web, "shared-securityrule=true"))
 	c.editSecurityRules(func(rules) rules { return nil })
 	c.serve(removed(web))
 	equal(t, "what exists", c.census(), "0 public IPs, 0 frontends, 0 rules, 0 security rules, 0 unsettled")

@@ -19,6 +19,8 @@ type job struct {
 	title string
 	// wish is nil for a Service that is to be removed.
 	wish *wish
+	// unasked is a removal that the pass has added, whose outcome nobody waits for.
+	unasked bool
 
 	// at and fronts are set by place.
 	at     *balancer
@@ -46,7 +48,7 @@ func (j *job) addressOf(front front) netip.Addr {
 // destinations are the addresses that the security group sees in the packets of one frontend.
 func (j *job) destinations(front front, members members) []netip.Addr {
 	if !j.wish.floating {
-		return members[front.family]
+		return members.destinations(front.family)
 	}
 	destinations := append(j.wish.additionalOf(front.family), j.addressOf(front))
 	slices.SortFunc(destinations, netip.Addr.Compare)
@@ -55,6 +57,13 @@ func (j *job) destinations(front front, members members) []netip.Addr {
 
 func (j *job) uses(ip *store[armnetwork.PublicIPAddress]) bool {
 	return slices.ContainsFunc(j.fronts, func(f front) bool { return f.publicIP == ip })
+}
+
+func (j *job) needsAddressOf(other *armnetwork.FrontendIPConfiguration) bool {
+	return slices.ContainsFunc(j.fronts, func(f front) bool {
+		wanted := viewFrontend(f.frontend)
+		return f.publicIP != nil && wanted == viewFrontend(other) || wanted.static.IsValid() && wanted.static == privateAddress(other)
+	})
 }
 
 func (j *job) ingress() (ingress []corev1.LoadBalancerIngress) {

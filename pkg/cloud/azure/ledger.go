@@ -52,16 +52,11 @@ func (s share) exceeds(m mark, amount, limit int) (int, bool) {
 	return total, total > limit && amount > s[m]
 }
 
-func newLedger(s scope, members members, leaving sets.Set[mark], securityRules []*armnetwork.SecurityRule) *ledger {
+func newLedger(s scope, members members, leaving sets.Set[mark], group *armnetwork.SecurityGroup) *ledger {
 	l := &ledger{scope: s, members: members, leaving: leaving, sites: map[*balancer]*siteBook{}, securityRules: share{}, destinations: share{}}
-	for _, rule := range securityRules {
-		if m, ours := markAfter(s.stamp, rule.Name); ours && !leaving.Has(m) {
-			destinations := destinationsOf(rule)
-			if s.isNodeRule(rule) && len(destinations) > 0 {
-				destinations = members[familyOf(destinations[0])]
-			}
-			l.securityRules[m]++
-			l.destinations[m] += len(destinations)
+	for m, rules := range s.rulesByMark(group) {
+		if !leaving.Has(m) {
+			l.securityRules[m], l.destinations[m] = len(rules), countDestinations(s.retarget(rules, members.remainingOf))
 		}
 	}
 	return l
@@ -121,7 +116,7 @@ func (l *ledger) book(j *job) error {
 			}
 			ports = append(ports, port)
 		}
-		openings, each := len(j.wish.openings(front.family)), len(l.members[front.family])
+		openings, each := len(j.wish.openings(front.family)), len(l.members.destinations(front.family))
 		if j.wish.floating {
 			each = 1 + len(j.wish.additionalOf(front.family))
 		}
@@ -130,7 +125,9 @@ func (l *ledger) book(j *job) error {
 	if err := l.checkLimits(j, len(ports), securityRules, destinations); err != nil {
 		return err
 	}
-	book.rules[j.mark], l.securityRules[j.mark], l.destinations[j.mark] = len(ports), securityRules, destinations
+	book.rules[j.mark] = len(ports)
+	// In the shared group nothing is free before it has been given up: a Service that Azure rejects keeps what it had.
+	l.securityRules[j.mark], l.destinations[j.mark] = max(l.securityRules[j.mark], securityRules), max(l.destinations[j.mark], destinations)
 	for _, port := range ports {
 		book.ports[port] = j.mark
 	}
@@ -145,10 +142,7 @@ func (l *ledger) checkLimits(j *job, rules, securityRules, destinations int) err
 	if total, over := l.bookOf(j.at).rules.exceeds(j.mark, rules, maxRules); over {
 		return cloud.Refuse("the load balancer %s would have %d rules, and the limit is %d; use fewer ports, or have an admin raise azure.maxRules", j.at.name, total, maxRules)
 	}
-	ruleLimit, destinationLimit := maxSecurityRules, maxSecurityDestinations
-	if l.cluster.Allowance != nil {
-		ruleLimit, destinationLimit = ruleLimit/tenantsPerGroup, destinationLimit/tenantsPerGroup
-	}
+	ruleLimit, destinationLimit := l.securityLimits()
 	if total, over := l.securityRules.exceeds(j.mark, securityRules, ruleLimit); over {
 		return cloud.Refuse("the cluster would have %d security rules, one for each port and source, and the limit is %d; use fewer ports or wider ranges", total, ruleLimit)
 	}
@@ -156,4 +150,12 @@ func (l *ledger) checkLimits(j *job, rules, securityRules, destinations int) err
 		return cloud.Refuse("the cluster's security rules would have %d destinations, and the limit is %d; use floating IP, or fewer ports and sources", total, destinationLimit)
 	}
 	return nil
+}
+
+// securityLimits are the cluster's share of the security group.
+func (s scope) securityLimits() (rules, destinations int) {
+	if s.cluster.Allowance == nil {
+		return maxSecurityRules, maxSecurityDestinations
+	}
+	return maxSecurityRules / tenantsPerGroup, maxSecurityDestinations / tenantsPerGroup
 }

@@ -128,6 +128,11 @@ func newScope(account v1alpha1.AzureAccount, cluster cloud.Cluster) scope {
 	return scope{account: account, cluster: cluster, stamp: "kn-" + digest(cluster.ID) + "-"}
 }
 
+// isOthers tells that a name has another cluster's stamp.
+func (s scope) isOthers(name *string) bool {
+	return stampedName.MatchString(lower(name)) && !strings.HasPrefix(lower(name), s.stamp)
+}
+
 func (s scope) group() string { return string(s.account.ResourceGroup) }
 
 func (s scope) groupOf(resource v1alpha1.AzureResource) string {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
@@ -24,14 +23,18 @@ type pass struct {
 	done func(*job)
 	// members is nil if the nodes are not known, and the pools then stay as they are.
 	members members
+	// shrinkOnly keeps pools and security rules from gaining members.
+	shrinkOnly bool
 	// trouble are the failures that are no single Service's.
 	trouble []error
 
 	// Set by placeAll.
 	ledger *ledger
 	sites  []*siteWork
-	// nodesSecured tells that every denial at a node port covers all the members.
+
+	// nodesSecured tells that every denial at a node port covers all the members, and unsecured names one that does not.
 	nodesSecured bool
+	unsecured    error
 }
 
 // run takes the steps in an order that never leaves a port more open than it was or is to be. A step that finds
@@ -99,7 +102,7 @@ func (p *pass) placeAll(ctx context.Context) (err error) {
 		p.inventory.zones, err = p.availabilityZones(ctx)
 		p.inventory.hasZones = err == nil
 	}
-	p.ledger = newLedger(p.scope, p.members, leaving, p.inventory.securityRules())
+	p.ledger = newLedger(p.scope, p.members, leaving, p.inventory.securityGroup.value)
 	for _, j := range p.jobs {
 		if j.wish != nil {
 			if j.err = err; err == nil {
@@ -107,10 +110,27 @@ func (p *pass) placeAll(ctx context.Context) (err error) {
 			}
 		}
 	}
+	p.removePredecessors()
 	for _, b := range p.inventory.balancers() {
 		p.sites = append(p.sites, p.newSiteWork(b))
 	}
 	return nil
+}
+
+// removePredecessors frees the address that an API server had under another UID. The caller prunes only once the new
+// Service serves, which it never would.
+func (p *pass) removePredecessors() {
+	if p.cluster.APIServer == nil || len(p.jobs) != 1 || p.jobs[0].err != nil {
+		return
+	}
+	j := p.jobs[0]
+	for _, b := range p.inventory.balancers() {
+		for m, had := range b.partsIn(b.value) {
+			if m != j.mark && b != j.at && slices.ContainsFunc(had.frontends, j.needsAddressOf) {
+				p.jobs = append(p.jobs, &job{mark: m, unasked: true})
+			}
+		}
+	}
 }
 
 type publicIPGoals map[*store[armnetwork.PublicIPAddress]]publicIPGoal
@@ -156,45 +176,4 @@ func (p *pass) writePublicIPs(ctx context.Context, goals publicIPGoals) {
 	for range goals {
 		(<-notes)()
 	}
-}
-
-func (p *pass) writeSecurityGroup(ctx context.Context) error {
-	goal := securityGoal{scope: p.scope, services: map[mark][]*armnetwork.SecurityRule{}, members: p.members}
-	had := p.rulesByMark(p.inventory.securityGroup.value)
-	var concerned []*job
-	for _, j := range p.jobs {
-		var rules []*armnetwork.SecurityRule
-		if rules, j.err = p.securityRulesFor(j); j.err != nil {
-			continue
-		}
-		goal.services[j.mark] = rules
-		if j.wish == nil || len(rules)+len(had[j.mark]) > 0 {
-			concerned = append(concerned, j)
-		}
-	}
-	r := p.inventory.securityGroup.converge(ctx, goal.plan)
-	p.note(r, concerned)
-	p.nodesSecured = r.err == nil
-	rules := p.rulesByMark(p.inventory.securityGroup.sound)
-	for m := range r.failed {
-		p.nodesSecured = p.nodesSecured && !slices.ContainsFunc(slices.Concat(rules[m], goal.services[m]), p.deniesAtNodes)
-	}
-	for _, j := range p.jobs {
-		j.secured = j.err == nil
-	}
-	return nil
-}
-
-func (p *pass) securityRulesFor(j *job) (rules []*armnetwork.SecurityRule, err error) {
-	for _, front := range j.fronts {
-		if !j.arrived || !j.addressOf(front).IsValid() {
-			return nil, fmt.Errorf("the frontend %s is not yet in the load balancer %s with an address", *front.frontend.Name, j.at.name)
-		}
-		if destinations := j.destinations(front, p.members); len(destinations) > 0 {
-			for _, o := range j.wish.openings(front.family) {
-				rules = append(rules, p.newSecurityRule(j, o, destinations))
-			}
-		}
-	}
-	return rules, nil
 }

@@ -16,21 +16,31 @@ import (
 type members map[family][]netip.Addr
 
 func (s scope) membersAmong(nodes []cloud.Node) members {
-	m := members{}
+	var addresses []netip.Addr
 	for _, node := range nodes {
-		if s.cluster.APIServer == nil && isExcluded(node) {
-			continue
+		if s.cluster.APIServer != nil || !isExcluded(node) {
+			addresses = append(addresses, node.Addresses...)
 		}
-		for _, address := range node.Addresses {
-			address = address.Unmap()
-			m[familyOf(address)] = append(m[familyOf(address)], address)
-		}
+	}
+	return membersAt(addresses)
+}
+
+func membersAt(addresses []netip.Addr) members {
+	m := members{}
+	for _, address := range addresses {
+		address = address.Unmap()
+		m[familyOf(address)] = append(m[familyOf(address)], address)
 	}
 	for f, addresses := range m {
 		slices.SortFunc(addresses, netip.Addr.Compare)
 		m[f] = slices.Compact(addresses)
 	}
 	return m
+}
+
+func (m members) has(address netip.Addr) bool {
+	_, found := slices.BinarySearchFunc(m[familyOf(address)], address, netip.Addr.Compare)
+	return found
 }
 
 func isExcluded(node cloud.Node) bool {
@@ -76,7 +86,7 @@ func (g balancerGoal) nextPool(r revision[armnetwork.LoadBalancer], f family) *a
 	switch sound := g.poolIn(r.sound, f); {
 	case r.heldBack.Has(upkeep) && sound != nil:
 		return sound
-	case !g.keepUp:
+	case !g.mayShrink:
 		return present
 	case !g.mayGrow:
 		had := membersOf(present)

@@ -39,17 +39,14 @@ func (d *driver) Route(ctx context.Context, routes []cloud.Route) (_ map[string]
 	}
 	d.routing.Lock()
 	defer d.routing.Unlock()
-	if stale := d.routesStale.Swap(false); stale || d.routeTable == nil {
-		d.routeTable = d.routeTableStore()
-	}
 	goal, failed := d.routeGoalFor(routes)
-	r := d.routeTable.converge(ctx, goal.plan)
+	r := d.convergeRoutes(ctx, goal.plan)
 	if r.err != nil {
 		return nil, r.err
 	}
 	_, blocked := goal.sortOut(routesOf(d.routeTable.value))
 	for _, route := range blocked {
-		failed[string(route.node)] = cloud.Refuse("the %s already leads %s elsewhere; give each node and each cluster a range of its own", d.routeTable.title, route.destination)
+		failed[string(route.node)] = cloud.Refuse("the %s already leads %s, or a part of it, elsewhere; give each node and each cluster a range of its own", d.routeTable.title, route.destination)
 		d.routesStale.Store(true)
 	}
 	for node, err := range r.failed {
@@ -58,6 +55,14 @@ func (d *driver) Route(ctx context.Context, routes []cloud.Route) (_ map[string]
 		}
 	}
 	return failed, r.failed[upkeep]
+}
+
+// convergeRoutes needs the routing lock.
+func (d *driver) convergeRoutes(ctx context.Context, plan plan[armnetwork.RouteTable]) result {
+	if stale := d.routesStale.Swap(false); stale || d.routeTable == nil {
+		d.routeTable = d.routeTableStore()
+	}
+	return d.routeTable.converge(ctx, plan)
 }
 
 func (s scope) routeGoalFor(routes []cloud.Route) (routeGoal, map[string]error) {
@@ -110,20 +115,26 @@ func (g routeGoal) plan(r revision[armnetwork.RouteTable]) (*armnetwork.RouteTab
 }
 
 // sortOut tells the routes that can be made from those whose range is taken. Of two nodes that claim one range, the
-// one that has it keeps it.
+// one that has it keeps it. Another cluster's range is taken in all its parts, since the narrowest route wins; an
+// admin's, such as a default route, only as a whole.
 func (g routeGoal) sortOut(present []*armnetwork.Route) (free, blocked []route) {
 	wanted, holders := sets.New[string](), map[netip.Prefix]string{}
 	for _, route := range g.routes {
 		wanted.Insert(strings.ToLower(g.nameOf(route)))
 	}
+	var ofOtherClusters []netip.Prefix
 	for _, route := range present {
+		if g.isOthers(route.Name) {
+			ofOtherClusters = append(ofOtherClusters, viewRoute(route).destination)
+		}
 		if wanted.Has(lower(route.Name)) || !g.owns(route) {
 			holders[viewRoute(route).destination] = lower(route.Name)
 		}
 	}
 	for _, route := range g.routes {
 		name := strings.ToLower(g.nameOf(route))
-		if holder, taken := holders[route.destination]; taken && holder != name {
+		holder, taken := holders[route.destination]
+		if taken && holder != name || slices.ContainsFunc(ofOtherClusters, route.destination.Overlaps) {
 			blocked = append(blocked, route)
 			continue
 		}

@@ -63,7 +63,7 @@ func TestABadRouteBlocksNoOther(t *testing.T) {
 		to(c.node("a-copy"), "10.1.1.0/24"), to(cloud.Node{Machine: cloud.Machine{Name: "made-up"}}, "10.1.4.0/24"))
 	says := map[string]string{
 		"third": "Cannot have more than 2", "outside": "outside the cluster's pod ranges", "wide": "outside the cluster's pod ranges",
-		"a-copy": "already leads 10.1.1.0/24 elsewhere", "made-up": "is not a machine of this cluster",
+		"a-copy": "already leads 10.1.1.0/24, or a part of it, elsewhere", "made-up": "is not a machine of this cluster",
 	}
 	for node, text := range says {
 		fails(t, failed[node], text)
@@ -109,4 +109,17 @@ func TestRoutesNeedATable(t *testing.T) {
 	fails(t, err, "set azure.routeTable")
 	c.restart(func(config *cloud.Config) { config.Settings.Azure.RouteTable.Name = "absent" })
 	fails(t, c.route(routes...)["red-1"], "route table kubenest/absent does not exist")
+}
+
+func TestNoPartOfAnotherClustersRangeIsTaken(t *testing.T) {
+	w := newWorld(t)
+	red, blue := w.tenant("red", pods("10.1.0.0/16")), w.tenant("blue", pods("10.1.0.0/16"))
+	reds, firewall := to(red.nodes[0], "10.1.1.0/24"), to(w.node("firewall"), "10.0.0.0/8")
+	succeeds(t, w.AddRoute("firewall", firewall.Destination, firewall.Node.Addresses[0]))
+	blue.route() // What Blue remembers is from before Red's route.
+	equal(t, "errors within an admin's route", red.route(reds), nil)
+	for _, overlapping := range []string{"10.1.1.128/25", "10.1.0.0/23"} {
+		fails(t, blue.route(to(blue.nodes[0], overlapping))["blue-1"], "already leads "+overlapping)
+		w.hasRoutes(reds, firewall)
+	}
 }

@@ -146,26 +146,9 @@ func TestARestrictedServiceInheritsNoOpening(t *testing.T) {
 	equal(t, "rules of the balancer", len(c.layout().LoadBalancingRules), 1)
 }
 
-func TestRulesAtNodePortsFollowTheNodesEvenOfAnInvalidService(t *testing.T) {
-	c := newWorld(t).tenant("red")
-	web := service("web", noFloating)
-	c.serve(web)
-	c.nodes = []cloud.Node{c.node("red-2")}
-	fails(t, c.try(annotated(web, "load-balancer-internal=maybe")).Err, "maybe")
-	moved := c.nodes[0].Addresses[0].String()
-	equal(t, "rules", c.securityRules(), []string{"500 Allow Tcp Internet > " + moved + " 30080"})
-	equal(t, "members", c.poolMembers(), []string{moved})
-	c.nodes = nil
-	c.serve()
-	equal(t, "rules with no node", c.securityRules(), nil)
-}
-
 func TestATenantCannotFillTheSecurityGroup(t *testing.T) {
 	c := newWorld(t).tenant("red")
-	var ranges []string
-	for i := range 100 {
-		ranges = append(ranges, fmt.Sprintf("203.0.113.%d/32", i))
-	}
+	ranges := hostRanges(100)
 	first, second := from(service("first"), ranges...), from(service("second"), ranges...)
 	c.serve(first, second)
 	c.refuses(service("third"), "201 security rules, one for each port and source, and the limit is 200")
@@ -176,4 +159,35 @@ func TestATenantCannotFillTheSecurityGroup(t *testing.T) {
 	c.serve(first)
 	c.refuses(annotated(second, noFloating), "900 destinations, and the limit is 800")
 	c.refuses(edited(service("ssh", noFloating), func(spec *corev1.ServiceSpec) { spec.Ports[0].NodePort = 22 }), "must be 1024 or higher")
+}
+
+func hostRanges(count int) (ranges []string) {
+	for i := range count {
+		ranges = append(ranges, fmt.Sprintf("203.0.113.%d/32", i))
+	}
+	return ranges
+}
+
+func TestRulesThatARejectedServiceKeepsStillCount(t *testing.T) {
+	c := newWorld(t).tenant("red")
+	first, second := service("first"), service("second")
+	c.serve(from(first, hostRanges(100)...), from(second, hostRanges(100)...))
+	outcomes := c.balance(t.Context(), annotated(first, "allowed-service-tags=NoSuchTag"), from(service("third"), hostRanges(99)...))
+	fails(t, outcomes[0].Err, "SecurityRuleInvalidAddressPrefix")
+	fails(t, outcomes[1].Err, "the limit is 200")
+	equal(t, "security rules", len(c.SecurityRules()), 200)
+}
+
+func TestNewNodesTakeNoTenantPastItsShare(t *testing.T) {
+	c := newWorld(t).tenant("red")
+	wide, plain := from(service("wide", noFloating), hostRanges(100)...), service("plain")
+	c.serve(wide, plain)
+	for i := range 8 {
+		c.nodes = append(c.nodes, c.node(fmt.Sprint("more-", i)))
+	}
+	outcomes := c.balance(t.Context(), wide, plain)
+	fails(t, outcomes[0].Err, "901 destinations, and the limit is 800")
+	succeeds(t, outcomes[1].Err)
+	equal(t, "members", len(c.poolMembers()), 9)
+	equal(t, "rules that name a new node", strings.Count(fmt.Sprint(c.securityRules()), ","), 0)
 }

@@ -16,7 +16,8 @@ type securityGoal struct {
 	// services has no rules for a Service that leaves.
 	services map[mark][]*armnetwork.SecurityRule
 	// members is nil if the nodes are not known.
-	members members
+	members    members
+	shrinkOnly bool
 }
 
 func (g securityGoal) plan(r revision[armnetwork.SecurityGroup]) (*armnetwork.SecurityGroup, sets.Set[mark]) {
@@ -44,14 +45,26 @@ func (g securityGoal) wantedRules(r revision[armnetwork.SecurityGroup]) map[mark
 	for m := range r.heldBack {
 		wanted[m] = sound[m]
 	}
-	for m, rules := range wanted {
-		if g.members != nil {
-			wanted[m] = g.followNodes(rules)
-		}
-	}
 	for m, rules := range g.services {
 		if !r.heldBack.Has(m) {
 			wanted[m] = rules
+		}
+	}
+	var unplanned []mark
+	for _, m := range slices.Sorted(maps.Keys(wanted)) {
+		if _, planned := g.services[m]; g.members != nil && (!planned || r.heldBack.Has(m)) {
+			// Even a Service that is left alone loses the machines that have gone, which may be another cluster's.
+			wanted[m], unplanned = g.retarget(wanted[m], g.members.remainingOf), append(unplanned, m)
+		}
+	}
+	_, room := g.securityLimits()
+	for _, rules := range wanted {
+		room -= countDestinations(rules)
+	}
+	for _, m := range unplanned {
+		grown := g.retarget(wanted[m], g.members.allLike)
+		if growth := countDestinations(grown) - countDestinations(wanted[m]); growth <= max(room, 0) && !g.shrinkOnly && !r.heldBack.Has(m) {
+			wanted[m], room = grown, room-growth
 		}
 	}
 	return wanted
@@ -65,21 +78,6 @@ func (s scope) rulesByMark(group *armnetwork.SecurityGroup) map[mark][]*armnetwo
 		}
 	}
 	return rules
-}
-
-// followNodes applies even to a Service that is otherwise left alone: a machine that has gone may be another cluster's.
-func (g securityGoal) followNodes(rules []*armnetwork.SecurityRule) (followed []*armnetwork.SecurityRule) {
-	for _, rule := range rules {
-		if destinations := destinationsOf(rule); g.isNodeRule(rule) && len(destinations) > 0 {
-			nodes := g.members[familyOf(destinations[0])]
-			if len(nodes) == 0 {
-				continue
-			}
-			rule = withDestinations(*rule, nodes)
-		}
-		followed = append(followed, rule)
-	}
-	return followed
 }
 
 // ranking hands out the priorities of inbound rules.

@@ -16,8 +16,12 @@ import (
 type siteWork struct {
 	*balancer
 	released map[string]mark
-	// lag is why the pools could not be brought up to date, and broken why nothing can be written. Neither is tried again.
-	lag, broken error
+	// lag is why the pools could not be brought up to date. The next visit only removes members, since one that has left
+	// may be another cluster's by now. If that fails too, the pools are stuck and left alone.
+	lag   error
+	stuck bool
+	// broken is why nothing can be written.
+	broken error
 }
 
 func (p *pass) newSiteWork(b *balancer) *siteWork {
@@ -62,6 +66,7 @@ func (p *pass) writeBalancers(ctx context.Context) error {
 				return p.goalFor(work, concerned).plan(r)
 			})
 		}
+		work.stuck = work.stuck || work.lag != nil && r.failed[upkeep] != nil
 		work.lag, work.broken = cmp.Or(work.lag, r.failed[upkeep]), r.err
 		p.note(r, concerned)
 		for _, j := range concerned {
@@ -73,26 +78,18 @@ func (p *pass) writeBalancers(ctx context.Context) error {
 	return nil
 }
 
-// mustLeaveFirst tells that a Service takes a public IP along to another balancer, since only one can have it at a time.
+// mustLeaveFirst tells that a Service takes its address along to another balancer, since only one can have it at a time.
 // Any other Service stays in the old balancer until it is in the new one.
 func (p *pass) mustLeaveFirst(j *job) bool {
-	for _, work := range p.sites {
-		for _, front := range j.fronts {
-			if work.balancer != j.at && front.publicIP != nil && slices.ContainsFunc(layoutOf(work.value).FrontendIPConfigurations,
-				func(f *armnetwork.FrontendIPConfiguration) bool {
-					return viewFrontend(f) == viewFrontend(front.frontend)
-				}) {
-				return true
-			}
-		}
-	}
-	return false
+	return slices.ContainsFunc(p.sites, func(work *siteWork) bool {
+		return work.balancer != j.at && slices.ContainsFunc(layoutOf(work.value).FrontendIPConfigurations, j.needsAddressOf)
+	})
 }
 
 func (p *pass) goalFor(work *siteWork, jobs []*job) balancerGoal {
 	goal := balancerGoal{
 		scope: p.scope, site: work.site, services: map[mark]parts{}, released: map[string]mark{}, guarded: sets.New[netip.Addr](),
-		members: p.members, keepUp: p.members != nil && work.lag == nil,
+		members: p.members, mayShrink: p.members != nil && !work.stuck,
 	}
 	closesNodePorts := slices.ContainsFunc(p.inventory.securityRules(), p.deniesAtNodes)
 	had, securityRules := work.partsIn(work.sound), p.rulesByMark(p.inventory.securityGroup.sound)
@@ -115,7 +112,8 @@ func (p *pass) goalFor(work *siteWork, jobs []*job) balancerGoal {
 			goal.released[name] = m
 		}
 	}
-	goal.mayGrow = p.nodesSecured || !closesNodePorts
+	goal.mayRetag = goal.mayShrink && work.lag == nil && !p.shrinkOnly
+	goal.mayGrow = goal.mayRetag && (p.nodesSecured || !closesNodePorts)
 	return goal
 }
 

@@ -10,9 +10,10 @@ import (
 )
 
 const (
-	// Another's operation is given about six seconds to end before it is superseded. It may never end.
-	firstIdleWait = 100 * time.Millisecond
-	idleWaits     = 6
+	// Another's operation may never end, so it is superseded after shortPatience. One that has superseded ours is alive
+	// and gets longPatience, or two writers of a slow resource would cancel each other in turn.
+	shortPatience, longPatience    = 6 * time.Second, 2 * time.Minute
+	firstIdleWait, longestIdleWait = 100 * time.Millisecond, 3 * time.Second
 )
 
 // store is one resource of Azure's, and what is remembered of it. Values are never changed in place.
@@ -74,16 +75,16 @@ func (s *store[T]) missing() error {
 	return fmt.Errorf("the %s does not exist: create it, or correct the CloudAccount", s.title)
 }
 
-// readIdle reads the resource once no operation is under way on it.
-func (s *store[T]) readIdle(ctx context.Context) error {
-	for waits := 0; ; waits++ {
+// readIdle reads the resource once no operation is under way on it, or patience has run out.
+func (s *store[T]) readIdle(ctx context.Context, patience time.Duration) error {
+	for wait := firstIdleWait; ; patience, wait = patience-wait, min(2*wait, longestIdleWait) {
 		if err := s.read(ctx); err != nil {
 			return err
 		}
-		if s.settled || s.stateOf(s.value) == armnetwork.ProvisioningStateFailed || waits == idleWaits {
+		if s.settled || s.stateOf(s.value) == armnetwork.ProvisioningStateFailed || patience <= 0 {
 			return nil
 		}
-		if err := sleep(ctx, firstIdleWait<<waits); err != nil {
+		if err := sleep(ctx, wait); err != nil {
 			return err
 		}
 	}

@@ -1,10 +1,13 @@
 package azure_test
 
 import (
+	"bytes"
 	"fmt"
+	"io"
 	"net/http"
 	"net/netip"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -120,4 +123,25 @@ func TestAWriteThatIsOvertakenIsPlannedAgain(t *testing.T) {
 	group.Wait()
 	equal(t, "answers", each(w.Journal().Writes(), func(c cloudsim.Call) int { return c.Status }), []int{412, 200})
 	equal(t, "security rules", len(w.SecurityRules()), 3)
+}
+
+func TestAFrontendWithNoPropertiesIsNobodys(t *testing.T) {
+	w := newWorld(t)
+	static := w.usersIP(sim.ResourceGroup, "static")
+	w.tenant("blue").serve(service("web"))
+	all := []cloud.Service{service("made"), pinned(service("borrowed"), static), service("private", internal)}
+	c := w.tenant("red", allowAddresses(static))
+	addresses := c.serve(all...)
+	const frontends = `"frontendIPConfigurations":[`
+	var altered atomic.Int32
+	c.restart(w.proxy(func(*http.Request) {}, func(answer *http.Response) error {
+		defer answer.Body.Close()
+		body, err := io.ReadAll(answer.Body)
+		altered.Add(int32(bytes.Count(body, []byte(frontends))))
+		answer.Body = io.NopCloser(bytes.NewReader(bytes.ReplaceAll(body, []byte(frontends), []byte(frontends+`{"name":"bare"},{},`))))
+		answer.Header.Del("Content-Length")
+		return err
+	}))
+	equal(t, "writes", c.writesOf(func() { equal(t, "addresses", c.serve(all...), addresses) }), nil)
+	equal(t, "balancers with such a frontend", altered.Load(), 3)
 }

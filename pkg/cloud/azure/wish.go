@@ -75,6 +75,9 @@ func (s scope) parse(service *corev1.Service) (*wish, []cloud.Warning, error) {
 		sources:     parseSources(a, service),
 	}
 	a.flag(annotationMixed) // TCP and UDP can always share a port.
+	if a.flag(annotationSharedRule) {
+		a.warn(reasonNoEffect, "%s has no effect: each Service has security rules of its own", annotationSharedRule)
+	}
 	for _, item := range a.list(annotationAdditionalIPs) {
 		if address := a.address(annotationAdditionalIPs, item); !slices.Contains(w.additional, address) {
 			w.additional = append(w.additional, address)
@@ -83,6 +86,10 @@ func (s scope) parse(service *corev1.Service) (*wish, []cloud.Warning, error) {
 	if apiServer := s.cluster.APIServer; apiServer != nil {
 		w.internal, w.floating = apiServer.Internal, false
 		w.sources.denyRest = w.sources.denyRest || w.internal
+	}
+	if w.internal && hasFamily(service, ipv6) {
+		// A machine's IPv6 address is a secondary one, which an internal balancer cannot reach with floating IP.
+		w.floating = false
 	}
 	w.ports = s.parsePorts(a, service, w.floating)
 	w.dropWhatDoesNotApply(a, s)
