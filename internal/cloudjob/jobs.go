@@ -87,6 +87,20 @@ func (c *Clouds) Unbalance(account v1alpha1.CloudAccountSpec, cluster cloud.Clus
 	})}
 }
 
+// Evict cuts a tenant that has no controller off from all but these machines.
+func (c *Clouds) Evict(account v1alpha1.CloudAccountSpec, of tenant.Cloud, machines []cloud.Machine) Job {
+	line, cluster := c.line(of.ID), cloud.Cluster{ID: of.ID, PodCIDRs: of.Routed, Allowance: &v1alpha1.CloudAllowance{}}
+	for _, pods := range of.Routed {
+		cluster.Allowance.PodCIDRs = append(cluster.Allowance.PodCIDRs, v1alpha1.CIDR(pods.String()))
+	}
+	return Job{digestOf(account.CloudSettings, account.CredentialsSecret, machines), repeat(recheck, func(ctx context.Context, _ bool) Result {
+		return Result{Err: c.attempt(ctx, line, account, cluster, func(ctx context.Context, driver cloud.Driver) error {
+			driver.Forget()
+			return driver.(cloud.Evictor).Evict(ctx, machines)
+		})}
+	})}
+}
+
 // Leave removes all that was made for a tenant, for good.
 func (c *Clouds) Leave(account v1alpha1.CloudAccountSpec, of tenant.Cloud) Job {
 	// Marks in the cloud tell what is the tenant's. What it is allowed by now has no say.

@@ -142,16 +142,22 @@ func tellDayTwoInCloud(t *testing.T, a *account) {
 			t.Errorf("the cloud got %d calls, with the writes %v", len(calls), writes)
 		}
 	})
-	step(t, "a machine that goes back leaves the balancers and the routes", func(t *testing.T) {
-		podRange := c.kubectl(t, "get", "node", "n3", "-o", "jsonpath={.spec.podCIDR}")
-		a.wantMention(t, podRange, true)
-		a.wantMention(t, a.asBackend("n3"), true)
-		s.patch(t, "t", onN2)
-		s.ready(t, "t")
-		a.wantMention(t, podRange, false)
-		a.wantMention(t, a.asBackend("n3"), false)
-		wantHello(t, address, "web")
-	})
+	for _, entry := range []string{"podCIDRs: [10.128.0.0/12]", "clusters: [other]"} {
+		step(t, "a machine that goes back leaves the balancers and the routes, with "+entry, func(t *testing.T) {
+			s.patch(t, "t", "promotePolicies: [{nodeCount: 2}]")
+			s.ready(t, "t")
+			podRange := c.kubectl(t, "get", "node", "n3", "-o", "jsonpath={.spec.podCIDR}")
+			a.wantMention(t, podRange, true)
+			a.wantMention(t, a.asBackend("n3"), true)
+			a.allow(t, s, entry)
+			s.patch(t, "t", onN2)
+			a.wantMention(t, podRange, false)
+			a.wantMention(t, a.asBackend("n3"), false)
+			wantHello(t, address, "web")
+			a.allow(t, s, "podCIDRs: [10.128.0.0/12]")
+			s.ready(t, "t")
+		})
+	}
 	step(t, "a pause does not keep what the admin takes away", func(t *testing.T) {
 		s.patch(t, "t", "paused: true")
 		s.reaches(t, "t", v1alpha1.ConditionStalled, "Paused")

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	coreac "k8s.io/client-go/applyconfigurations/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/yaml"
 
 	"github.com/kubenest-io/kubenest/internal/apply"
@@ -96,26 +97,28 @@ func (p *pass) holdToGrant(ctx context.Context) {
 
 // configureCloudController tells the controller what it may use, or ends it.
 func (p *pass) configureCloudController(ctx context.Context, objects *apply.Applier) error {
+	machines, err := p.machinesInCloud(ctx)
+	if err != nil {
+		return err
+	}
+	if p.grant.refusal != nil && p.grant.recorded() {
+		// What the tenant has stays, but must not lead to machines that it gives back meanwhile.
+		job := p.Clouds.Evict(p.grant.account.Spec, p.grant.Cloud, machines)
+		if result, _ := p.evictions.Ensure(p.key, job.Identity, job.Session); result.Err != nil {
+			log.FromContext(ctx).Error(result.Err, "Cannot take returned machines out of the cluster's load balancers and routes")
+		}
+	} else {
+		p.evictions.Stop(p.key)
+	}
 	if p.grant.refusal != nil {
 		return p.firstOf(p.grant.refusal, p.pruneAbroad(ctx, objects))
 	}
 	if !p.grant.recorded() {
 		return condition.Waiting("Starting", "Waiting for CloudAccount %s to record the cluster", p.grant.Account)
 	}
-	held, err := p.heldMachines(ctx)
-	if err != nil {
-		return err
-	}
 	document := cloudconfig.Document{
-		Format: cloudconfig.Format, Account: p.grant.account.Spec.CloudSettings, Routes: p.grant.Routes(),
+		Format: cloudconfig.Format, Account: p.grant.account.Spec.CloudSettings, Machines: machines, Routes: p.grant.Routes(),
 		Cluster: cloud.Cluster{ID: p.grant.ID, PodCIDRs: p.grant.Routed, Allowance: p.grant.allowance},
-	}
-	for _, machine := range held {
-		// Before and after, the machine serves others, and the tenant's traffic must not reach it.
-		location := machine.Status.Location
-		if departure := machine.Status.Departure; departure != nil && (location == v1alpha1.LocationTenant || location == v1alpha1.LocationNowhere && !machine.Spec.Returning) {
-			document.Machines = append(document.Machines, cloudMachine(machine.NodeName(), departure.ProviderID, machine.Status.Addresses))
-		}
 	}
 	content, err := yaml.Marshal(document)
 	if err != nil {
@@ -124,12 +127,25 @@ func (p *pass) configureCloudController(ctx context.Context, objects *apply.Appl
 	return apply.All(ctx, objects, coreac.ConfigMap(p.grant.Controller(), p.Namespace).WithData(map[string]string{cloudconfig.Key: string(content)}))
 }
 
+func (p *pass) machinesInCloud(ctx context.Context) (machines []cloud.Machine, _ error) {
+	held, err := p.heldMachines(ctx)
+	for _, machine := range held {
+		// Before and after, the machine serves others, and the tenant's traffic must not reach it.
+		location := machine.Status.Location
+		if departure := machine.Status.Departure; departure != nil && (location == v1alpha1.LocationTenant || location == v1alpha1.LocationNowhere && !machine.Spec.Returning) {
+			machines = append(machines, cloudMachine(machine.NodeName(), departure.ProviderID, machine.Status.Addresses))
+		}
+	}
+	return machines, err
+}
+
 // leaveCloud ends the tenant's work in its account, whose own controller then removes what was made.
 func (p *pass) leaveCloud(ctx context.Context) error {
 	if p.cluster.Spec.Cloud.Account == "" || p.cluster.Status.Pinned == nil {
 		return nil
 	}
 	p.cloudJobs.Stop(p.key)
+	p.evictions.Stop(p.key)
 	if err := inOrder(ctx, p.readGrant, func(ctx context.Context) error { return p.pruneAbroad(ctx, p.abroad(p.names)) }); err != nil {
 		return err
 	}

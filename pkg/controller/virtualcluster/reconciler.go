@@ -76,7 +76,8 @@ type reconciler struct {
 	catalog  *catalog
 	installs *observe.Set[[]v1alpha1.PluginStatus]
 
-	cloudJobs *observe.Set[cloudjob.Result]
+	// cloudJobs are for API servers' balancers, and evictions for tenants that have lost their grant.
+	cloudJobs, evictions *observe.Set[cloudjob.Result]
 
 	// addresses is held from choosing pod ranges, entries, ports or a virtual IP until they are saved, and claims from choosing machines
 	// until they are claimed, so that no two tenants choose from the same view.
@@ -98,6 +99,7 @@ func Setup(ctx context.Context, mgr manager.Manager, tenants *remote.Cache, opti
 		tunnels: observe.NewSet[struct{}](ctx, waker.Wake),
 
 		cloudJobs: observe.NewSet[cloudjob.Result](ctx, waker.Wake),
+		evictions: observe.NewSet[cloudjob.Result](ctx, waker.Wake),
 	}
 	supplied, suppliedChanges, err := newCatalog(mgr, options.Namespace)
 	if err != nil {

@@ -120,6 +120,7 @@ func (r *reconciler) forget(ctx context.Context, key client.ObjectKey) error {
 	r.reloads.Stop(key)
 	r.tunnels.Stop(key)
 	r.cloudJobs.Stop(key)
+	r.evictions.Stop(key)
 	if err := r.pruneAbroad(ctx, r.abroad(tenant.Names{Namespace: key.Namespace, Name: key.Name})); err != nil {
 		return err
 	}
