@@ -90,9 +90,10 @@ func applyAddon(ctx context.Context, objects *apply.Applier, desired runtime.App
 
 // disconnected is the outcome of a step that needs the tenant's API server and cannot have it.
 func (p *pass) disconnected() error {
-	if _, err := p.tenants.Get(p.key, p.cluster.UID); errors.Is(err, remote.ErrPending) &&
+	// With no error, the connection has come since this pass asked for it, and brings the next pass.
+	if _, err := p.tenants.Get(p.key, p.cluster.UID); (err == nil || errors.Is(err, remote.ErrPending)) &&
 		meta.IsStatusConditionTrue(p.cluster.Status.Conditions, v1alpha1.ConditionControlPlaneReady) {
-		return err
+		return remote.ErrPending
 	}
 	return condition.Waiting("WaitingForAPIServer", "The API server does not answer yet")
 }
