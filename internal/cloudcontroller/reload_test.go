@@ -57,7 +57,7 @@ func testLease(w *world) {
 	var standbyPrunes atomic.Int64
 	w.options.Open = func(config cloud.Config) (cloud.Driver, error) {
 		driver, err := w.open(config)
-		return watchedDriver{driver.(fullDriver), &standbyPrunes}, err
+		return watchedDriver{driver, &standbyPrunes}, err
 	}
 	url, stopSecond := w.start()
 	w.until("200 ok", func() string { return w.fetch(url + "/readyz") })

@@ -176,7 +176,7 @@ func testRepair(w *world) {
 	edited := make(chan error, 1)
 	w.options.Open = func(config cloud.Config) (cloud.Driver, error) {
 		driver, err := w.open(config)
-		return &meddledDriver{fullDriver: driver.(fullDriver), config: config, service: kept.DeepCopy(), edited: edited}, err
+		return &meddledDriver{Driver: driver, config: config, service: kept.DeepCopy(), edited: edited}, err
 	}
 	w.start()
 	must(w.T, <-edited)
@@ -186,7 +186,7 @@ func testRepair(w *world) {
 
 // meddledDriver has another client move a Service's port and remove the routes, after the second Prune.
 type meddledDriver struct {
-	fullDriver
+	cloud.Driver
 	config  cloud.Config
 	service *corev1.Service
 	edited  chan error
@@ -194,7 +194,7 @@ type meddledDriver struct {
 }
 
 func (d *meddledDriver) Prune(ctx context.Context, keep sets.Set[types.UID]) error {
-	err := d.fullDriver.Prune(ctx, keep)
+	err := d.Driver.Prune(ctx, keep)
 	if d.prunes++; d.prunes == 2 {
 		d.edited <- errors.Join(err, d.meddle(ctx))
 	}

@@ -95,20 +95,14 @@ func (a auditor) RoundTrip(request *http.Request) (*http.Response, error) {
 	return a.next.RoundTrip(request)
 }
 
-type fullDriver interface {
-	cloud.Driver
-	cloud.Surveyor
-	cloud.Evictor
-}
-
 type watchedDriver struct {
-	fullDriver
+	cloud.Driver
 	prunes *atomic.Int64
 }
 
 func (d watchedDriver) Prune(ctx context.Context, keep sets.Set[types.UID]) error {
 	defer d.prunes.Add(1)
-	return d.fullDriver.Prune(ctx, keep)
+	return d.Driver.Prune(ctx, keep)
 }
 
 func (w *world) open(config cloud.Config) (cloud.Driver, error) {
@@ -116,7 +110,7 @@ func (w *world) open(config cloud.Config) (cloud.Driver, error) {
 	if err != nil {
 		return nil, err
 	}
-	return watchedDriver{driver.(fullDriver), &w.prunes}, nil
+	return watchedDriver{driver, &w.prunes}, nil
 }
 
 // start runs a controller until stop is called or the test ends.

@@ -96,7 +96,7 @@ func (c *Clouds) Evict(account v1alpha1.CloudAccountSpec, of tenant.Cloud, machi
 	return Job{digestOf(account.CloudSettings, account.CredentialsSecret, machines), repeat(recheck, func(ctx context.Context, _ bool) Result {
 		return Result{Err: c.attempt(ctx, line, account, cluster, func(ctx context.Context, driver cloud.Driver) error {
 			driver.Forget()
-			return driver.(cloud.Evictor).Evict(ctx, machines)
+			return driver.Evict(ctx, machines)
 		})}
 	})}
 }

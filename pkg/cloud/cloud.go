@@ -12,8 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// Driver works for one cluster in one account. Balance and Prune are called one at a time; the other methods may be
-// called beside them. A driver remembers what it has read and written, so a call that changes nothing costs nothing.
+// Driver works for one cluster in one account. Balance, Prune, Served and Evict are called one at a time; the other
+// methods may be called beside them. A driver remembers what it has read and written, so a call that changes nothing
+// costs nothing.
 type Driver interface {
 	// Check tells whether the cloud accepts the credentials and has the network that the settings name. It only reads.
 	Check(ctx context.Context) error
@@ -27,6 +28,14 @@ type Driver interface {
 	// nothing but routes.
 	Prune(ctx context.Context, keep sets.Set[types.UID]) error
 
+	// Served returns those of the Services for which the cloud has anything. It only reads. A limit on a tenant's
+	// balancers needs it, since a tenant can write any finalizer and any status.
+	Served(ctx context.Context, services sets.Set[types.UID]) (sets.Set[types.UID], error)
+
+	// Evict removes each of the cluster's backends and routes that leads to a machine other than these. It needs
+	// nothing of the cluster's Services and Nodes, which a tenant can withhold.
+	Evict(ctx context.Context, machines []Machine) error
+
 	// Route makes these the cluster's only routes. The map has the error of each Node whose routes are not all in
 	// place. With a nil map the error means that nothing is known, and otherwise that a route could not be removed.
 	Route(ctx context.Context, routes []Route) (map[string]error, error)
@@ -36,22 +45,6 @@ type Driver interface {
 
 	// Forget makes the next calls read the cloud again, so that they repair what others have changed.
 	Forget()
-}
-
-// Surveyor is a Driver that can tell for which Services it has made something. A limit on a tenant's balancers needs
-// that, since a tenant can write any finalizer and any status.
-type Surveyor interface {
-	// Served returns those of the Services for which the cloud has anything. It only reads, and is not called beside
-	// Balance or Prune.
-	Served(ctx context.Context, services sets.Set[types.UID]) (sets.Set[types.UID], error)
-}
-
-// Evictor is a Driver that can cut a cluster off from machines that it has given back, knowing nothing of its Services
-// and Nodes. A tenant can hide those, or keep its controller from working on them.
-type Evictor interface {
-	// Evict removes each of the cluster's backends and routes that leads to a machine other than these. It makes
-	// nothing, and is not called beside Balance, Prune or Served.
-	Evict(ctx context.Context, machines []Machine) error
 }
 
 // Service is a Service of type LoadBalancer, or one that has been. All of it is the tenant's word, its UID included.

@@ -137,12 +137,8 @@ func (c *cluster) rest(services ...cloud.Service) {
 // has tells whether the driver finds anything that was made for a Service.
 func (c *cluster) has(s cloud.Service) (found bool) {
 	c.t.Helper()
-	surveyor, ok := c.driver.(cloud.Surveyor)
-	if !ok {
-		c.t.Fatal("the driver is no cloud.Surveyor, so it cannot serve a tenant")
-	}
 	must(c.t, c.account.try(c.account.ctx, func(ctx context.Context) error {
-		served, err := surveyor.Served(ctx, sets.New(s.UID))
+		served, err := c.driver.Served(ctx, sets.New(s.UID))
 		found = served.Has(s.UID)
 		return err
 	}))

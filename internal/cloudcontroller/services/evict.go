@@ -5,8 +5,6 @@ import (
 	"errors"
 
 	"k8s.io/klog/v2"
-
-	"github.com/kubenest-io/kubenest/pkg/cloud"
 )
 
 // RunEvictions cuts a tenant off from the machines that it has given back, until ctx ends. It needs the configuration,
@@ -37,15 +35,14 @@ func (c *Controller) evict(ctx context.Context) error {
 	defer stop()
 	c.stopEviction.Store(&stop)
 	state := c.config.State()
-	evictor, able := state.Driver.(cloud.Evictor)
-	if !able || !state.Tenant() {
+	if !state.Tenant() {
 		return nil
 	}
 	if !c.running.Load() {
 		// Another replica may be at work.
 		state.Driver.Forget()
 	}
-	err := evictor.Evict(ctx, state.Machines)
+	err := state.Driver.Evict(ctx, state.Machines)
 	if errors.Is(ctx.Err(), context.Canceled) {
 		// The next one is queued already, or the controller is stopping.
 		return nil

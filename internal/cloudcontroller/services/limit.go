@@ -3,7 +3,6 @@ package services
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -32,10 +31,6 @@ func (c *Controller) adopt(ctx context.Context, state *live.State) error {
 	if c.adopted || !state.Tenant() {
 		return nil
 	}
-	surveyor, ok := state.Driver.(cloud.Surveyor)
-	if !ok {
-		return errors.New("the driver cannot tell which Services have a balancer, so maxServices cannot be kept")
-	}
 	services := map[types.UID]*corev1.Service{}
 	for _, service := range c.cluster.AllServices() {
 		services[service.UID] = service
@@ -43,7 +38,7 @@ func (c *Controller) adopt(ctx context.Context, state *live.State) error {
 	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
 	defer cancel()
 	c.turn.Lock()
-	served, err := surveyor.Served(ctx, sets.KeySet(services))
+	served, err := state.Driver.Served(ctx, sets.KeySet(services))
 	c.turn.Unlock()
 	if err != nil {
 		return err

@@ -11,7 +11,6 @@ import (
 	"github.com/kubenest-io/kubenest/pkg/cloud"
 )
 
-// Evict implements cloud.Evictor.
 func (d *driver) Evict(ctx context.Context, machines []cloud.Machine) error {
 	var nodes []cloud.Node
 	for _, machine := range machines {

@@ -13,7 +13,6 @@ import (
 	"github.com/kubenest-io/kubenest/pkg/cloud"
 )
 
-// Evict implements cloud.Evictor.
 func (d *driver) Evict(ctx context.Context, machines []cloud.Machine) (err error) {
 	defer d.api.meter.operation("evict")(&err)
 	var addresses []netip.Addr

@@ -7,7 +7,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// Served implements cloud.Surveyor.
 func (d *driver) Served(ctx context.Context, services sets.Set[types.UID]) (sets.Set[types.UID], error) {
 	if err := d.loadInventory(ctx); err != nil {
 		return nil, err

@@ -32,7 +32,6 @@ type view struct {
 // watcher stands between the controller and the driver. It tells when work has ended, and holds resyncs back.
 type watcher struct {
 	cloud.Driver
-	cloud.Surveyor
 	stopped   <-chan struct{}
 	permits   chan struct{}
 	instances map[string]cloud.Instance
@@ -56,7 +55,6 @@ func newWatcher(ctx context.Context, machines []cloud.Machine) *watcher {
 
 func (w *watcher) open(config cloud.Config) (driver cloud.Driver, err error) {
 	w.Driver, err = clouds.Open(config)
-	w.Surveyor, _ = w.Driver.(cloud.Surveyor)
 	return w, err
 }
 
