@@ -352,6 +352,10 @@ spec:
                         - message: must be an https URL with no path, such as https://api.example.com
                           rule: self.matches('^https://[^/@?# ]+/?$')
                     type: object
+                  includeControlPlaneNodes:
+                    description: includeControlPlaneNodes lets Nodes with the role
+                      control-plane or master take the traffic of Services.
+                    type: boolean
                   location:
                     description: location is such as westeurope.
                     maxLength: 64

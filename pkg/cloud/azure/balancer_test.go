@@ -132,6 +132,15 @@ func TestExcludedNodesLeaveThePoolAndReturn(t *testing.T) {
 	}
 }
 
+func TestControlPlaneNodesJoinOnRequest(t *testing.T) {
+	c := newWorld(t).tenant("red", host, func(config *cloud.Config) { config.Settings.Azure.IncludeControlPlaneNodes = true })
+	c.nodes = append(c.nodes, c.node("red-2"))
+	c.nodes[0].Labels = map[string]string{"node-role.kubernetes.io/control-plane": ""}
+	c.nodes[1].Labels = map[string]string{"node-role.kubernetes.io/control-plane": "", corev1.LabelNodeExcludeBalancers: ""}
+	c.serve(service("web"))
+	equal(t, "members", c.poolMembers(), []string{addressOf(c.nodes[0])})
+}
+
 func TestMachinesOfAnyKindJoinWithoutBeingWritten(t *testing.T) {
 	c := newWorld(t).tenant("red")
 	for _, vm := range []sim.VM{{ScaleSet: "workers"}, {AvailabilitySet: "old", ResourceGroup: "elsewhere"}} {

@@ -18,7 +18,7 @@ type members map[family][]netip.Addr
 func (s scope) membersAmong(nodes []cloud.Node) members {
 	var addresses []netip.Addr
 	for _, node := range nodes {
-		if s.cluster.APIServer != nil || !isExcluded(node) {
+		if s.cluster.APIServer != nil || !s.excludes(node) {
 			addresses = append(addresses, node.Addresses...)
 		}
 	}
@@ -43,13 +43,10 @@ func (m members) has(address netip.Addr) bool {
 	return found
 }
 
-func isExcluded(node cloud.Node) bool {
-	for _, label := range []string{corev1.LabelNodeExcludeBalancers, "node-role.kubernetes.io/master", "node-role.kubernetes.io/control-plane"} {
-		if _, found := node.Labels[label]; found {
-			return true
-		}
-	}
-	return isUnmanaged(node)
+func (s scope) excludes(node cloud.Node) bool {
+	labels := sets.KeySet(node.Labels)
+	isControlPlane := labels.HasAny("node-role.kubernetes.io/master", "node-role.kubernetes.io/control-plane")
+	return labels.Has(corev1.LabelNodeExcludeBalancers) || isUnmanaged(node) || isControlPlane && !s.account.IncludeControlPlaneNodes
 }
 
 func isUnmanaged(node cloud.Node) bool {

@@ -59,6 +59,10 @@ type AzureAccount struct {
 	// +optional
 	MaxRules int32 `json:"maxRules,omitempty"`
 
+	// includeControlPlaneNodes lets Nodes with the role control-plane or master take the traffic of Services.
+	// +optional
+	IncludeControlPlaneNodes bool `json:"includeControlPlaneNodes,omitempty"`
+
 	// edgeZone is the name of the extended location that everything is made in. It has no availability zones.
 	// +optional
 	EdgeZone AzureName `json:"edgeZone,omitempty"`
