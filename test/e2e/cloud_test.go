@@ -45,6 +45,7 @@ func TestTenantsOnBothClouds(t *testing.T) {
 		step(t, a.name+": a Service gets an address that answers, also to pods", func(t *testing.T) {
 			c.serve(t, "default", "web", machine)
 			c.fetch(t, "web", "http://"+c.balanced(t, "default", "web", ""), "web")
+			s.wantWell(t, a.name)
 		})
 		step(t, a.name+": the credentials are neither in the tenant nor in its namespace", func(t *testing.T) {
 			const kinds = "secrets,configmaps,pods,events"

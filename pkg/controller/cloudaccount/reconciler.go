@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -79,6 +80,12 @@ func (r reconciler) follow(ctx context.Context, account *v1alpha1.CloudAccount) 
 	if err != nil {
 		return reconcile.Result{}, err
 	}
+	for _, mark := range account.Status.Marks {
+		if !slices.ContainsFunc(marks, func(kept v1alpha1.CloudMark) bool { return kept.Mark == mark.Mark }) {
+			r.jobs.Stop(client.ObjectKey{Name: account.Name, Namespace: mark.Mark})
+			r.clouds.Forget(tenant.Cloud{ID: mark.Mark})
+		}
+	}
 	// Nothing is made for a cluster before its mark is in the status, so the finalizer comes first.
 	if err := apply.Edit(ctx, r.host, account, func() {
 		if len(marks) == 0 {
@@ -95,12 +102,6 @@ func (r reconciler) follow(ctx context.Context, account *v1alpha1.CloudAccount) 
 	if !equality.Semantic.DeepEqual(before, &account.Status) {
 		if err := r.host.Status().Update(ctx, account); err != nil {
 			return reconcile.Result{}, err
-		}
-	}
-	for _, mark := range before.Marks {
-		if account.Mark(mark.Mark) == nil {
-			r.jobs.Stop(client.ObjectKey{Name: account.Name, Namespace: mark.Mark})
-			r.clouds.Forget(tenant.Cloud{ID: mark.Mark})
 		}
 	}
 	return reconcile.Result{RequeueAfter: retry}, nil
