@@ -86,7 +86,7 @@ func (s *Sim) serveToken(w http.ResponseWriter, r *http.Request) {
 	case grant != "client_credentials":
 		refuseLogin(w, http.StatusBadRequest, "unsupported_grant_type", "AADSTS70003: The grant type is not supported.")
 	case key(r.PostFormValue("client_id")) != ClientID:
-		refuseLogin(w, http.StatusBadRequest, "unauthorized_client", "AADSTS700016: The application was not found in the directory.")
+		refuseLogin(w, http.StatusBadRequest, "unauthorized_client", "AADSTS700016: Application with identifier '"+r.PostFormValue("client_id")+"' was not found in the directory.")
 	case r.PostFormValue("client_secret") != s.login.secret:
 		refuseLogin(w, http.StatusUnauthorized, "invalid_client", "AADSTS7000215: Invalid client secret provided.")
 	case !asksForManagement(r):
