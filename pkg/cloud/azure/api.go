@@ -41,14 +41,15 @@ type api struct {
 	manager     *managerClient
 	meter       meter
 
-	mutex     sync.Mutex
-	principal principal
-	current   *clients
+	mutex   sync.Mutex
+	current *clients
 }
 
 type principal struct{ tenant, client, secret string }
 
 type clients struct {
+	principal principal
+
 	balancers      *armnetwork.LoadBalancersClient
 	pools          *armnetwork.LoadBalancerBackendAddressPoolsClient
 	publicIPs      *armnetwork.PublicIPAddressesClient
@@ -114,12 +115,12 @@ func (a *api) clients() (*clients, error) {
 	now := principal{credentials.Get("tenantID"), credentials.Get("clientID"), credentials.Get("clientSecret")}
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
-	if now != a.principal {
+	if a.current == nil || now != a.current.principal {
 		made, err := a.newClients(now)
 		if err != nil {
 			return nil, err
 		}
-		a.principal, a.current = now, made
+		a.current = made
 	}
 	return a.current, nil
 }
@@ -141,6 +142,7 @@ func (a *api) newClients(who principal) (*clients, error) {
 		network.options.APIVersion, compute.options.APIVersion = stackNetworkVersion, stackComputeVersion
 	}
 	made := &clients{
+		principal:      who,
 		balancers:      makeClient(network, armnetwork.NewLoadBalancersClient),
 		pools:          makeClient(network, armnetwork.NewLoadBalancerBackendAddressPoolsClient),
 		publicIPs:      makeClient(network, armnetwork.NewPublicIPAddressesClient),

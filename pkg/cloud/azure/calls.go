@@ -28,7 +28,7 @@ func call[R any](ctx context.Context, a *api, name string, do func(context.Conte
 		return result, err
 	}
 	if result, err = do(context.WithValue(ctx, requestNameKey{}, name), c); err != nil {
-		err = reduce(name, err)
+		err = reduce(name, c.principal, err)
 		a.meter.failed(name, err)
 	}
 	return result, err

@@ -88,6 +88,8 @@ func TestCredentialsTakeEffectAtOnceAndStayOutOfErrors(t *testing.T) {
 		}
 		c.restart()
 	}
+	credentials = cloud.Credentials{"tenantID": rotated["tenantID"], "clientID": rotated["clientSecret"], "clientSecret": rotated["clientID"]}
+	fails(t, c.Check(t.Context()), "identifier '(clientID)' was not found")
 	credentials = cloud.Credentials{"tenantID": rotated["tenantID"]}
 	fails(t, c.Check(t.Context()), "no clientID and no clientSecret")
 	credentials = rotated

@@ -29,7 +29,7 @@ func (e *apiError) Error() string {
 	return strings.TrimSuffix(fmt.Sprintf("%s: %s: %s", e.request, e.code, e.message), ": ")
 }
 
-func reduce(request string, err error) error {
+func reduce(request string, who principal, err error) error {
 	if throttled, is := errors.AsType[*cloud.ThrottledError](err); is {
 		return throttled
 	}
@@ -39,7 +39,9 @@ func reduce(request string, err error) error {
 			Description string `json:"error_description"`
 		}
 		decode(login.RawResponse, &body)
-		return &apiError{"login", cmp.Or(body.Code, login.RawResponse.Status), firstLine(body.Description), http.StatusUnauthorized}
+		// The answer repeats an unknown client id, which is the secret if the two have been mixed up.
+		description := strings.NewReplacer(who.client, "(clientID)", who.secret, "(clientSecret)").Replace(body.Description)
+		return &apiError{"login", cmp.Or(body.Code, login.RawResponse.Status), firstLine(description), http.StatusUnauthorized}
 	}
 	if answer, is := errors.AsType[*azcore.ResponseError](err); is {
 		var body struct {
