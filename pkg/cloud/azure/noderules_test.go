@@ -99,15 +99,15 @@ func TestEvictionOnlyRemovesAndTellsOfEachFailure(t *testing.T) {
 			c.serve(service("web", noFloating))
 			c.route(to(gone, "10.1.1.0/24"), to(kept, "10.1.2.0/24"))
 			lent := []cloud.Machine{kept.Machine, c.node("new").Machine}
-			evictor := c.restart().Driver.(cloud.Evictor)
+			c.restart()
 			c.Faults().Add(cloudsim.Fault{Kind: cloudsim.Transient, Match: cloudsim.Actions(failing)})
-			fails(t, evictor.Evict(t.Context(), lent), "_create_or_update")
+			fails(t, c.Evict(t.Context(), lent), "_create_or_update")
 			c.Faults().Clear()
-			equal(t, "writes left to do", c.writesOf(func() { succeeds(t, evictor.Evict(t.Context(), lent)) }), []string{failing})
+			equal(t, "writes left to do", c.writesOf(func() { succeeds(t, c.Evict(t.Context(), lent)) }), []string{failing})
 			equal(t, "members", c.poolMembers(), []string{addressOf(kept)})
 			equal(t, "destinations", c.destinations(), []string{addressOf(kept)})
 			c.hasRoutes(to(kept, "10.1.2.0/24"))
-			equal(t, "calls at rest", c.callsOf(func() { succeeds(t, evictor.Evict(t.Context(), lent)) }), nil)
+			equal(t, "calls at rest", c.callsOf(func() { succeeds(t, c.Evict(t.Context(), lent)) }), nil)
 		})
 	}
 }
