@@ -46,8 +46,8 @@ func TestZones(t *testing.T) {
 
 func TestZonesAreReadAgainAfterHalfAnHour(t *testing.T) {
 	c := newWorld(t).tenant("red")
-	zonesAfter := func(minutes time.Duration) []string {
-		azure.AgeZones(c.Driver, minutes*time.Minute)
+	zonesAfter := func(age time.Duration) []string {
+		azure.AgeZones(c.Driver, age)
 		c.Forget()
 		web := service("web")
 		c.serve(web)
@@ -57,8 +57,8 @@ func TestZonesAreReadAgainAfterHalfAnHour(t *testing.T) {
 	c.SetBehavior(sim.Behavior{NoZones: true})
 	succeeds(t, c.Check(t.Context()))
 	c.SetBehavior(sim.Behavior{})
-	equal(t, "zones after 25 minutes", zonesAfter(25), nil)
-	equal(t, "zones after 31 minutes", zonesAfter(6), []string{"1", "2", "3"})
+	equal(t, "zones after 25 minutes", zonesAfter(25*time.Minute), nil)
+	equal(t, "zones after 31 minutes", zonesAfter(6*time.Minute), []string{"1", "2", "3"})
 	c.Faults().Add(cloudsim.Fault{Kind: cloudsim.Fail, Match: cloudsim.Actions("GET providers")})
-	equal(t, "zones when they cannot be read", zonesAfter(31), []string{"1", "2", "3"})
+	equal(t, "zones when they cannot be read", zonesAfter(31*time.Minute), []string{"1", "2", "3"})
 }
