@@ -132,8 +132,8 @@ func repeat(interval time.Duration, try func(ctx context.Context, again bool) Re
 		failures := 0
 		for again := false; ; again = true {
 			result, pause := try(ctx, again), wait.Jitter(interval, 0.1)
-			if ctx.Err() != nil {
-				return nil
+			if err := ctx.Err(); err != nil {
+				return err
 			}
 			if failures++; result.Err == nil {
 				failures = 0

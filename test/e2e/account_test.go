@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -93,10 +94,10 @@ func (s space) through(t *testing.T, name string, within netip.Prefix) cluster {
 	return tenant
 }
 
-// cloudControllers returns the pods that serve a tenant.
-func (s space) cloudControllers(t *testing.T, name string) []corev1.Pod {
+// cloudControllers returns the pods that serve the tenants of a namespace.
+func (s space) cloudControllers(t *testing.T) []corev1.Pod {
 	t.Helper()
-	return host.pods(t, client.InNamespace(operatorNamespace), client.MatchingLabels{v1alpha1.LabelServes: name, v1alpha1.LabelServesNamespace: s.name})
+	return host.pods(t, client.InNamespace(operatorNamespace), client.MatchingLabels{v1alpha1.LabelServesNamespace: s.name})
 }
 
 // balanced turns a Service that serve has made into a load balancer, and returns its address once that answers.
@@ -122,4 +123,48 @@ func wantHello(t *testing.T, address, from string) {
 		page, _ := io.ReadAll(response.Body)
 		return expect(strings.TrimSpace(string(page)) == "hello from "+from, "got %q", page)
 	})
+}
+
+func (c cluster) wantEvent(t *testing.T, object, text string) {
+	t.Helper()
+	eventually(t, object+" has an event", func() error {
+		events := c.kubectl(t, "get", "events", "-A", "--field-selector=involvedObject.name="+object)
+		return expect(strings.Contains(events, text), "%q is not in:\n%s", text, events)
+	})
+}
+
+func (a *account) wantMention(t *testing.T, text string, want bool) {
+	t.Helper()
+	eventually(t, fmt.Sprintf("it is %v that the account mentions %s", want, text), func() error {
+		held := a.Snapshot()
+		return expect(strings.Contains(held, text) == want, "it holds:\n%s", held)
+	})
+}
+
+// asBackend is how a Snapshot names a machine that a balancer leads to.
+func (a *account) asBackend(machine string) string {
+	if sim, ok := a.Cloud.(*alibaba.Sim); ok {
+		return sim.InstanceID(machine)
+	}
+	m, _ := theLab.Machine(machine)
+	return `"ipAddress": "` + m.Address.String() + `"`
+}
+
+// addOutsideBalancer makes a balancer that was always there.
+func (a *account) addOutsideBalancer(t *testing.T) (name string) {
+	t.Helper()
+	switch sim := a.Cloud.(type) {
+	case *alibaba.Sim:
+		name = must(sim.AddBalancer(alibaba.Balancer{Name: "theirs"}))(t).ID
+	case *azure.Sim:
+		name = "theirs"
+		address := must(sim.AddPublicIP(azure.ResourceGroup, name, armnetwork.PublicIPAddress{}))(t)
+		must(sim.AddLoadBalancer(azure.ResourceGroup, name, armnetwork.LoadBalancer{Properties: &armnetwork.LoadBalancerPropertiesFormat{
+			FrontendIPConfigurations: []*armnetwork.FrontendIPConfiguration{{Name: &name, Properties: &armnetwork.FrontendIPConfigurationPropertiesFormat{
+				PublicIPAddress: &armnetwork.PublicIPAddress{ID: address.ID},
+			}}},
+		}}))(t)
+	}
+	a.untouched = a.Snapshot()
+	return name
 }

@@ -241,7 +241,7 @@ func TestEvictionNeedsNoServiceAndSparesWhatIsOthers(t *testing.T) {
 
 	c.restart()
 	evict := func() {
-		equal(t, c.Driver.Evict(t.Context(), []cloud.Machine{c.nodes[0].Machine}), nil)
+		equal(t, c.Evict(t.Context(), []cloud.Machine{c.nodes[0].Machine}), nil)
 	}
 	evict()
 	equal(t, []map[string]int{c.weights(own), c.weights(borrowed), c.weights(pods)},
