@@ -71,12 +71,15 @@ func (c *Clouds) Balance(account v1alpha1.CloudAccountSpec, cluster cloud.Cluste
 	})}
 }
 
-// asError makes warnings count. An API server's balancer that leads nowhere, or not as was asked, is not well.
+// asError makes warnings count: an API server's balancer that leads nowhere, or not as was asked, is not well. One that
+// has lost a node serves by the others.
 func asError(warnings []cloud.Warning) error {
-	if len(warnings) == 0 {
-		return nil
+	for _, warning := range warnings {
+		if warning.Reason != cloud.ReasonBackendsLeftOut {
+			return cloud.Refuse("%s", warning.Message)
+		}
 	}
-	return cloud.Refuse("%s", warnings[0].Message)
+	return nil
 }
 
 // Unbalance removes cluster's balancers.

@@ -43,3 +43,13 @@ func TestRepeatBacksOffAndKeepsQuietAboutBlips(t *testing.T) {
 		})
 	}
 }
+
+func TestOnlyALostNodeIsNoFaultOfAnAPIServersBalancer(t *testing.T) {
+	lost := cloud.Warning{Reason: cloud.ReasonBackendsLeftOut, Message: "n1 is gone"}
+	if err := asError([]cloud.Warning{lost}); err != nil {
+		t.Errorf("with another node left: %v", err)
+	}
+	if err := asError([]cloud.Warning{lost, {Reason: cloud.ReasonNoBackends, Message: "none is left"}}); err == nil || err.Error() != "none is left" {
+		t.Errorf("with no node left: %v", err)
+	}
+}

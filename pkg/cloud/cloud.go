@@ -78,8 +78,11 @@ type Outcome struct {
 // Warning is a matter that did not stop the work.
 type Warning struct{ Reason, Message string }
 
-// ReasonNoBackends is the Warning for a balancer that leads nowhere.
-const ReasonNoBackends = "UnAvailableLoadBalancer"
+// The reasons of the Warnings for a balancer that leads nowhere, and for one that lacks some of its backends.
+const (
+	ReasonNoBackends      = "UnAvailableLoadBalancer"
+	ReasonBackendsLeftOut = "BackendsLeftOut"
+)
 
 // Machine identifies an instance. Unlike the rest of a Node it can be trusted: for a tenant it comes from the host.
 type Machine struct {

@@ -597,6 +597,10 @@ spec:
                   description: CloudMark is a cluster's presence in an account. It
                     outlasts the cluster until all that carries it is removed.
                   properties:
+                    leavingSince:
+                      description: leavingSince is when the clean-up began.
+                      format: date-time
+                      type: string
                     mark:
                       description: mark is in the names and tags of what is made for
                         the cluster. Its API server's balancer has -api added.

@@ -115,7 +115,7 @@ func (s scope) wantedGroups(w *wish, nodes []cloud.Node, known directory) (group
 	})
 	if len(leftOut) > 0 {
 		// The reason is the same for all, so that a tenant cannot probe the VPC with it.
-		warnings = append(warnings, cloud.Warning{Reason: reasonBackendsLeftOut, Message: fmt.Sprintf(
+		warnings = append(warnings, cloud.Warning{Reason: cloud.ReasonBackendsLeftOut, Message: fmt.Sprintf(
 			"These are on no running instance of this cluster, and on no network interface that it may use: %s", listSome(leftOut))})
 	}
 	if len(chosen.nodes)+len(chosen.pods) == 0 {

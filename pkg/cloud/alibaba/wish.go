@@ -18,7 +18,6 @@ import (
 const (
 	reasonUnknownAnnotation = "UnknownAnnotation"
 	reasonPartlyApplied     = "PartlyApplied"
-	reasonBackendsLeftOut   = "BackendsLeftOut"
 	reasonNotRenamed        = "SetLoadBalancerNameFailed"
 )
 

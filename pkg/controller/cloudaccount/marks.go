@@ -10,6 +10,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubenest-io/kubenest/internal/condition"
@@ -41,7 +42,9 @@ func (r reconciler) followMarks(ctx context.Context, account *v1alpha1.CloudAcco
 			if err != nil {
 				return nil, 0, err
 			}
-			if running {
+			if mark.LeavingSince = cmp.Or(mark.LeavingSince, new(metav1.Now().Rfc3339Copy())); running {
+				// A removal that has come before the controller does not count.
+				r.jobs.Stop(removalOf(account, mark))
 				mark.State, mark.Message, retry = v1alpha1.MarkLeaving, "Waiting for the cloud controller to end", hostnode.PodPatience
 			} else {
 				mark.State, mark.Message = r.remove(account, mark)
@@ -75,10 +78,13 @@ func (r reconciler) controllerRuns(ctx context.Context, mark v1alpha1.CloudMark)
 	return slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return strings.HasPrefix(pod.Name, key.Name) && hostnode.MayStillRun(&pod) }), err
 }
 
+func removalOf(account *v1alpha1.CloudAccount, mark v1alpha1.CloudMark) client.ObjectKey {
+	return client.ObjectKey{Name: account.Name, Namespace: mark.Mark}
+}
+
 func (r reconciler) remove(account *v1alpha1.CloudAccount, mark v1alpha1.CloudMark) (v1alpha1.MarkState, string) {
-	key := client.ObjectKey{Name: account.Name, Namespace: mark.Mark}
 	job := r.clouds.Leave(account.Spec, tenant.Cloud{ID: mark.Mark, Routed: tenant.Prefixes(mark.PodCIDRs)})
-	switch result, pending := r.jobs.Ensure(key, job.Identity, job.Session); {
+	switch result, pending := r.jobs.Ensure(removalOf(account, mark), job.Identity, job.Session); {
 	case pending != nil && mark.State == v1alpha1.MarkLeaving && strings.HasPrefix(mark.Message, failing):
 		// What was known stands until there is news.
 		return mark.State, mark.Message

@@ -82,7 +82,7 @@ func (r reconciler) follow(ctx context.Context, account *v1alpha1.CloudAccount) 
 	}
 	for _, mark := range account.Status.Marks {
 		if !slices.ContainsFunc(marks, func(kept v1alpha1.CloudMark) bool { return kept.Mark == mark.Mark }) {
-			r.jobs.Stop(client.ObjectKey{Name: account.Name, Namespace: mark.Mark})
+			r.jobs.Stop(removalOf(account, mark))
 			r.clouds.Forget(tenant.Cloud{ID: mark.Mark})
 		}
 	}

@@ -106,7 +106,7 @@ func TestAnAccountFromItsFirstCheckToItsDeletion(t *testing.T) {
 
 	must(t, host.Delete(ctx, account))
 	must(t, host.Delete(ctx, cluster))
-	shows("State:Leaving Message:Waiting for the cloud controller to end")
+	shows("Message:Waiting for the cloud controller to end")
 	if len(sim.Balancers()) != 1 {
 		t.Errorf("while the controller runs, the account has the balancers %v", sim.Balancers())
 	}

@@ -107,7 +107,7 @@ func (p *pass) forCloud(service *corev1.Service) *corev1.Service {
 func (p *pass) apiServerNodes(ctx context.Context, entries []string) ([]cloud.Node, error) {
 	var names []string
 	for _, pod := range p.pods {
-		if pod.Labels[v1alpha1.LabelComponent] == string(tenant.PartAPIServer) && pod.Spec.NodeName != "" && pod.Status.Phase != corev1.PodFailed {
+		if pod.Labels[v1alpha1.LabelComponent] == string(tenant.PartAPIServer) && pod.Spec.NodeName != "" && pod.Status.Phase != corev1.PodFailed && hostnode.MayStillRun(&pod) {
 			names = append(names, pod.Spec.NodeName)
 		}
 	}

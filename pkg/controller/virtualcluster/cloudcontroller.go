@@ -35,8 +35,21 @@ func (r *reconciler) pruneAbroad(ctx context.Context, objects *apply.Applier) er
 	return objects.Prune(ctx, r.Namespace, &appsv1.DeploymentList{}, &corev1.ConfigMapList{}, &corev1.SecretList{})
 }
 
+// dropPredecessor ends what an earlier cluster of this name has left, if its finalizer was removed and no pass saw it
+// gone. A cluster that has not started has nothing of its own there.
+func (p *pass) dropPredecessor(ctx context.Context) error {
+	if p.cluster.Status.Pinned != nil {
+		return nil
+	}
+	p.cloudJobs.Stop(p.key)
+	p.evictions.Stop(p.key)
+	return p.pruneAbroad(ctx, p.abroad(p.names))
+}
+
 func (p *pass) recordCloud(ctx context.Context) {
 	if !p.grant.Used() {
+		// It may have named an account before it started.
+		meta.RemoveStatusCondition(&p.cluster.Status.Conditions, v1alpha1.ConditionCloudReady)
 		return
 	}
 	err := p.runCloudController(ctx)
@@ -67,10 +80,6 @@ func (p *pass) runCloudController(ctx context.Context) error {
 	}
 	deployment, err := apply.Apply[*appsv1.Deployment](ctx, objects, desired)
 	if err != nil {
-		return err
-	}
-	// An earlier cluster of this name may have left its controller.
-	if err := p.pruneAbroad(ctx, objects); err != nil {
 		return err
 	}
 	if meta.IsStatusConditionFalse(p.grant.account.Status.Conditions, v1alpha1.ConditionReady) {
@@ -113,8 +122,12 @@ func (p *pass) configureCloudController(ctx context.Context, objects *apply.Appl
 	if p.grant.refusal != nil {
 		return p.firstOf(p.grant.refusal, p.pruneAbroad(ctx, objects))
 	}
-	if !p.grant.recorded() {
+	if p.grant.account.Mark(p.grant.ID) == nil {
 		return condition.Waiting("Starting", "Waiting for CloudAccount %s to record the cluster", p.grant.Account)
+	}
+	if !p.grant.recorded() {
+		// A pause has come too late to keep the deletion from beginning there.
+		return p.firstOf(condition.Waiting("LeavingCloud", "The cluster is being removed from CloudAccount %s", p.grant.Account), p.pruneAbroad(ctx, objects))
 	}
 	document := cloudconfig.Document{
 		Format: cloudconfig.Format, Account: p.grant.account.Spec.CloudSettings, Machines: machines, Routes: p.grant.Routes(),
@@ -149,13 +162,12 @@ func (p *pass) leaveCloud(ctx context.Context) error {
 	if err := inOrder(ctx, p.readGrant, func(ctx context.Context) error { return p.pruneAbroad(ctx, p.abroad(p.names)) }); err != nil {
 		return err
 	}
-	progress := "It does not know the cluster's mark, " + p.grant.ID
-	if mark := p.grant.account.Mark(p.grant.ID); mark != nil {
-		if progress = mark.Message; mark.State == v1alpha1.MarkRemoved {
-			return nil
-		}
+	since, progress := p.cluster.DeletionTimestamp, "It does not know the cluster's mark, "+p.grant.ID
+	mark := p.grant.account.Mark(p.grant.ID)
+	if mark != nil {
+		since, progress = mark.LeavingSince, mark.Message
 	}
-	if p.elapsed(p.cluster.DeletionTimestamp.Time, cloudPatience) {
+	if mark != nil && mark.State == v1alpha1.MarkRemoved || since != nil && p.elapsed(since.Time, cloudPatience) {
 		return nil
 	}
 	return condition.Waiting("LeavingCloud", "Waiting for CloudAccount %s to clean up. %s", p.grant.Account, progress)

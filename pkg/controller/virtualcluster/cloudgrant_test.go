@@ -6,12 +6,20 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	coreac "k8s.io/client-go/applyconfigurations/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/yaml"
 
+	"github.com/kubenest-io/kubenest/internal/apitest"
+	"github.com/kubenest-io/kubenest/internal/apply"
+	"github.com/kubenest-io/kubenest/internal/cloudjob"
+	"github.com/kubenest-io/kubenest/internal/observe"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
+	"github.com/kubenest-io/kubenest/pkg/tenant"
 	"github.com/kubenest-io/kubenest/pkg/tenant/tenanttest"
 )
 
@@ -60,5 +68,21 @@ func TestANewClusterIsAdmittedAndGetsItsRanges(t *testing.T) {
 		if !strings.Contains(got, c.want) {
 			t.Errorf("%s with %s: got %q, want %q", c.account, c.cluster, got, c.want)
 		}
+	}
+}
+
+func TestANewClusterEndsItsPredecessorsController(t *testing.T) {
+	host := apitest.Start(t, apitest.WithoutCRDs()).Client
+	r, cluster := &reconciler{Options: Options{Namespace: "default"}, host: host}, tenanttest.Cluster(t, "web", "")
+	r.cloudJobs, r.evictions = observe.NewSet[cloudjob.Result](t.Context(), nil), observe.NewSet[cloudjob.Result](t.Context(), nil)
+	key := client.ObjectKey{Namespace: "default", Name: "web-0a1b2c3d4e5f-cloud-controller"}
+	must(t, apply.All(t.Context(), r.abroad(tenant.NamesOf(cluster)), coreac.ConfigMap(key.Name, key.Namespace)))
+
+	must(t, r.newPass(cluster).dropPredecessor(t.Context()))
+	must(t, host.Get(t.Context(), key, &corev1.ConfigMap{}))
+	cluster.Status.Pinned = nil
+	must(t, r.newPass(cluster).dropPredecessor(t.Context()))
+	if err := host.Get(t.Context(), key, &corev1.ConfigMap{}); !apierrors.IsNotFound(err) {
+		t.Errorf("got %v, want it gone", err)
 	}
 }

@@ -78,7 +78,7 @@ func (r *reconciler) newPass(cluster *v1alpha1.VirtualCluster) *pass {
 
 // converge takes every step on every pass. Each does nothing when all is as it should be.
 func (p *pass) converge(ctx context.Context) {
-	if p.overall = p.note(inOrder(ctx, p.holdDeletion, p.readComponents, p.readGrant, p.resolve, p.replaceBuiltIns, p.handOverDNS, p.listPods, p.expose, p.useSuppliedDNS, p.issue)); p.overall != nil {
+	if p.overall = p.note(inOrder(ctx, p.holdDeletion, p.dropPredecessor, p.readComponents, p.readGrant, p.resolve, p.replaceBuiltIns, p.handOverDNS, p.listPods, p.expose, p.useSuppliedDNS, p.issue)); p.overall != nil {
 		if p.overall.Stalled {
 			p.giveUp(ctx)
 		}
@@ -168,7 +168,11 @@ func (p *pass) resolve(ctx context.Context) error {
 		return err
 	}
 	p.cluster.Status.Pinned, p.plane.NodeLabel = candidate.Status.Pinned, candidate.Status.Pinned.NodeLabel
-	return p.save(ctx)
+	if err = p.save(ctx); err != nil {
+		// A later save, outside the lock, could pin a pod range that has gone to another cluster since.
+		p.cluster.Status.Pinned = nil
+	}
+	return err
 }
 
 func (p *pass) fitToHost(ctx context.Context, pinned *v1alpha1.Pinned) error {

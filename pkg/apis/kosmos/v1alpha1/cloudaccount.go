@@ -215,6 +215,9 @@ type CloudMark struct {
 	PodCIDRs []string `json:"podCIDRs,omitempty"`
 	// state is InUse, and after the cluster's deletion Leaving and then Removed.
 	State MarkState `json:"state"`
+	// leavingSince is when the clean-up began.
+	// +optional
+	LeavingSince *metav1.Time `json:"leavingSince,omitempty"`
 	// message says what a mark that is Leaving waits for.
 	// +optional
 	Message string `json:"message,omitempty"`
