@@ -40,6 +40,8 @@ type Options struct {
 	Concurrency                        int
 	LeaderElect                        bool
 	Resync, Timeout, NodeMonitorPeriod time.Duration
+	// ResyncNow, which may be nil, asks for a resync before its time.
+	ResyncNow <-chan struct{}
 }
 
 // Run is the cloud controller. It returns when ctx ends, or if it cannot start.
@@ -84,12 +86,13 @@ func Run(ctx context.Context, options Options) error {
 }
 
 type program struct {
-	resync   time.Duration
-	config   *live.Config
-	cluster  *served.Cluster
-	services *services.Controller
-	nodes    *nodes.Controller
-	routes   *routes.Controller
+	resync    time.Duration
+	resyncNow <-chan struct{}
+	config    *live.Config
+	cluster   *served.Cluster
+	services  *services.Controller
+	nodes     *nodes.Controller
+	routes    *routes.Controller
 }
 
 func newProgram(options Options) (*program, error) {
@@ -99,7 +102,7 @@ func newProgram(options Options) (*program, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connect to the cluster: %w", err)
 	}
-	p := &program{resync: options.Resync, config: live.New(func(config cloud.Config) (cloud.Driver, error) {
+	p := &program{resync: options.Resync, resyncNow: options.ResyncNow, config: live.New(func(config cloud.Config) (cloud.Driver, error) {
 		config.Concurrency = options.Concurrency
 		return options.Open(config)
 	})}
@@ -148,8 +151,9 @@ func (p *program) resyncRegularly(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-time.After(wait.Jitter(p.resync, resyncJitter)):
-			p.resyncAll()
+		case <-p.resyncNow:
 		}
+		p.resyncAll()
 	}
 }
 

@@ -61,7 +61,7 @@ func Measure(ctx context.Context, apiServer *rest.Config, cloud string, size Siz
 		return nil, err
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
-	watcher, stopped := newWatcher(ctx, c.machines), make(chan struct{})
+	watcher, stopped := newWatcher(c.machines), make(chan struct{})
 	go func() {
 		defer close(stopped)
 		cancel(runController(ctx, apiServer, sim, c.machines, watcher))
@@ -77,9 +77,9 @@ func Measure(ctx context.Context, apiServer *rest.Config, cloud string, size Siz
 		name Work
 		do   func(context.Context) error
 	}{
-		{unmeasured, watcher.resync},
+		// The controller starts with a resync of its own.
+		{unmeasured, func(context.Context) error { return nil }},
 		{Create, c.createServices},
-		{unmeasured, watcher.awaitResync},
 		{Resync, watcher.resync},
 		{ServiceChange, c.changePort},
 		{NodeChangeCluster, c.deleteNode},

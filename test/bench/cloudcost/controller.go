@@ -62,7 +62,6 @@ func runController(ctx context.Context, apiServer *rest.Config, sim simulator, m
 	}
 	return cloudcontroller.Run(ctx, cloudcontroller.Options{
 		Cluster: apiServer, Sources: []source.Source{configure}, Open: watcher.open, Listener: listener,
-		// A resync is due soon, and then waits for the watcher.
-		Resync: time.Second, NodeMonitorPeriod: time.Hour, Timeout: patience,
+		Resync: time.Hour, ResyncNow: watcher.resyncs, NodeMonitorPeriod: time.Hour, Timeout: patience,
 	})
 }

@@ -29,24 +29,23 @@ type view struct {
 	local             bool
 }
 
-// watcher stands between the controller and the driver. It tells when work has ended, and holds resyncs back.
+// watcher stands between the controller and the driver. It tells when work has ended, and asks for resyncs.
 type watcher struct {
 	cloud.Driver
-	stopped   <-chan struct{}
-	permits   chan struct{}
+	resyncs   chan struct{}
 	instances map[string]cloud.Instance
 
 	mu sync.Mutex
 	// served is what each Service's balancer was last brought up to date with.
-	served          map[string]view
-	pruned, waiting bool
-	busy            int
-	idleSince       time.Time
-	err             error
+	served    map[string]view
+	pruned    bool
+	busy      int
+	idleSince time.Time
+	err       error
 }
 
-func newWatcher(ctx context.Context, machines []cloud.Machine) *watcher {
-	w := &watcher{stopped: ctx.Done(), permits: make(chan struct{}), served: map[string]view{}, instances: map[string]cloud.Instance{}}
+func newWatcher(machines []cloud.Machine) *watcher {
+	w := &watcher{resyncs: make(chan struct{}), served: map[string]view{}, instances: map[string]cloud.Instance{}}
 	for _, machine := range machines {
 		w.instances[machine.Name] = cloud.Instance{ProviderID: machine.ProviderID}
 	}
@@ -69,30 +68,13 @@ func (w *watcher) working() (done func()) {
 	return func() { w.locked(func() { w.busy, w.idleSince = w.busy-1, time.Now() }) }
 }
 
-// Forget starts each resync.
-func (w *watcher) Forget() {
-	w.locked(func() { w.waiting = true })
-	select {
-	case <-w.permits:
-		w.locked(func() { w.waiting = false })
-		w.Driver.Forget()
-	case <-w.stopped:
-	}
-}
-
-// awaitResync returns when a resync is due.
-func (w *watcher) awaitResync(ctx context.Context) error {
-	return w.until(ctx, func() bool { return w.waiting })
-}
-
-// resync lets the resync start that is due.
 func (w *watcher) resync(ctx context.Context) error {
 	w.locked(func() {
 		clear(w.served)
 		w.pruned = false
 	})
 	select {
-	case w.permits <- struct{}{}:
+	case w.resyncs <- struct{}{}:
 		return nil
 	case <-ctx.Done():
 		return context.Cause(ctx)
@@ -125,6 +107,11 @@ func (w *watcher) Prune(ctx context.Context, keep sets.Set[types.UID]) error {
 	err := w.Driver.Prune(ctx, keep)
 	w.locked(func() { w.pruned, w.err = true, errors.Join(w.err, err) })
 	return err
+}
+
+func (w *watcher) Evict(ctx context.Context, machines []cloud.Machine) error {
+	defer w.working()()
+	return w.Driver.Evict(ctx, machines)
 }
 
 // Instances is asked for the regular refresh of Nodes' addresses. That has a timer of its own, and would fall into one
