@@ -143,7 +143,7 @@ func repeat(interval time.Duration, try func(ctx context.Context, again bool) Re
 			} else {
 				pause = retryAfter(result.Err, failures)
 			}
-			if _, refused := errors.AsType[*cloud.RefusedError](result.Err); refused || failures == 0 || failures > quietFailures {
+			if cloud.IsRefused(result.Err) || failures == 0 || failures > quietFailures {
 				report(result)
 			}
 			if pause == 0 {

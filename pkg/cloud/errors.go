@@ -1,6 +1,7 @@
 package cloud
 
 import (
+	"errors"
 	"fmt"
 	"time"
 )
@@ -13,6 +14,12 @@ func (e *RefusedError) Error() string { return e.Message }
 // Refuse returns a RefusedError.
 func Refuse(format string, args ...any) error {
 	return &RefusedError{Message: fmt.Sprintf(format, args...)}
+}
+
+// IsRefused tells whether err is or holds a RefusedError.
+func IsRefused(err error) bool {
+	_, refused := errors.AsType[*RefusedError](err)
+	return refused
 }
 
 // ThrottledError tells that the cloud wants fewer calls.

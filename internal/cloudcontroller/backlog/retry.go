@@ -22,7 +22,7 @@ func retryDelay(err error, failures int) (delay, demanded time.Duration) {
 		grown := float64(afterFailure) * math.Pow(throttleFactor, float64(failures))
 		return time.Duration(min(grown, float64(longestDelay))), min(throttled.RetryAfter, longestRetryAfter)
 	}
-	if _, ok := errors.AsType[*cloud.RefusedError](err); ok {
+	if cloud.IsRefused(err) {
 		return longestDelay, 0
 	}
 	return afterFailure, 0

@@ -2,7 +2,6 @@ package nodes
 
 import (
 	"context"
-	"errors"
 	"reflect"
 	"slices"
 	"sync"
@@ -71,8 +70,7 @@ func (l *lookup) ask(ctx context.Context, driver cloud.Driver, machines []cloud.
 	defer cancel()
 	instances, err := driver.Instances(ctx, machines)
 	// A refusal, or an error that comes with instances, is some machine's own. Halving finds out whose.
-	_, refused := errors.AsType[*cloud.RefusedError](err)
-	shared := len(machines) > 1 && (refused || err != nil && instances != nil)
+	shared := len(machines) > 1 && (cloud.IsRefused(err) || err != nil && instances != nil)
 	var suspects []cloud.Machine
 	for _, machine := range machines {
 		answer := answer{machine: machine, err: err, at: time.Now()}

@@ -99,7 +99,7 @@ func (c *Controller) route(ctx context.Context, state *live.State) error {
 			continue
 		}
 		switch failure := cmp.Or(refusals[node.Name], failures[node.Name]); {
-		case refusals[node.Name] == nil && err != nil && (failures == nil || failure != nil && !refused(failure)):
+		case refusals[node.Name] == nil && err != nil && (failures == nil || failure != nil && !cloud.IsRefused(failure)):
 			// Its routes may well exist, and a cloud that cannot be read must not close every Node to pods.
 			c.board.Fail(node, reasonSyncFailed, cmp.Or(failure, err))
 			problems = append(problems, failure)
@@ -162,10 +162,5 @@ func (c *Controller) mark(ctx context.Context, node *corev1.Node, condition core
 
 // mostUrgent joins errors so that a refusal does not put off the retry of another.
 func mostUrgent(problems []error) error {
-	return cmp.Or(errors.Join(slices.DeleteFunc(slices.Clone(problems), refused)...), errors.Join(problems...))
-}
-
-func refused(err error) bool {
-	_, ok := errors.AsType[*cloud.RefusedError](err)
-	return ok
+	return cmp.Or(errors.Join(slices.DeleteFunc(slices.Clone(problems), cloud.IsRefused)...), errors.Join(problems...))
 }

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubenest-io/kubenest/internal/cloudcontroller/live"
+	"github.com/kubenest-io/kubenest/internal/netrange"
 	"github.com/kubenest-io/kubenest/pkg/cloud"
 )
 
@@ -36,9 +37,7 @@ func admit(state *live.State, node *corev1.Node, cidr string, taken []cloud.Rout
 		return netip.Prefix{}, cloud.Refuse("%q is not a range of addresses", cidr)
 	}
 	destination = destination.Masked()
-	if !slices.ContainsFunc(state.Cluster.PodCIDRs, func(all netip.Prefix) bool {
-		return all.Bits() <= destination.Bits() && all.Contains(destination.Addr())
-	}) {
+	if !netrange.Within(destination, state.Cluster.PodCIDRs...) {
 		return netip.Prefix{}, cloud.Refuse("%s is outside the cluster's pod ranges %s", destination, state.Cluster.PodCIDRs)
 	}
 	for _, route := range taken {

@@ -51,8 +51,8 @@ func (c *Controller) settleRemoval(ctx context.Context, r *record, outcome cloud
 
 func (c *Controller) settleBalancer(ctx context.Context, r *record, outcome cloud.Outcome) error {
 	// A call that has failed may have taken effect.
-	r.made = r.made || outcome.Changed || len(outcome.Ingress) > 0 || outcome.Err != nil && !refused(outcome.Err)
-	if refused(outcome.Err) && !r.made {
+	r.made = r.made || outcome.Changed || len(outcome.Ingress) > 0 || outcome.Err != nil && !cloud.IsRefused(outcome.Err)
+	if cloud.IsRefused(outcome.Err) && !r.made {
 		// A Service that can have no balancer takes no other's place.
 		r.admitted = false
 	}
@@ -89,18 +89,13 @@ func (c *Controller) finish(r *record, err error) {
 	}
 }
 
-func refused(err error) bool {
-	_, ok := errors.AsType[*cloud.RefusedError](err)
-	return ok
-}
-
 func resultOf(err error) string {
 	switch _, throttled := errors.AsType[*cloud.ThrottledError](err); {
 	case err == nil:
 		return "success"
 	case throttled:
 		return "throttled"
-	case refused(err):
+	case cloud.IsRefused(err):
 		return "refused"
 	}
 	return "error"

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/kubenest-io/kubenest/internal/netrange"
 	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
 
@@ -98,7 +99,7 @@ func checkNetwork(network *agentapi.PodNetwork) error {
 		return fmt.Errorf("tenant.network.nodeCIDRs: %w", err)
 	}
 	for _, cidr := range network.NodeCIDRs {
-		if !within(cidr, network.ClusterCIDRs) {
+		if !netrange.Within(cidr, network.ClusterCIDRs...) {
 			return fmt.Errorf("tenant.network.nodeCIDRs: %s is outside the cluster's %s", cidr, network.ClusterCIDRs)
 		}
 		if cidr.Bits() > cidr.Addr().BitLen()-2 {
@@ -125,7 +126,7 @@ func checkRoutes(routes []agentapi.Route, network *agentapi.PodNetwork) error {
 	seen := map[netip.Prefix]bool{}
 	for _, route := range routes {
 		switch {
-		case notPodRange(route.To) || !within(route.To, network.ClusterCIDRs):
+		case notPodRange(route.To) || !netrange.Within(route.To, network.ClusterCIDRs...):
 			return fmt.Errorf("routes: %s is not a range inside the cluster's %s", route.To, network.ClusterCIDRs)
 		case slices.ContainsFunc(network.NodeCIDRs, route.To.Overlaps):
 			return fmt.Errorf("routes: %s overlaps this machine's own %s", route.To, network.NodeCIDRs)
@@ -148,8 +149,4 @@ func notRoutable(addr netip.Addr) bool { return notUnicast(addr) || addr.IsLinkL
 
 func notPodRange(cidr netip.Prefix) bool {
 	return cidr != cidr.Masked() || cidr.Bits() < widestRange || !cidr.Addr().IsGlobalUnicast() || cidr.Addr().Is4In6()
-}
-
-func within(inner netip.Prefix, outers []netip.Prefix) bool {
-	return slices.ContainsFunc(outers, func(outer netip.Prefix) bool { return outer.Bits() <= inner.Bits() && outer.Contains(inner.Addr()) })
 }

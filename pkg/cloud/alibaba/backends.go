@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/kubenest-io/kubenest/internal/netrange"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/cloud"
 )
@@ -137,12 +138,8 @@ func (s scope) admitsPod(address netip.Addr, known directory, machines sets.Set[
 func (s scope) allows(prefix netip.Prefix) bool {
 	return s.cluster.Allowance == nil || slices.ContainsFunc(s.cluster.Allowance.PodCIDRs, func(cidr v1alpha1.CIDR) bool {
 		allowed, err := netip.ParsePrefix(string(cidr))
-		return err == nil && covers(allowed, prefix)
+		return err == nil && netrange.Within(prefix, allowed)
 	})
-}
-
-func covers(outer, inner netip.Prefix) bool {
-	return outer.Bits() <= inner.Bits() && outer.Contains(inner.Addr())
 }
 
 // addGroup lets ports with the same backend port share a group, which spares the quota of backends.

@@ -104,11 +104,6 @@ func worthRepeating(request requests.AcsRequest, err error, attempt int) bool {
 	return failure.status >= http.StatusInternalServerError && failure.action != "CreateVServerGroup"
 }
 
-func isRefusal(err error) bool {
-	_, refused := errors.AsType[*cloud.RefusedError](err)
-	return refused
-}
-
 func isThrottling(err error) bool {
 	_, throttled := errors.AsType[*cloud.ThrottledError](err)
 	return throttled

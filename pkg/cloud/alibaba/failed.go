@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
+
+	"github.com/kubenest-io/kubenest/pkg/cloud"
 )
 
 // lent tells whether the cluster's machines can become somebody else's.
@@ -19,7 +21,7 @@ func (j *job) makeDo(ctx context.Context) {
 	}
 	// Otherwise one bad annotation would keep a way into machines that a tenant has given back. A failure here is worth
 	// another try soon, which a refusal is not.
-	if err := j.evict(ctx); err != nil && isRefusal(j.outcome.Err) {
+	if err := j.evict(ctx); err != nil && cloud.IsRefused(j.outcome.Err) {
 		j.outcome.Err = fmt.Errorf("%s; and removing its former backends: %w", j.outcome.Err.Error(), err)
 	}
 }

@@ -55,7 +55,7 @@ func (j *job) run(ctx context.Context) cloud.Outcome {
 			j.makeDo(ctx)
 		}
 	}
-	if j.outcome.Err != nil && !isRefusal(j.outcome.Err) {
+	if j.outcome.Err != nil && !cloud.IsRefused(j.outcome.Err) {
 		// A write whose reply was lost may have made something.
 		j.accessLists = nil
 		j.inventory.listed.Store(false)
@@ -75,7 +75,7 @@ func holding(b *balancer, work func() error) error {
 	b.Lock()
 	defer b.Unlock()
 	err := work()
-	if err != nil && !isRefusal(err) {
+	if err != nil && !cloud.IsRefused(err) {
 		b.stale = true
 	}
 	return err

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubenest-io/kubenest/internal/netrange"
 	"github.com/kubenest-io/kubenest/pkg/cloud"
 )
 
@@ -26,7 +27,7 @@ type routePlan struct {
 }
 
 func (s scope) inPodCIDRs(prefix netip.Prefix) bool {
-	return slices.ContainsFunc(s.cluster.PodCIDRs, func(pods netip.Prefix) bool { return covers(pods, prefix) })
+	return netrange.Within(prefix, s.cluster.PodCIDRs...)
 }
 
 // admitRoutes sorts routes into those to have, those to leave as they are, and those that are refused.

@@ -3,7 +3,6 @@ package azure
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
@@ -70,7 +69,7 @@ func (p *pass) endFailed() {
 		if j.err == nil {
 			return false
 		}
-		if _, refused := errors.AsType[*cloud.RefusedError](j.err); !refused {
+		if !cloud.IsRefused(j.err) {
 			// The cause may be a change that has not been seen, such as a public IP that has failed.
 			p.inventoryStale.Store(true)
 		}

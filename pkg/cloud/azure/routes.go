@@ -10,6 +10,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/kubenest-io/kubenest/internal/netrange"
 	"github.com/kubenest-io/kubenest/pkg/cloud"
 )
 
@@ -86,9 +87,7 @@ func (s scope) routeGoalFor(routes []cloud.Route) (routeGoal, map[string]error) 
 }
 
 func (s scope) mayRoute(destination netip.Prefix) bool {
-	return slices.ContainsFunc(s.cluster.PodCIDRs, func(pods netip.Prefix) bool {
-		return pods.Bits() <= destination.Bits() && pods.Contains(destination.Addr())
-	})
+	return netrange.Within(destination, s.cluster.PodCIDRs...)
 }
 
 func (g routeGoal) plan(r revision[armnetwork.RouteTable]) (*armnetwork.RouteTable, sets.Set[mark]) {

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubenest-io/kubenest/internal/hostnode"
+	"github.com/kubenest-io/kubenest/internal/netrange"
 	"github.com/kubenest-io/kubenest/pkg/agentapi"
 	"github.com/kubenest-io/kubenest/pkg/tenant"
 )
@@ -53,8 +54,7 @@ func podRanges(node *corev1.Node, network tenant.Network) []netip.Prefix {
 	var ranges []netip.Prefix
 	for _, text := range node.Spec.PodCIDRs {
 		prefix, err := netip.ParsePrefix(text)
-		inside := func(whole netip.Prefix) bool { return whole.Bits() <= prefix.Bits() && whole.Contains(prefix.Addr()) }
-		if err == nil && slices.ContainsFunc(network.Pods, inside) {
+		if err == nil && netrange.Within(prefix, network.Pods...) {
 			ranges = append(ranges, prefix.Masked())
 		}
 	}

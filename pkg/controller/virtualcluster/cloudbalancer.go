@@ -71,7 +71,7 @@ func balancerObstacle(err error) error {
 	if err == nil || errors.Is(err, observe.ErrPending) {
 		return err
 	}
-	if _, refused := errors.AsType[*cloud.RefusedError](err); refused {
+	if cloud.IsRefused(err) {
 		return condition.Stalled("LoadBalancerRefused", "The API server's load balancer: %v", err)
 	}
 	return condition.Waiting("LoadBalancerFailed", "The API server's load balancer: %v", err)

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubenest-io/kubenest/internal/condition"
+	"github.com/kubenest-io/kubenest/internal/netrange"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/pool"
 	"github.com/kubenest-io/kubenest/pkg/tenant"
@@ -60,7 +61,7 @@ func (g *grant) checkRoutable(ranges []netip.Prefix) error {
 		if routeTableOf(&g.account) == "" {
 			return condition.Stalled("CloudNotAllowed", "The cluster needs routes, and CloudAccount %s has no azure.routeTable; an admin can name one", g.Account)
 		}
-		if !slices.ContainsFunc(tenant.Prefixes(g.allowance.PodCIDRs), func(whole netip.Prefix) bool { return whole.Bits() <= pods.Bits() && whole.Overlaps(pods) }) {
+		if !netrange.Within(pods, tenant.Prefixes(g.allowance.PodCIDRs)...) {
 			return condition.Stalled("CloudNotAllowed", "CloudAccount %s allows this cluster routes within %v, and not to its pod range %s; an admin can add to podCIDRs there",
 				g.Account, g.allowance.PodCIDRs, pods)
 		}
