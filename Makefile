@@ -6,30 +6,35 @@ LDFLAGS := -s -w -X github.com/kubenest-io/kubenest/internal/version.stamped=$(V
 GOLANGCI_LINT_VERSION := 2.12.2
 GENERATED := pkg/apis deploy/chart/crds deploy/chart/files
 
+# One package more than there are cores, since tests spend much of their time waiting for API servers.
+UNIT_TEST = assets=$$(bin/lab tools) && KUBEBUILDER_ASSETS=$$assets go test -p $$(($$(getconf _NPROCESSORS_ONLN) + 1))
 # The tests that need root and a lab carry this build tag.
 LAB_TEST := go test -tags lab
 # A lab of their own, so that they leave the one from `make lab-up` alone.
 IN_LAB := bin/lab with --name test
 RUN ?= .
 
-.PHONY: help build image generate demo lab-up lab-down test test-unit test-lab test-long test-cloud e2e bench bench-cloud lint lab-possible bin/lab bin/cloudsim bin/e2e.test bin/controller-gen
+.PHONY: help build image generate demo lab-up lab-down test test-unit test-unit-long test-lab test-long test-cloud e2e bench bench-cloud bench-backup bench-leaf lint lab-possible bin/lab bin/cloudsim bin/e2e.test bin/controller-gen
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' Makefile
 
-build: ## Build kosmosctl, node-agent, kubenest-operator and kubenest-cloud-controller into bin/
+build: ## Build kosmosctl, node-agent and the programs that run in pods into bin/
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/kosmosctl
-	GOOS=linux go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/kubenest-operator ./cmd/kubenest-cloud-controller ./node-agent
+	GOOS=linux go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/kubenest-operator ./cmd/kubenest-cloud-controller ./cmd/kubenest-backup ./cmd/kubenest-clustertree ./node-agent
 
-image: build ## Push Kubenest's three images to REGISTRY, without Docker
+image: build ## Push Kubenest's images to REGISTRY, without Docker
 	@test -n '$(REGISTRY)' || { echo 'Say where to push: make image REGISTRY=registry.example.com/kubenest' >&2; exit 2; }
 	go run ./hack/image --binary bin/kubenest-operator '$(REGISTRY)/kubenest-operator:$(VERSION)'
 	go run ./hack/image --binary bin/kubenest-cloud-controller '$(REGISTRY)/kubenest-cloud-controller:$(VERSION)'
+	go run ./hack/image --binary bin/kubenest-backup '$(REGISTRY)/kubenest-backup:$(VERSION)'
+	go run ./hack/image --binary bin/kubenest-clustertree '$(REGISTRY)/kubenest-clustertree:$(VERSION)'
 	go run ./hack/image --binary bin/node-agent '$(REGISTRY)/node-agent:$(VERSION)'
 
 generate: bin/controller-gen ## Regenerate the deep copies, the CRDs and the operator's RBAC rules
 	bin/controller-gen object crd paths=./pkg/apis/... output:crd:dir=deploy/chart/crds
 	bin/controller-gen rbac:roleName=virtual-cluster-operator 'paths=./pkg/controller/...;./internal/operator' output:rbac:dir=deploy/chart/files
+	bin/controller-gen rbac:roleName=clustertree,fileName=clustertree-role.yaml paths=./internal/tree/... output:rbac:dir=deploy/chart/files
 
 demo: lab-possible bin/lab build $(if $(CLOUD),bin/cloudsim) ## Start the lab, make a tenant with a machine, and run a pod in it; CLOUD=alibaba or azure adds load balancers
 	bin/lab demo $(if $(CLOUD),--cloud '$(CLOUD)')
@@ -43,13 +48,17 @@ lab-down: bin/lab ## Remove the lab without a trace
 test: lab-possible test-unit test-lab bin/e2e.test build ## Run the unit, API-server and core end-to-end tests
 	$(IN_LAB) -- bin/e2e.test -test.v -test.timeout 20m -test.skip '^TestLong'
 
-test-unit: bin/lab ## Run the tests that need no lab
-	assets=$$(bin/lab tools) && KUBEBUILDER_ASSETS=$$assets go test ./...
+test-unit: bin/lab ## Run the quick tests that need no lab
+	$(UNIT_TEST) -skip '^TestLong' ./...
 
-test-lab: lab-possible ## Test the lab itself
+test-unit-long: bin/lab ## Run the slow tests that need no lab
+	$(UNIT_TEST) -run '^TestLong' ./internal/... ./pkg/...
+
+test-lab: lab-possible ## Test the lab itself, and what else needs root but no cluster
 	$(LAB_TEST) -count 1 -skip '^TestLong' ./test/lab/cmd/lab ./test/lab/cloudnet
+	$(LAB_TEST) -count 1 -run '^TestSmallVolume' ./internal/archive/worker
 
-test-long: lab-possible ## Run the slow stories
+test-long: lab-possible test-unit-long ## Run the slow tests and stories
 	$(LAB_TEST) -count 1 -run '^TestLong' ./test/lab/cmd/lab
 	$(MAKE) e2e RUN='^TestLong'
 
@@ -63,13 +72,21 @@ test-cloud: ## Run the cloud contract on a real account: ACCOUNT=account.yaml CR
 e2e: lab-possible bin/lab bin/e2e.test build ## Run the stories that match RUN, slow ones included
 	hack/e2e.sh '$(RUN)' $(IN_LAB)
 
-bench: lab-possible bin/lab build ## Measure against baselines in the same run, and write bin/bench.json
+bench: lab-possible bin/lab bin/kwok build ## Make the measurements that match RUN, against baselines of the same run, and write bin/bench.json
 	go build -o bin/bench ./test/bench
-	$(IN_LAB) -- bin/bench --output bin/bench.json
+	$(IN_LAB) -- bin/bench --run '$(RUN)' --output bin/bench.json
 
 bench-cloud: ## Measure only the cloud controller, which needs no lab, and write bin/bench-cloud.json
 	go build -o bin/bench ./test/bench
-	bin/bench --cloud-only --output bin/bench-cloud.json
+	bin/bench --run cloud --output bin/bench-cloud.json
+
+bench-backup: ## Measure only backups, which need no lab, and write bin/bench-backup.json
+	go build -o bin/ ./test/bench ./cmd/kubenest-backup
+	bin/bench --run backup --output bin/bench-backup.json
+
+bench-leaf: bin/kwok ## Measure only pods through a leaf, which need no lab, and write bin/bench-leaf.json
+	go build -o bin/ ./test/bench ./cmd/kubenest-clustertree
+	bin/bench --run leaf --output bin/bench-leaf.json
 
 lint: bin/golangci-lint-$(GOLANGCI_LINT_VERSION) ## Run the linters, and check that generated files are current
 	go vet -tags lab ./...
@@ -95,6 +112,9 @@ bin/e2e.test: bin/lab
 
 bin/controller-gen:
 	go -C hack/tools build -o ../../$@ sigs.k8s.io/controller-tools/cmd/controller-gen
+
+bin/kwok: hack/kwok/go.mod
+	go -C hack/kwok build -o ../../$@ sigs.k8s.io/kwok/cmd/kwok
 
 bin/golangci-lint-%:
 	hack/get-golangci-lint.sh $* $@

@@ -21,6 +21,21 @@ config:
   apiVersion: kosmos.io/v1alpha1
   kind: KubeNestConfiguration
 
+# Places pods on leaf Nodes by their distribution policies.
+scheduler:
+  enabled: false
+  # One replica schedules, and all admit pods.
+  replicas: 1
+  # Also take the pods that no policy selects, which may then run on leaf Nodes.
+  allPods: false
+  # Empty means kube-scheduler of the host's version, from config.images.repository.
+  image: ""
+  # For each of the two containers.
+  resources:
+    requests:
+      cpu: 20m
+      memory: 48Mi
+
 # Runs <registry>/kubenest-cloud-controller:<tag> for the host's own Services, Nodes and routes. Tenants do not need it.
 # Leave it off if the host has a cloud controller already.
 hostCloudController:
@@ -39,3 +54,29 @@ hostCloudController:
     requests:
       cpu: 20m
       memory: 48Mi
+
+# Runs <registry>/kubenest-clustertree:<tag>, which makes joined clusters appear as leaf Nodes.
+clusterTree:
+  enabled: false
+  # One replica leads and the others stand by.
+  replicas: 1
+  # Copy Services to members by ServiceExport and ServiceImport, or without those.
+  multiClusterService: false
+  directClusterService: false
+  # The Services of namespaces that begin like this are copied unasked.
+  autoMCSPrefixes: []
+  # Spread the DaemonSets of kosmos.io over the members.
+  daemonSetController: false
+  # Nothing of these namespaces, or of the release's, is copied to members.
+  reservedNamespaces: [kube-system]
+  # The host's DNS Service for pods in members, as NAMESPACE/NAME; none leaves them with the member's. Empty is the program's default.
+  rootDNSService: ""
+  # Have the host sign the certificate of the leaf Nodes' kubelet. Only an API server that verifies kubelets needs that.
+  requestCertificate: true
+  # A TLS Secret to use in its place.
+  servingSecret: ""
+  extraArgs: []
+  resources:
+    requests:
+      cpu: 50m
+      memory: 64Mi

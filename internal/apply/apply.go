@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -39,6 +40,9 @@ type Applier struct {
 	OnlyLabelled bool
 	// Live finds the objects that the cache does not select. It is needed with Owner.
 	Live client.Reader
+	// Amend, if set, may change each configuration in view of its object, which has no UID if it does not exist.
+	// The labels that it returns stay out of the digest, whose annotation would raise a Deployment's generation.
+	Amend func(live client.Object, desired runtime.ApplyConfiguration) (labels map[string]string, err error)
 
 	applied []identity
 }
@@ -93,14 +97,20 @@ func (a *Applier) apply(ctx context.Context, desired runtime.ApplyConfiguration)
 	}
 	a.applied = append(a.applied, identify(object))
 	result := object.DeepCopyObject().(client.Object)
-	if err := a.stamp(object.GetName(), desired); err != nil {
+	missing := a.Get(ctx, kind, object)
+	if client.IgnoreNotFound(missing) != nil {
+		return nil, missing
+	}
+	var moreLabels map[string]string
+	if a.Amend != nil {
+		if moreLabels, err = a.Amend(object, desired); err != nil {
+			return nil, err
+		}
+	}
+	if err := a.stamp(object.GetName(), desired, moreLabels); err != nil {
 		return nil, err
 	}
-	switch err := a.Get(ctx, kind, object); {
-	case apierrors.IsNotFound(err):
-	case err != nil:
-		return nil, err
-	default:
+	if missing == nil {
 		if same, err := satisfies(object, desired); same || err != nil {
 			return object, err
 		}
@@ -208,12 +218,12 @@ func (a *Applier) blank(desired runtime.ApplyConfiguration) (client.Object, stri
 }
 
 // stamp adds the labels, the owner and the digest. Apply configurations share no setters, but decoding merges into any.
-func (a *Applier) stamp(name string, desired runtime.ApplyConfiguration) error {
+func (a *Applier) stamp(name string, desired runtime.ApplyConfiguration, more map[string]string) error {
 	content, err := json.Marshal(desired)
 	if err != nil {
 		return err
 	}
-	stamp := metav1.ObjectMeta{Labels: a.Labels, Annotations: map[string]string{appliedAnnotation: name + "/" + checksum.Of(content)}}
+	stamp := metav1.ObjectMeta{Labels: labels.Merge(a.Labels, more), Annotations: map[string]string{appliedAnnotation: name + "/" + checksum.Of(content)}}
 	if a.Owner != nil {
 		stamp.OwnerReferences = []metav1.OwnerReference{*a.Owner}
 	}

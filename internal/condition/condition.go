@@ -10,6 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
 
 // Obstacle is an expected reason for not being done. Any other error is unexpected, and is retried with back-off.
@@ -60,6 +62,22 @@ func Set(conditions *[]metav1.Condition, generation int64, kind string, holds bo
 	meta.SetStatusCondition(conditions, metav1.Condition{
 		Type: kind, Status: status, Reason: reason, Message: Clip(message, maxMessage), ObservedGeneration: generation,
 	})
+}
+
+// SumUp sets Ready from the outcome of a pass, with the message well if that is nil, and otherwise also Reconciling or Stalled.
+func SumUp(conditions *[]metav1.Condition, generation int64, outcome error, well string) {
+	said := &Obstacle{Reason: "Ready", Message: well}
+	if outcome != nil {
+		said, _ = Of(outcome)
+	}
+	Set(conditions, generation, v1alpha1.ConditionReady, outcome == nil, said.Reason, said.Message)
+	for kind, holds := range map[string]bool{v1alpha1.ConditionReconciling: outcome != nil && !said.Stalled, v1alpha1.ConditionStalled: said.Stalled} {
+		if holds {
+			Set(conditions, generation, kind, true, said.Reason, said.Message)
+		} else {
+			meta.RemoveStatusCondition(conditions, kind)
+		}
+	}
 }
 
 // Clip shortens text to about limit bytes.

@@ -17,6 +17,7 @@ const Kind = "KubeNestConfiguration"
 
 const (
 	kubeInKube        = "Kube in kube"
+	kosmosInKube      = "Kosmos in kube"
 	controlPlaneLabel = "node-role.kubernetes.io/control-plane"
 )
 
@@ -39,6 +40,7 @@ type Config struct {
 	Certificates       Certificates       `json:"certificates"`
 	Placement          Placement          `json:"placement"`
 	Machines           Machines           `json:"machines"`
+	Kubelets           Kubelets           `json:"kubelets"`
 	Plugins            Plugins            `json:"plugins"`
 	FillSpecKubeconfig bool               `json:"fillSpecKubeconfig"`
 }
@@ -133,6 +135,7 @@ func Default() Config {
 		KubeProxy:    v1alpha1.KubeProxy{Mode: "iptables"},
 		Certificates: Certificates{Validity: 365 * 24 * time.Hour},
 		Placement:    Placement{NodeLabel: controlPlaneLabel},
+		Kubelets:     Kubelets{Source: upstreamKubelets},
 		Machines: Machines{
 			AddressType:       corev1.NodeInternalIP,
 			AgentPort:         agentapi.DefaultPort,
@@ -167,6 +170,7 @@ func (c Config) TenantDefaults() v1alpha1.Pinned {
 		EtcdSize:            c.KubeInKubeConfig.EtcdUnitSize,
 		KubeProxy:           *c.KubeProxy.DeepCopy(),
 		CertificateValidity: metav1.Duration{Duration: c.Certificates.Validity},
+		ClusterTree:         c.KubeNestType == kosmosInKube,
 		ForceDestroy:        c.KubeInKubeConfig.ForceDestroy,
 		NodeLabel:           c.Placement.NodeLabel,
 	}

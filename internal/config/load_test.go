@@ -125,7 +125,7 @@ func TestBadFilesAreRefusedByName(t *testing.T) {
 		"network: {serviceCIDRs: []}":            "network.serviceCIDRs",
 		"network: {serviceCIDRs: 10.236.0.0/20}": "must not overlap",
 		"kind: ConfigMap":                        "must be KubeNestConfiguration",
-		"kubeNestType: Kosmos in kube":           "kubeNestType",
+		"kubeNestType: Kosmos in Kosmos":         "kubeNestType",
 
 		`plugins: {allowedHosts: ["https://a.example"]}`:       "plugins.allowedHosts",
 		"plugins: {allowedNetworks: [10.0.0.1]}":               "plugins.allowedNetworks",

@@ -46,6 +46,7 @@ func settings() []setting {
 		{"machines.maxParallelMoves", "max-parallel-moves", "NODE_TASK_MAX_GOROUTINES", "How many machines may be on the move at once.", d.Machines.MaxParallelMoves},
 		{"machines.joinTimeout", "join-timeout", "", "How long a machine may take to get into a tenant before it is rolled back.", d.Machines.JoinTimeout},
 		{"machines.alwaysDrainHost", "always-drain-host", "", "Drain the host's pods from a machine even for a tenant that sets forceDestroy.", d.Machines.AlwaysDrainHost},
+		{"kubelets.source", "kubelet-source", "", "URL of the kubelets that upgrades bring, with {version} and {arch} in it.", d.Kubelets.Source},
 		{"fillSpecKubeconfig", "fill-spec-kubeconfig", "", "Copy each admin kubeconfig into spec.kubeconfig, as Kosmos does. Whoever can read a VirtualCluster is then its admin.", d.FillSpecKubeconfig},
 	}
 }

@@ -52,12 +52,13 @@ func (c Config) validate() error {
 	var p problems
 	p.require(c.APIVersion == v1alpha1.GroupVersion.String(), "apiVersion", c.APIVersion, "must be "+v1alpha1.GroupVersion.String())
 	p.require(c.Kind == Kind, "kind", c.Kind, "must be "+Kind)
-	p.require(c.KubeNestType == kubeInKube, "kubeNestType", c.KubeNestType, `only "`+kubeInKube+`" is supported yet`)
+	p.require(oneOf(c.KubeNestType, kubeInKube, kosmosInKube), "kubeNestType", c.KubeNestType, `must be "`+kubeInKube+`" or "`+kosmosInKube+`"`)
 	p.require(!c.KosmosKubeConfig.AllowNodeOwnByMulticluster, "kosmosKubeConfig.allowNodeOwnbyMulticluster", true, "a machine belongs to one cluster at a time")
 	c.validateControlPlane(&p)
 	c.validateImages(&p)
 	c.validateNetwork(&p)
 	c.validateMachines(&p)
+	c.Kubelets.validate(&p)
 	c.Plugins.validate(&p)
 	return p.ToAggregate()
 }
@@ -72,7 +73,7 @@ func (c Config) validateControlPlane(p *problems) {
 	p.require(isVolumeSize(kube.EtcdUnitSize), "kubeInKubeConfig.etcdUnitSize", kube.EtcdUnitSize, "must be a size of at least 256Mi, such as 1Gi")
 	p.require(oneOf(c.Datastore.Replicas, 1, 3, 5), "datastore.replicas", c.Datastore.Replicas, "must be 1, 3 or 5")
 	validity := c.Certificates.Validity
-	p.require(validity >= 10*time.Minute && validity <= 43800*time.Hour, "certificates.validity", validity.String(), "must be a duration from 10m to 43800h, such as 8760h")
+	p.require(validity >= 5*time.Minute && validity <= 43800*time.Hour, "certificates.validity", validity.String(), "must be a duration from 5m to 43800h, such as 8760h")
 }
 
 func (c Config) validateImages(p *problems) {

@@ -25,9 +25,29 @@ type Progress struct {
 	Blocked []string
 }
 
+// Remover asks for the end of a pod.
+type Remover func(ctx context.Context, cluster kubernetes.Interface, pod *corev1.Pod) error
+
+// Evict respects the pod's disruption budget.
+func Evict(ctx context.Context, cluster kubernetes.Interface, pod *corev1.Pod) error {
+	// The client would obey the server's Retry-After, and hold the caller for a long time.
+	return cluster.PolicyV1().RESTClient().Post().AbsPath("/api/v1").Namespace(pod.Namespace).Resource("pods").Name(pod.Name).
+		SubResource("eviction").Body(eviction(pod)).MaxRetries(0).Do(ctx).Error()
+}
+
+// Delete is for a cluster that keeps no machine, where no budget could ever be met. The pod still gets its grace period.
+func Delete(ctx context.Context, cluster kubernetes.Interface, pod *corev1.Pod) error {
+	return cluster.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, *metav1.NewPreconditionDeleteOptions(string(pod.UID)))
+}
+
 // Pass evicts what it can from a cordoned Node, and returns without waiting. DaemonSet and static pods stay.
 // So do pods that tolerate the cordon and came after start, the time of the first pass: evicting one only brings the next.
 func Pass(ctx context.Context, cluster kubernetes.Interface, node string, start time.Time) (Progress, error) {
+	return Remover(Evict).Pass(ctx, cluster, node, start)
+}
+
+// Pass is the function Pass, with another way to end pods.
+func (remove Remover) Pass(ctx context.Context, cluster kubernetes.Interface, node string, start time.Time) (Progress, error) {
 	helper := &kubectldrain.Helper{
 		Ctx: ctx, Client: cluster, Out: io.Discard, ErrOut: io.Discard,
 		Force: true, IgnoreAllDaemonSets: true, DeleteEmptyDirData: true,
@@ -46,9 +66,7 @@ func Pass(ctx context.Context, cluster kubernetes.Interface, node string, start 
 		}
 		var err error
 		if pod.DeletionTimestamp == nil {
-			// The client would obey the server's Retry-After, and hold the caller for a long time.
-			err = cluster.PolicyV1().RESTClient().Post().AbsPath("/api/v1").Namespace(pod.Namespace).Resource("pods").Name(pod.Name).
-				SubResource("eviction").Body(eviction(&pod)).MaxRetries(0).Do(ctx).Error()
+			err = remove(ctx, cluster, &pod)
 		}
 		switch {
 		case err == nil:

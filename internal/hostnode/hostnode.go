@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/kubenest-io/kubenest/internal/condition"
+	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
 
 // Addresses returns the IP addresses in list that have one of these types.
@@ -50,6 +51,14 @@ func OfFamily(addresses []netip.Addr, like netip.Addr) (netip.Addr, bool) {
 
 // Ready tells whether node's kubelet is healthy.
 func Ready(node *corev1.Node) bool { return condition.NodeReady(node).Status == corev1.ConditionTrue }
+
+// Leaf tells that node stands for another cluster, and is no machine.
+func Leaf(node *corev1.Node) bool { return node.Labels[v1alpha1.LeafNode] == "true" }
+
+// WithoutLeaves returns a copy of nodes that has only machines.
+func WithoutLeaves(nodes []corev1.Node) []corev1.Node {
+	return slices.DeleteFunc(slices.Clone(nodes), func(node corev1.Node) bool { return Leaf(&node) })
+}
 
 // PodPatience is how long past its grace period a pod is waited for.
 const PodPatience = 15 * time.Second

@@ -21,8 +21,12 @@ import (
 const (
 	claimant = "claimant"
 	node     = "node"
+	home     = "home"
 	wanting  = "wanting"
 	account  = "account"
+	store    = "store"
+	backedUp = "backedUp"
+	restored = "restored"
 
 	machines = "machines"
 	entries  = "entries"
@@ -37,8 +41,36 @@ func ClaimedBy(cluster client.ObjectKey) client.ListOption {
 // on its disks, or the VirtualClusters that it is an entry of.
 func OnNode(name string) client.ListOption { return client.MatchingFields{node: name} }
 
+// OnNodeOf selects, in the root's cache, the GlobalNode of any host's Node, or the VirtualClusters that it is an entry of.
+func OnNodeOf(host, name string) client.ListOption { return OnNode(nodesOf(host, name)[0]) }
+
+// AtHome selects the GlobalNodes of a host.
+func AtHome(host string) client.ListOption { return client.MatchingFields{home: host} }
+
+// nodesOf qualifies the names of a member's Nodes, which the root's may have too.
+func nodesOf(host string, names ...string) []string {
+	keys := make([]string, len(names))
+	for i, name := range names {
+		keys[i] = strings.TrimPrefix(host+"/"+name, "/")
+	}
+	return keys
+}
+
 // UsingAccount selects the VirtualClusters that name a CloudAccount.
 func UsingAccount(name string) client.ListOption { return client.MatchingFields{account: name} }
+
+// UsingStore selects the VirtualClusters that name a DataStore.
+func UsingStore(name string) client.ListOption { return client.MatchingFields{store: name} }
+
+// BackupsOf selects the VirtualClusterBackups that name a VirtualCluster.
+func BackupsOf(cluster client.ObjectKey) client.ListOption {
+	return client.MatchingFields{backedUp: cluster.String()}
+}
+
+// Restoring selects the VirtualClusterRestores for a cluster that have not ended.
+func Restoring(cluster client.ObjectKey) client.ListOption {
+	return client.MatchingFields{restored: cluster.String()}
+}
 
 // WantingMachines selects the VirtualClusters to which a change in the pool may matter.
 func WantingMachines() client.ListOption { return client.MatchingFields{wanting: machines} }
@@ -50,12 +82,30 @@ func WantingEntries() client.ListOption { return client.MatchingFields{wanting: 
 func Register(ctx context.Context, cache client.FieldIndexer) error {
 	return errors.Join(
 		add(ctx, cache, claimant, &v1alpha1.GlobalNode{}, claimantOf),
-		add(ctx, cache, node, &v1alpha1.GlobalNode{}, func(machine *v1alpha1.GlobalNode) []string { return []string{machine.NodeName()} }),
-		add(ctx, cache, node, &corev1.Pod{}, func(pod *corev1.Pod) []string { return []string{pod.Spec.NodeName} }),
-		add(ctx, cache, node, &corev1.PersistentVolume{}, NodesOfVolume),
-		add(ctx, cache, node, &v1alpha1.VirtualCluster{}, func(cluster *v1alpha1.VirtualCluster) []string { return cluster.Status.EntryNodes }),
+		add(ctx, cache, node, &v1alpha1.GlobalNode{}, func(machine *v1alpha1.GlobalNode) []string {
+			return nodesOf(machine.Spec.HomeCluster, machine.NodeName())
+		}),
+		add(ctx, cache, home, &v1alpha1.GlobalNode{}, func(machine *v1alpha1.GlobalNode) []string { return []string{machine.Spec.HomeCluster} }),
+		RegisterInHost(ctx, cache),
+		add(ctx, cache, node, &v1alpha1.VirtualCluster{}, func(cluster *v1alpha1.VirtualCluster) []string {
+			return nodesOf(cluster.Status.Host, cluster.Status.EntryNodes...)
+		}),
 		add(ctx, cache, account, &v1alpha1.VirtualCluster{}, func(cluster *v1alpha1.VirtualCluster) []string { return []string{cluster.Spec.Cloud.Account} }),
+		add(ctx, cache, store, &v1alpha1.VirtualCluster{}, func(cluster *v1alpha1.VirtualCluster) []string { return []string{cluster.Spec.Datastore.Shared} }),
+		add(ctx, cache, backedUp, &v1alpha1.VirtualClusterBackup{}, func(backup *v1alpha1.VirtualClusterBackup) []string {
+			return []string{client.ObjectKey{Namespace: backup.Namespace, Name: backup.Spec.VirtualCluster}.String()}
+		}),
+		add(ctx, cache, hostInUse, &v1alpha1.VirtualCluster{}, hostsOf),
+		add(ctx, cache, restored, &v1alpha1.VirtualClusterRestore{}, restoredBy),
+		add(ctx, cache, unbound, &v1alpha1.VirtualClusterClaim{}, poolWantedBy),
 		add(ctx, cache, wanting, &v1alpha1.VirtualCluster{}, wants))
+}
+
+// RegisterInHost adds those of the indexes that a member's cache has too.
+func RegisterInHost(ctx context.Context, cache client.FieldIndexer) error {
+	return errors.Join(
+		add(ctx, cache, node, &corev1.Pod{}, func(pod *corev1.Pod) []string { return []string{pod.Spec.NodeName} }),
+		add(ctx, cache, node, &corev1.PersistentVolume{}, NodesOfVolume))
 }
 
 func add[T client.Object](ctx context.Context, cache client.FieldIndexer, name string, kind T, values func(T) []string) error {
@@ -69,7 +119,17 @@ func claimantOf(machine *v1alpha1.GlobalNode) []string {
 	return nil
 }
 
+func restoredBy(restore *v1alpha1.VirtualClusterRestore) []string {
+	if restore.Status.Stage.Ended() {
+		return nil
+	}
+	return []string{client.ObjectKey{Namespace: restore.Namespace, Name: restore.Spec.VirtualCluster}.String()}
+}
+
 func wants(cluster *v1alpha1.VirtualCluster) []string {
+	if cluster.Spec.Sleep {
+		return nil
+	}
 	var wanted []string
 	// A cluster that has all it asks for would still swap a machine for one that it prefers.
 	if !meta.IsStatusConditionTrue(cluster.Status.Conditions, v1alpha1.ConditionMachinesReady) || len(cluster.Spec.PromoteResources.NodeInfos) > 0 {

@@ -21,6 +21,12 @@ func CloudController(binary string) (Spec, error) {
 	return single(binary, "/kubenest-cloud-controller")
 }
 
+// Backup describes the image of the pods that take and restore backups.
+func Backup(binary string) (Spec, error) { return single(binary, "/kubenest-backup") }
+
+// ClusterTree describes the image of the tree's manager.
+func ClusterTree(binary string) (Spec, error) { return single(binary, "/kubenest-clustertree") }
+
 // single describes an image of one program. It holds no C library, so the binary must be static.
 func single(binary, entrypoint string) (Spec, error) {
 	program, err := elf.Open(binary)

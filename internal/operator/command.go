@@ -22,8 +22,8 @@ type Process struct {
 	LeaderElect                  bool
 	LeaseName                    string
 	ProbeAddress, MetricsAddress string
-	// CloudControllerImage is released with the operator's own.
-	CloudControllerImage string
+	// These images are released with the operator's own.
+	CloudControllerImage, BackupImage, TreeImage string
 }
 
 // NewCommand returns kubenest-operator's command line.
@@ -71,6 +71,8 @@ func NewCommand() *cobra.Command {
 	flags.StringVar(&process.ProbeAddress, "health-probe-bind-address", ":8081", "Where /healthz and /readyz are served.")
 	flags.StringVar(&process.MetricsAddress, "metrics-bind-address", ":8080", "Where /metrics is served; 0 turns it off.")
 	flags.StringVar(&process.CloudControllerImage, "cloud-controller-image", "", "Image of kubenest-cloud-controller, for tenants with a cloud account.")
+	flags.StringVar(&process.TreeImage, "clustertree-image", "", "Image of kubenest-clustertree, for the kubeNestType \"Kosmos in kube\".")
+	flags.StringVar(&process.BackupImage, "backup-image", "", "Image of kubenest-backup, which takes and restores backups.")
 	config.AddFlags(flags)
 	addKosmosFlags(flags)
 	logging := flag.NewFlagSet("klog", flag.ContinueOnError)

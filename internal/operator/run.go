@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
-	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -24,16 +22,26 @@ import (
 	"github.com/kubenest-io/kubenest/internal/cloudjob"
 	"github.com/kubenest-io/kubenest/internal/clouds"
 	"github.com/kubenest-io/kubenest/internal/config"
+	"github.com/kubenest-io/kubenest/internal/hosts"
 	"github.com/kubenest-io/kubenest/internal/index"
+	"github.com/kubenest-io/kubenest/internal/members"
 	"github.com/kubenest-io/kubenest/internal/plugins"
 	"github.com/kubenest-io/kubenest/internal/plugins/fetch"
 	"github.com/kubenest-io/kubenest/internal/plugins/sandbox"
+	"github.com/kubenest-io/kubenest/internal/readiness"
+	"github.com/kubenest-io/kubenest/internal/restoreplan"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
+	"github.com/kubenest-io/kubenest/pkg/controller/backup"
 	"github.com/kubenest-io/kubenest/pkg/controller/cloudaccount"
+	"github.com/kubenest-io/kubenest/pkg/controller/cluster"
 	"github.com/kubenest-io/kubenest/pkg/controller/globalnode"
 	"github.com/kubenest-io/kubenest/pkg/controller/nodeaccess"
+	"github.com/kubenest-io/kubenest/pkg/controller/orphans"
 	"github.com/kubenest-io/kubenest/pkg/controller/plugin"
+	"github.com/kubenest-io/kubenest/pkg/controller/restore"
+	"github.com/kubenest-io/kubenest/pkg/controller/sharedstore"
 	"github.com/kubenest-io/kubenest/pkg/controller/virtualcluster"
+	"github.com/kubenest-io/kubenest/pkg/controller/warmpool"
 	"github.com/kubenest-io/kubenest/pkg/remote"
 )
 
@@ -63,29 +71,50 @@ func Run(ctx context.Context, host *rest.Config, process Process, settings confi
 	if err != nil {
 		return err
 	}
+	joined, err := members.NewRegistry(mgr, process.Namespace)
+	if err != nil {
+		return err
+	}
+	allHosts, err := hosts.NewSet(ctx, mgr, joined)
+	if err != nil {
+		return err
+	}
 	installer := &plugins.Installer{Host: core, Policy: fetch.Policy(settings.Plugins), Sandbox: sandbox.NewPool()}
 	tenants, machines := remote.NewCache(ctx), settings.Machines
 	findAgent, err := globalnode.Setup(ctx, mgr, tenants, globalnode.Options{
+		Hosts:     allHosts,
 		Namespace: process.Namespace, AgentCA: agentCA, AgentPort: machines.AgentPort, AddressType: machines.AddressType,
 		ControlPlaneLabel: machines.ControlPlaneLabel, MaxParallelMoves: machines.MaxParallelMoves,
-		JoinTimeout: machines.JoinTimeout, AlwaysDrainHost: machines.AlwaysDrainHost,
+		JoinTimeout: machines.JoinTimeout, AlwaysDrainHost: machines.AlwaysDrainHost, KubeletSource: settings.Kubelets.Find,
 	})
+	if err != nil {
+		return err
+	}
+	stores, err := sharedstore.Setup(ctx, mgr, process.Namespace)
 	if err != nil {
 		return err
 	}
 	accounts := &cloudjob.Clouds{Secrets: mgr.GetAPIReader(), Namespace: process.Namespace, Open: clouds.Open}
 	if err := errors.Join(
 		virtualcluster.Setup(ctx, mgr, tenants, virtualcluster.Options{
-			Plugins:   installer,
+			Hosts: allHosts, Plugins: installer,
 			Namespace: process.Namespace, Defaults: settings.TenantDefaults(), AllowedRepositories: settings.Images.AllowedRepositories, AllowedTaints: settings.Placement.AllowedTaints,
 			AddressType: machines.AddressType, FillSpecKubeconfig: settings.FillSpecKubeconfig, Agents: findAgent,
-			Clouds: accounts, CloudControllerImage: process.CloudControllerImage,
+			Stores: stores, Clouds: accounts, CloudControllerImage: process.CloudControllerImage, TreeImage: process.TreeImage, BackupImage: process.BackupImage,
 		}),
+		backup.Setup(ctx, mgr, allHosts, process.BackupImage),
+		restore.Setup(mgr, restore.Options{
+			Hosts: allHosts,
+			Host:  restoreplan.Host{Defaults: settings.TenantDefaults(), AllowedRepositories: settings.Images.AllowedRepositories}, BackupImage: process.BackupImage,
+		}),
+		cluster.Setup(ctx, mgr, joined, cluster.Options{}),
 		cloudaccount.Setup(ctx, mgr, accounts),
+		orphans.Setup(mgr, allHosts, process.Namespace),
 		plugin.Setup(mgr),
+		warmpool.Setup(mgr),
 		nodeaccess.Setup(mgr, nodeaccess.Options{AgentCA: agentCA, AgentPort: machines.AgentPort}),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
-		mgr.AddReadyzCheck("cache", cacheSynced(mgr.GetCache())),
+		mgr.AddReadyzCheck("cache", readiness.CacheSynced(mgr.GetCache())),
 	); err != nil {
 		return err
 	}
@@ -115,15 +144,4 @@ func newManager(host *rest.Config, process Process) (manager.Manager, error) {
 		HealthProbeBindAddress:        process.ProbeAddress,
 		Metrics:                       metricsserver.Options{BindAddress: process.MetricsAddress},
 	})
-}
-
-func cacheSynced(objects cache.Cache) healthz.Checker {
-	return func(request *http.Request) error {
-		ctx, cancel := context.WithTimeout(request.Context(), 500*time.Millisecond)
-		defer cancel()
-		if !objects.WaitForCacheSync(ctx) {
-			return errors.New("the host's objects are not all read yet")
-		}
-		return nil
-	}
 }

@@ -50,7 +50,7 @@ func TenantVariables(t *tenant.Tenant, access tenant.Access, dnsMetricsPort int3
 		"PillarDNSDomain":       t.Network.DNSDomain,
 		"PillarDNSServer":       "",
 		"Kubenest": map[string]any{
-			"KubernetesVersion": t.Version,
+			"KubernetesVersion": t.Versions.Addons,
 			"APIServerHost":     route.Addresses[0].String(),
 			"APIServerPort":     strconv.Itoa(int(route.Port)),
 			"PodCIDR":           tenant.JoinRanges(t.Network.Pods),

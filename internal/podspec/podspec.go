@@ -140,3 +140,8 @@ func Apart(labels map[string]string) *coreac.PodAntiAffinityApplyConfiguration {
 func Template(labels map[string]string, checksum string, pod *coreac.PodSpecApplyConfiguration) *coreac.PodTemplateSpecApplyConfiguration {
 	return coreac.PodTemplateSpec().WithLabels(labels).WithAnnotations(map[string]string{ChecksumAnnotation: checksum}).WithSpec(pod)
 }
+
+// NoLeaf keeps a pod off leaf Nodes, whatever it tolerates.
+func NoLeaf() *coreac.NodeSelectorRequirementApplyConfiguration {
+	return coreac.NodeSelectorRequirement().WithKey(v1alpha1.LeafNode).WithOperator(corev1.NodeSelectorOpNotIn).WithValues("true")
+}

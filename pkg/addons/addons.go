@@ -27,7 +27,11 @@ func Objects(t *tenant.Tenant, access tenant.Access) ([]runtime.ApplyConfigurati
 	if err != nil {
 		return nil, err
 	}
-	return slices.Concat(rights(), cloudRights(t), apiServerServices(t, access), dns(t, access), proxy, tunnel(t, access), localDNS(t)), nil
+	tree, err := treeRights(t)
+	if err != nil {
+		return nil, err
+	}
+	return slices.Concat(rights(), cloudRights(t), apiServerServices(t, access), tree, dns(t, access), proxy, tunnel(t, access), localDNS(t)), nil
 }
 
 func appLabels(app string) map[string]string { return map[string]string{"k8s-app": app} }
@@ -42,7 +46,9 @@ func asRoot() *coreac.PodSpecApplyConfiguration {
 func onEveryMachine(name string, pod *coreac.PodSpecApplyConfiguration) *appsac.DaemonSetApplyConfiguration {
 	pod.WithHostNetwork(true).WithServiceAccountName(name).WithPriorityClassName("system-node-critical").
 		WithNodeSelector(map[string]string{corev1.LabelOSStable: "linux"}).
-		WithTolerations(coreac.Toleration().WithOperator(corev1.TolerationOpExists))
+		WithTolerations(coreac.Toleration().WithOperator(corev1.TolerationOpExists)).
+		WithAffinity(coreac.Affinity().WithNodeAffinity(coreac.NodeAffinity().WithRequiredDuringSchedulingIgnoredDuringExecution(
+			coreac.NodeSelector().WithNodeSelectorTerms(coreac.NodeSelectorTerm().WithMatchExpressions(podspec.NoLeaf())))))
 	return appsac.DaemonSet(name, namespace).WithLabels(appLabels(name)).WithSpec(appsac.DaemonSetSpec().
 		WithSelector(podspec.Selector(appLabels(name))).WithRevisionHistoryLimit(2).
 		WithUpdateStrategy(appsac.DaemonSetUpdateStrategy().WithType(appsv1.RollingUpdateDaemonSetStrategyType).

@@ -86,6 +86,23 @@ func TestAChangeRollsOnlyWhatItConcerns(t *testing.T) {
 	}
 }
 
+func TestANewCARollsTheClientsOfTheControlPlane(t *testing.T) {
+	for hash, want := range map[string]string{"": "", "sha256:new": "coredns konnectivity-agent kube-proxy"} {
+		const spec = "kubeInKubeConfig: {useTenantDNS: true, useNodeLocalDNS: true}"
+		before, after := objects(t, spec, tenanttest.Access()), objects(t, spec, tenanttest.Access())
+		RestartFor(after, hash)
+		var rolled []string
+		for i := range after {
+			if !cmp.Equal(before[i], after[i]) {
+				rolled = append(rolled, *after[i].(interface{ GetName() *string }).GetName())
+			}
+		}
+		if slices.Sort(rolled); strings.Join(rolled, " ") != want {
+			t.Errorf("the CA %q rolls %v, want %q", hash, rolled, want)
+		}
+	}
+}
+
 func TestExtraArgsReplaceKeepOrderAndStayText(t *testing.T) {
 	proxy := pods(t, `kubeProxy: {extraArgs: ["--z=a: b", --proxy-mode=ipvs, "--a=$(NODE_NAME)"]},`, tenanttest.Access())["kube-proxy"]
 	args, want := proxy.Spec.Containers[0].Args, []string{"--z=a: b", "--proxy-mode=ipvs", "--a=$$(NODE_NAME)"}

@@ -56,7 +56,7 @@ func Bootstrap(t *tenant.Tenant, access tenant.Access, ca []byte) ([]runtime.App
 	}})
 	cluster, clusterErr := yaml.Marshal(clusterConfiguration{
 		TypeMeta:    metav1.TypeMeta{APIVersion: "kubeadm.k8s.io/v1beta4", Kind: "ClusterConfiguration"},
-		ClusterName: t.Name, KubernetesVersion: t.Version,
+		ClusterName: t.Name, KubernetesVersion: t.Versions.OldestAPIServer(),
 		Networking: networking{DNSDomain: t.Network.DNSDomain, ServiceSubnet: tenant.JoinRanges(t.Network.Services), PodSubnet: tenant.JoinRanges(t.Network.Pods)},
 	})
 	kubelet, kubeletErr := yaml.Marshal(kubeletConfiguration{

@@ -24,12 +24,16 @@ func cloudRights(t *tenant.Tenant) []runtime.ApplyConfiguration {
 		return nil
 	}
 	const name = "kubenest:cloud-controller"
-	role := rbacac.ClusterRole(name)
-	for _, rule := range cloudrights.Rules() {
-		role.WithRules(rbacac.PolicyRule().WithAPIGroups(rule.APIGroups...).WithResources(rule.Resources...).
+	role := rbacac.ClusterRole(name).WithRules(ruleConfigurations(cloudrights.Rules())...)
+	return []runtime.ApplyConfiguration{role, grant(name, name, named(rbacv1.UserKind, pki.CloudControllerUser))}
+}
+
+func ruleConfigurations(rules []rbacv1.PolicyRule) (configurations []*rbacac.PolicyRuleApplyConfiguration) {
+	for _, rule := range rules {
+		configurations = append(configurations, rbacac.PolicyRule().WithAPIGroups(rule.APIGroups...).WithResources(rule.Resources...).
 			WithResourceNames(rule.ResourceNames...).WithVerbs(rule.Verbs...))
 	}
-	return []runtime.ApplyConfiguration{role, grant(name, name, named(rbacv1.UserKind, pki.CloudControllerUser))}
+	return configurations
 }
 
 func grant(name, role string, subjects ...*rbacac.SubjectApplyConfiguration) *rbacac.ClusterRoleBindingApplyConfiguration {

@@ -41,6 +41,10 @@ func tunnel(t *tenant.Tenant, access tenant.Access) []runtime.ApplyConfiguration
 		"keepalive-time":             "30s",
 		"sync-interval-cap":          "2s",
 	}
+	if t.Tree {
+		// The tree has an agent too, which must get only what is meant for it.
+		flags["agent-identifiers"] += "&default-route=true"
+	}
 	if t.APIServer.Replicas > 1 || t.Exposure != v1alpha1.ExposureHostNetwork {
 		// Servers overlap when they roll, and an agent that is content with the old one would miss the new.
 		flags["sync-forever"] = "true"

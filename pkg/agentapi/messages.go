@@ -45,9 +45,14 @@ type Status struct {
 	// Revision changes whenever another field does.
 	Revision     string `json:"revision"`
 	AgentVersion string `json:"agentVersion"`
-	// NodeName is the name under which the kubelet registers.
-	NodeName       string `json:"nodeName"`
+	// NodeName is the name under which the kubelet registers at home.
+	NodeName string `json:"nodeName"`
+	// Renames is false if the agent is too old for Tenant.NodeName.
+	Renames bool `json:"renames,omitempty"`
+	// KubeletVersion is that of the owner's kubelet.
 	KubeletVersion string `json:"kubeletVersion"`
+	// Kubelet is absent if the agent is too old for SetKubelet.
+	Kubelet *KubeletStatus `json:"kubelet,omitempty"`
 	// ExternalCloudProvider tells that at home the kubelet waits for a cloud controller to initialise its Node.
 	ExternalCloudProvider bool `json:"externalCloudProvider,omitempty"`
 	// Unfit says why the agent could not move this machine, such as a kubelet that it cannot find.
@@ -83,7 +88,8 @@ type Order struct {
 
 // SigningRequests are PEM certificate requests for keys that never leave the machine.
 type SigningRequests struct {
-	// Client asks for the kubelet's identity, system:node:<name> in the group system:nodes.
+	// Client asks for the kubelet's identity, system:node:<name> in the group system:nodes, with the name at home.
+	// A tenant's CA takes only the keys from these requests.
 	Client []byte `json:"client"`
 	// Serving asks for the kubelet's serving certificate.
 	Serving []byte `json:"serving"`
@@ -104,6 +110,8 @@ type JoinRequest struct {
 
 // Tenant is all that changes in a kubelet's settings while its machine is lent.
 type Tenant struct {
+	// NodeName is the kubelet's in the tenant, if that is not the one at home. It cannot change while the machine is there.
+	NodeName string `json:"nodeName,omitempty"`
 	// Server is the API server's https URL.
 	Server string `json:"server"`
 	// Fallbacks are further addresses of the API server. With any, the kubelet connects to BalancerAddress, where the

@@ -29,6 +29,7 @@ type Agent interface {
 	Join(context.Context, *JoinRequest) (*Status, error)
 	SetRoutes(context.Context, *RoutesRequest) (*Status, error)
 	SetServers(context.Context, *ServersRequest) (*Status, error)
+	SetKubelet(context.Context, *KubeletRequest) (*Status, error)
 	CheckPort(context.Context, *PortRequest) (*PortStatus, error)
 	ReservePorts(context.Context, *ReservePortsRequest) (*Status, error)
 }
@@ -50,6 +51,7 @@ func NewHandler(agent Agent) http.Handler {
 	handle(mux, "Join", agent.Join)
 	handle(mux, "SetRoutes", agent.SetRoutes)
 	handle(mux, "SetServers", agent.SetServers)
+	handle(mux, "SetKubelet", agent.SetKubelet)
 	handle(mux, "CheckPort", agent.CheckPort)
 	handle(mux, "ReservePorts", agent.ReservePorts)
 	return mux
@@ -110,6 +112,11 @@ func (c *Client) SetRoutes(ctx context.Context, req *RoutesRequest) (*Status, er
 // SetServers implements Agent.
 func (c *Client) SetServers(ctx context.Context, req *ServersRequest) (*Status, error) {
 	return call[Status](ctx, c, "SetServers", req)
+}
+
+// SetKubelet implements Agent.
+func (c *Client) SetKubelet(ctx context.Context, req *KubeletRequest) (*Status, error) {
+	return call[Status](ctx, c, "SetKubelet", req)
 }
 
 // CheckPort implements Agent.

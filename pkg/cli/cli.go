@@ -68,7 +68,9 @@ func (a *app) rootCommand() *cobra.Command {
   kosmosctl create vc demo --nodes 1
   kosmosctl get kubeconfig demo > demo.kubeconfig`,
 		a.installCommand(), a.uninstallCommand(), a.joinCommand(), a.unjoinCommand(), a.tokenCommand(), a.nodeCommand(),
-		a.createCommand(), a.scaleCommand(), a.deleteCommand(), a.getCommand(), a.doctorCommand(), a.versionCommand(), completionCommand())
+		a.createCommand(), a.scaleCommand(), a.deleteCommand(), a.sleepCommand(), a.wakeCommand(), a.rollCommand(), a.migrateCommand(), a.claimCommand(),
+		a.getCommand(), a.logsCommand(), a.backupCommand(), a.restoreCommand(), a.certsCommand(), a.upgradeCommand(),
+		a.exportCommand(), a.importCommand(), a.doctorCommand(), a.versionCommand(), completionCommand())
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetIn(a.In)
 	root.SetOut(a.Out)

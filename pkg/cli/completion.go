@@ -60,11 +60,27 @@ func firstArgument(complete cobra.CompletionFunc) cobra.CompletionFunc {
 }
 
 func (a *app) completeClusters(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
-	return matching(a.names(cmd.Context(), v1alpha1.GroupVersion.WithResource("virtualclusters")), args, prefix)
+	return a.completeNames("virtualclusters")(cmd, args, prefix)
+}
+
+func (a *app) completeNames(resource string) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
+		return matching(a.names(cmd.Context(), v1alpha1.GroupVersion.WithResource(resource)), args, prefix)
+	}
 }
 
 func (a *app) completeMachines(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
-	return matching(a.names(cmd.Context(), v1alpha1.GroupVersion.WithResource("globalnodes")), args, prefix)
+	return a.completeNames("globalnodes")(cmd, args, prefix)
+}
+
+func (a *app) completeMembers(cmd *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
+	return a.completeNames("clusters")(cmd, nil, prefix)
+}
+
+func (a *app) completeTargets(cmd *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
+	members, directive := a.completeMembers(cmd, nil, prefix)
+	tenants, _ := a.completeClusters(cmd, nil, prefix)
+	return append(members, tenants...), directive
 }
 
 func (a *app) completeNamespaces(cmd *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {

@@ -1,6 +1,11 @@
 package cli_test
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/kubenest-io/kubenest/internal/condition"
+	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
+)
 
 func TestDoctorOnAClusterThatIsNotUp(t *testing.T) {
 	h := startHost(t)
@@ -14,4 +19,17 @@ func TestDoctorOnAClusterThatIsNotUp(t *testing.T) {
 	report := kosmosctl(t, "doctor demo").exits(1)
 	contains(t, report, "no port [2J is free")
 	lacks(t, report, "✓", "\x1b")
+}
+
+func TestLongDoctorLooksForNoPodsInTheRootIfAMemberHasThem(t *testing.T) {
+	h := startHost(t)
+	vc := cluster("default", "demo")
+	h.create(t, vc)
+	vc.Status.Host = "east"
+	condition.Set(&vc.Status.Conditions, vc.Generation, v1alpha1.ConditionEtcdReady, true, "Ready", "")
+	condition.Set(&vc.Status.Conditions, vc.Generation, v1alpha1.ConditionControlPlaneReady, false, "Crashing", "The scheduler exits")
+	must(t, h.Status().Update(t.Context(), vc))
+	report := kosmosctl(t, "doctor demo").exits(1, "has faults in: address, certificates, control plane, status")
+	contains(t, report, "✓ etcd", "The scheduler exits", "in Cluster east")
+	lacks(t, report, "has no pod")
 }

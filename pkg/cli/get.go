@@ -1,15 +1,11 @@
 package cli
 
 import (
-	"context"
 	"errors"
-	"net/http"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-	utilerrors "k8s.io/apimachinery/pkg/util/errors"
-	"k8s.io/client-go/rest"
 	"k8s.io/kubectl/pkg/cmd/get"
 	cmdutil "k8s.io/kubectl/pkg/cmd/util"
 
@@ -19,19 +15,24 @@ import (
 const (
 	clusterResource = "virtualclusters.kosmos.io"
 	machineResource = "globalnodes.kosmos.io"
+	memberResource  = "clusters.kosmos.io"
 )
 
 func (a *app) getCommand() *cobra.Command {
 	opts := get.NewGetOptions("kosmosctl", a.IOStreams)
+	var target string
 	cmd := &cobra.Command{
 		Use:   "get TYPE [NAME...]",
-		Short: "Show clusters, machines or any other resource of the host",
+		Short: "Show clusters, machines or any other resource",
 		Long: `Show resources of the host as kubectl does. The type "vc" means VirtualClusters and
-"nodes" means the machines of the pool; the host's own Nodes are "nodes.v1.".`,
+"nodes" means the machines of the pool; the host's own Nodes are "nodes.v1.".
+With --cluster it shows those of a member or a tenant, and "nodes" means Nodes.`,
 		Example: `  kosmosctl get vc -A
   kosmosctl get vc demo -o yaml
   kosmosctl get nodes -o wide
   kosmosctl get pods -l kosmos.io/virtual-cluster=demo
+  kosmosctl get clusters
+  kosmosctl get pods -A --cluster east
   kosmosctl get kubeconfig demo`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
@@ -40,8 +41,9 @@ func (a *app) getCommand() *cobra.Command {
 			return nil
 		},
 		ValidArgsFunction: a.completeGet,
-		RunE:              func(cmd *cobra.Command, args []string) error { return a.get(cmd, opts, args) },
+		RunE:              func(cmd *cobra.Command, args []string) error { return a.get(cmd, opts, target, args) },
 	}
+	a.addClusterFlag(cmd, &target)
 	a.addNamespaceFlag(cmd)
 	addListFlags(cmd, opts)
 	cmd.Flags().BoolVarP(&opts.AllNamespaces, "all-namespaces", "A", false, "List across all namespaces.")
@@ -64,7 +66,7 @@ func (a *app) nodeListCommand() *cobra.Command {
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			opts.AllNamespaces = true // or an empty list would be blamed on the namespace
-			return a.get(cmd, opts, []string{machineResource})
+			return a.get(cmd, opts, "", []string{machineResource})
 		},
 	}
 	addListFlags(cmd, opts)
@@ -78,7 +80,7 @@ func addListFlags(cmd *cobra.Command, opts *get.GetOptions) {
 	cmd.Flags().BoolVarP(&opts.Watch, "watch", "w", false, "After listing, watch for changes.")
 }
 
-func (a *app) get(cmd *cobra.Command, opts *get.GetOptions, args []string) error {
+func (a *app) get(cmd *cobra.Command, opts *get.GetOptions, target string, args []string) error {
 	ctx := cmd.Context()
 	_, printErr := opts.PrintFlags.ToPrinter()
 	if err := errors.Join(printErr, opts.Validate()); err != nil {
@@ -88,30 +90,23 @@ func (a *app) get(cmd *cobra.Command, opts *get.GetOptions, args []string) error
 	if err != nil {
 		return err
 	}
-	args, ours := qualify(args)
-	if ours {
-		if err := h.RequireKubenest(); err != nil {
-			return err
+	if target == "" {
+		var ours bool
+		if args, ours = qualify(args); ours {
+			if err := h.RequireKubenest(); err != nil {
+				return err
+			}
 		}
 	}
-
-	a.kubeconfig.WrapConfigFn = func(config *rest.Config) *rest.Config {
-		config.WarningHandler = rest.NewWarningWriter(a.ErrOut, rest.WarningWriterOptions{Deduplicate: true})
-		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return interruptible(ctx, next) })
-		return config
-	}
-	factory := cmdutil.NewFactory(a.kubeconfig)
-	if err := opts.Complete(factory, cmd, args); err != nil {
-		return err
-	}
-	err = opts.Run(factory, args)
-	if several, ok := errors.AsType[utilerrors.Aggregate](err); ok {
-		return errors.Join(utilerrors.Flatten(several).Errors()...) // which, unlike an Aggregate, lets explain see its parts
-	}
-	return err
+	return a.asKubectl(ctx, h, target, func(factory cmdutil.Factory) error {
+		if err := opts.Complete(factory, cmd, args); err != nil {
+			return err
+		}
+		return opts.Run(factory, args)
+	})
 }
 
-// qualify spells out Kubenest's types in TYPE[,TYPE] NAME... or TYPE/NAME..., and tells whether there were any.
+// qualify spells out Kubenest's types in TYPE[,TYPE] NAME... or TYPE/NAME..., and tells whether any needs a host.
 func qualify(args []string) (_ []string, ours bool) {
 	args = slices.Clone(args)
 	for i, arg := range args {
@@ -122,7 +117,7 @@ func qualify(args []string) (_ []string, ours bool) {
 		types := strings.Split(list, ",")
 		for j, given := range types {
 			if resource := ownResource(given); resource != "" {
-				types[j], ours = resource, true
+				types[j], ours = resource, ours || resource != memberResource // A tenant may be a root.
 			}
 		}
 		if args[i] = strings.Join(types, ","); paired {
@@ -138,19 +133,8 @@ func ownResource(given string) string {
 		return clusterResource
 	case "node", "nodes", "globalnode", "globalnodes", machineResource:
 		return machineResource
+	case "cluster", "clusters", memberResource:
+		return memberResource
 	}
 	return ""
-}
-
-type roundTripper func(*http.Request) (*http.Response, error)
-
-func (f roundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }
-
-// interruptible ends requests when ctx does, since kubectl's get takes no context.
-func interruptible(ctx context.Context, next http.RoundTripper) http.RoundTripper {
-	return roundTripper(func(request *http.Request) (*http.Response, error) {
-		requestCtx, cancel := context.WithCancel(request.Context())
-		context.AfterFunc(ctx, cancel)
-		return next.RoundTrip(request.WithContext(requestCtx))
-	})
 }

@@ -81,7 +81,12 @@ func (a *app) credential(ctx context.Context, name string, pin agentapi.Pin, req
 	if err != nil {
 		return none, err
 	}
-	if access.Pin() != pin {
+	vc, err := c.get(ctx)
+	if err != nil {
+		return none, err
+	}
+	// A kubeconfig from before a rotation still verifies the API server, whose chain leads to the former CA.
+	if !access.Trusts(pin) && !slices.Contains(vc.Status.Certificates.FormerCACertHashes, string(pin)) {
 		return none, fmt.Errorf("the cluster %s has another CA than this kubeconfig was made for\nIf it was created anew, get a new one with `kosmosctl get kubeconfig %s`", c.key, c.args())
 	}
 	credential, err := login.Issue(ctx, access, request)

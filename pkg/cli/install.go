@@ -16,12 +16,11 @@ import (
 	"github.com/kubenest-io/kubenest/internal/config"
 	"github.com/kubenest-io/kubenest/internal/version"
 	"github.com/kubenest-io/kubenest/internal/yamlfile"
+	"github.com/kubenest-io/kubenest/pkg/cli/internal/chart"
 	"github.com/kubenest-io/kubenest/pkg/cli/internal/host"
 	"github.com/kubenest-io/kubenest/pkg/cli/internal/installer"
 	"github.com/kubenest-io/kubenest/pkg/cli/internal/preflight"
 )
-
-const module = "kubenest"
 
 var (
 	registryPattern = regexp.MustCompile(`^([a-z0-9][a-z0-9.-]*(:[0-9]+)?(/[a-z0-9][a-z0-9._-]*)*)?$`)
@@ -29,23 +28,26 @@ var (
 )
 
 type installFlags struct {
-	namespace, module, registry, tag, configPath string
-	pullSecrets, skipChecks                      []string
-	waitSeconds                                  uint32
-	dryRun                                       bool
+	namespace, registry, tag, configPath       string
+	modules, settings, pullSecrets, skipChecks []string
+	waitSeconds                                uint32
+	dryRun                                     bool
 }
 
 func (a *app) installCommand() *cobra.Command {
 	var f installFlags
 	cmd := &cobra.Command{
 		Use:   "install",
-		Short: "Install or upgrade Kubenest on the host",
+		Short: "Install or upgrade Kubenest and its modules on the host",
 		Long: `Check the host, apply Kubenest's CRDs and operator, and wait for the operator to start.
+-m adds a module, at the version that is installed unless --version says otherwise.
 
-Repeating it is safe. --config, --private-image-registry and --image-pull-secret
-keep their last values when left out; give one as "" to reset it.`,
+Repeating it is safe. Modules stay until "uninstall -m" removes them. --config, --set,
+--private-image-registry and --image-pull-secret keep their last values when left out;
+give one as "" to reset it.`,
 		Example: `  kosmosctl install
   kosmosctl install --config kubenest.yaml --private-image-registry registry.example.com/kubenest
+  kosmosctl install -m clustertree -m scheduler --set clusterTree.multiClusterService=true
   kosmosctl install --dry-run > manifests.yaml`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
@@ -58,8 +60,10 @@ keep their last values when left out; give one as "" to reset it.`,
 		},
 	}
 	a.addSystemNamespaceFlag(cmd, &f.namespace)
-	addModuleFlag(cmd, &f.module)
+	addModuleFlag(cmd, &f.modules)
 	flags := cmd.Flags()
+	addKosmosInstallFlags(flags)
+	flags.StringArrayVar(&f.settings, "set", nil, "A module's value in the chart, such as clusterTree.daemonSetController=true; may be repeated.")
 	flags.StringVar(&f.registry, "private-image-registry", "",
 		"Registry of the operator's image (default ghcr.io/kubenest-io), and of tenants' images unless --config sets images.repository.")
 	// A tag cannot hold the plus sign of a build from a modified checkout.
@@ -73,26 +77,14 @@ keep their last values when left out; give one as "" to reset it.`,
 	return cmd
 }
 
-func addModuleFlag(cmd *cobra.Command, name *string) {
-	cmd.Flags().StringVarP(name, "module", "m", module, "Module; the only one is "+module+".")
-	completeWith(cmd, "module", module)
-}
-
-func checkModule(name string) error {
-	switch strings.ToLower(name) {
-	case module:
-		return nil
-	case "all", "clusterlink", "clustertree", "scheduler", "coredns":
-		return usagef("--module %s means parts of Kosmos that Kubenest does not have; leave the flag out", name)
-	}
-	return usagef("unknown --module %q; the only one is %s", name, module)
-}
-
 func (f installFlags) options(flags *pflag.FlagSet) (installer.Options, error) {
 	opts := installer.Options{Namespace: f.namespace, Tag: strings.TrimSpace(f.tag)}
-	if err := errors.Join(checkModule(f.module), checkNamespace(f.namespace)); err != nil {
+	modules, base, moduleErr := parseModules(f.modules)
+	settings, settingErr := parseSettings(f.settings)
+	if err := errors.Join(moduleErr, settingErr, refuseKosmosInstallFlags(flags), checkNamespace(f.namespace)); err != nil {
 		return opts, err
 	}
+	opts.Modules, opts.Settings, opts.KeepTag = modules, settings, !base && !flags.Changed("version")
 	if !tagPattern.MatchString(opts.Tag) {
 		return opts, usagef("--version %q is not an image tag such as v1.2.3", f.tag)
 	}
@@ -170,6 +162,10 @@ func (a *app) install(ctx context.Context, opts installer.Options, f installFlag
 	var namespaceFlag string
 	if opts.Namespace != systemNamespace {
 		namespaceFlag = " -n " + opts.Namespace
+	}
+	if slices.Contains(opts.Modules, chart.ClusterTree) {
+		a.report.Printf("\nClusterTree is installed. Let another cluster appear as a Node:\n\n  kosmosctl join cluster --name NAME --kubeconfig FILE --enable-tree%s", namespaceFlag)
+		return nil
 	}
 	a.report.Printf("\nKubenest is installed. Make a cluster, or add a machine to the pool:\n\n  kosmosctl create vc demo\n  kosmosctl join token NODE%s", namespaceFlag)
 	return nil

@@ -179,6 +179,12 @@ func testDeletionProtection(t *testing.T, h testHost) {
 	guarded.Spec.DeletionProtection = false
 	must(t, h.Update(t.Context(), guarded))
 	eventually(t, "the namespace to be deletable", func() bool { return h.Delete(t.Context(), home, client.DryRunAll) == nil })
+	guarded.Spec.DeletionPolicy = v1alpha1.DeletionRetain
+	must(t, h.Update(t.Context(), guarded))
+	eventually(t, "a refusal for the sake of the deletion policy", func() bool {
+		refusal := h.Delete(t.Context(), home, client.DryRunAll)
+		return refusal != nil && strings.Contains(refusal.Error(), "guarded, whose deletionPolicy Retain")
+	})
 	h.delete(t, guarded)
 
 	must(t, apiextensionsv1.AddToScheme(h.Scheme()))

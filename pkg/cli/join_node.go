@@ -26,6 +26,7 @@ const (
 
 type joinNodeFlags struct {
 	token, pin, agentPath string
+	nodeName              string
 	timeout               time.Duration
 	adminAccess           bool
 }
@@ -47,6 +48,7 @@ on the machine, as root; it needs no kubeconfig. "kosmosctl join token" prints t
 	}
 	cmd.Flags().StringVar(&f.token, "token", "", "The join token, or - to read it from standard input.")
 	cmd.Flags().StringVar(&f.pin, "ca-cert-hash", "", "The hash of the operator's CA.")
+	cmd.Flags().StringVar(&f.nodeName, "node-name", "", "The name of this machine's Node in a member (default: NAME).")
 	cmd.Flags().StringVar(&f.agentPath, "agent-binary", "", "Path of node-agent (default: beside kosmosctl, else on PATH).")
 	cmd.Flags().BoolVar(&f.adminAccess, "admin-access", false, "Let people whom the host authorises open shells, upload files and read logs here.")
 	addTimeoutFlag(cmd, &f.timeout, 2*time.Minute)
@@ -76,6 +78,9 @@ func (a *app) joinNode(ctx context.Context, name string, f joinNodeFlags) error 
 	}
 
 	args := []string{"--name", name, "--ca-cert-hash", string(pin), "--timeout", f.timeout.String()}
+	if f.nodeName != "" {
+		args = append(args, "--node-name", f.nodeName)
+	}
 	if f.adminAccess {
 		args = append(args, "--admin-access")
 	}

@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/cert"
 
+	"github.com/kubenest-io/kubenest/internal/apitest"
 	"github.com/kubenest-io/kubenest/pkg/agentapi"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
@@ -158,6 +159,43 @@ func TestJoinNodes(t *testing.T) {
 		kosmosctl(t, "join nodes -l a=(").exits(2, "--selector")
 		kosmosctl(t, "join nodes -l a=b").exits(1, "no Linux worker")
 	})
+}
+
+func TestLongJoinAMembersMachines(t *testing.T) {
+	h, server := startPool(t), apitest.Start(t, apitest.WithoutCRDs())
+	member, inMember := testHost{server.Client}, "--member-kubeconfig="+server.Kubeconfig
+	node, record := fetch(t, h, &corev1.Node{ObjectMeta: named("", "n2")}), machine("n2.east")
+	record.Spec.HomeCluster, record.Spec.NodeName = "east", "n2"
+	member.create(t, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "n2", Labels: node.Labels}, Status: node.Status})
+	h.create(t, record)
+	kosmosctl(t, "join nodes --all", inMember).exits(1, "no Cluster with spec.hostOptions.machines")
+
+	east := &v1alpha1.Cluster{ObjectMeta: named("", "east"), Spec: v1alpha1.ClusterSpec{ImageRepository: "east.test/mirror", HostOptions: v1alpha1.HostOptions{Machines: true}}}
+	h.create(t, east)
+	east.Status.ClusterID = string(fetch(t, member, &corev1.Namespace{ObjectMeta: named("", metav1.NamespaceSystem)}).UID)
+	must(t, h.Status().Update(t.Context(), east))
+	kosmosctl(t, "join nodes n2.east").exits(1, "belongs to Cluster east", "--member-kubeconfig")
+	kosmosctl(t, "join nodes n2", inMember).exits(1, "Cluster east has no such machine")
+
+	join := kosmosctl(t, "join nodes --all", inMember)
+	installer, token := awaitInstaller(t, member), tokenReport(t, time.Minute)
+	step := installer.Spec.Template.Spec.InitContainers[1]
+	contains(t, step.Image+" "+strings.Join(step.Args, " "), "east.test/mirror/node-agent:v7", "--global-node=n2=n2.east")
+	if len(installers(t, h)) > 0 || member.has(t, &corev1.Secret{ObjectMeta: named(installer.Namespace, "login")}) {
+		t.Error("the root runs an installer, or its pull secret is in the member")
+	}
+	runPod(t, member, installer, "n2", token, agentapi.StepReport{})
+	record = awaitVoucher(t, h, "n2.east", token)
+	join.says("waiting for the operator to note")
+	record.Spec.Enrolment = nil
+	must(t, h.Update(t.Context(), record))
+	if stdout := join.exits(0); stdout != "n2.east has joined\n" || member.has(t, installer) {
+		t.Errorf("stdout is %q, or the installer is left", stdout)
+	}
+
+	command := strings.Fields(kosmosctl(t, "join token n2.east").exits(0))
+	ran := kosmosctl(t, strings.Join(command[1:], " "), "--agent-binary", fakeAgent(t, `echo "$*"`)).exits(0)
+	contains(t, ran, "--name n2.east ", "--node-name n2\n")
 }
 
 func TestUnjoinNode(t *testing.T) {

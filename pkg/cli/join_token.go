@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/util/cert"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -18,15 +19,17 @@ import (
 const maxTokenTTL = 24 * time.Hour
 
 func (a *app) joinCommand() *cobra.Command {
-	return group("join", "Add machines to the pool", `  # Every worker of the host, from here
+	return group("join", "Add machines to the pool, or another cluster", `  # Every worker of the host, from here
   kosmosctl join nodes --all
 
   # Or one by hand. With the host's kubeconfig; prints the second command
   kosmosctl join token n2
 
   # On the machine, as root
-  kosmosctl join node n2 --token TOKEN --ca-cert-hash sha256:HASH`,
-		a.joinNodesCommand(), a.joinTokenCommand(), a.joinNodeCommand())
+  kosmosctl join node n2 --token TOKEN --ca-cert-hash sha256:HASH
+
+  kosmosctl join cluster --name east --kubeconfig east.kubeconfig`,
+		a.joinNodesCommand(), a.joinTokenCommand(), a.joinNodeCommand(), a.joinClusterCommand())
 }
 
 type joinTokenFlags struct {
@@ -38,11 +41,14 @@ func (a *app) joinTokenCommand() *cobra.Command {
 	f := joinTokenFlags{ttl: 15 * time.Minute}
 	cmd := &cobra.Command{
 		Use:   "token NAME",
-		Short: "Print the command that enrols a Node of the host",
+		Short: "Print the command that enrols a Node of the host or of a member",
 		Long: `Make a token that lets one machine enrol once, and print the command to run there.
 A new token replaces the machine's last one. The host does not store the token.`,
 		Example: `  kosmosctl join token n2
-  kosmosctl join token n2 --ttl 1h`,
+  kosmosctl join token n2 --ttl 1h
+
+  # The Node n2 of the Cluster east
+  kosmosctl join token n2.east`,
 		Args:              oneName,
 		ValidArgsFunction: firstArgument(a.completeMachines),
 		RunE:              func(cmd *cobra.Command, args []string) error { return a.joinToken(cmd.Context(), args[0], f) },
@@ -72,7 +78,15 @@ func (a *app) joinToken(ctx context.Context, name string, f joinTokenFlags) erro
 	if err != nil {
 		return err
 	}
+	var nodeFlag string
 	err = editMachine(ctx, h, name, f.timeout, func(machine *v1alpha1.GlobalNode) error {
+		if node := machine.NodeName(); node != name {
+			// A member's admin chose it, and it goes into a command for root to run.
+			if problems := validation.IsDNS1123Subdomain(node); len(problems) > 0 {
+				return fmt.Errorf("%q, the spec.nodeName of %s, is not a name for a Node", node, name)
+			}
+			nodeFlag = " --node-name " + node
+		}
 		now := time.Now()
 		voucher, err := token.Voucher(now, now.Add(f.ttl))
 		machine.Spec.Enrolment = &v1alpha1.Enrolment{Voucher: voucher}
@@ -82,7 +96,7 @@ func (a *app) joinToken(ctx context.Context, name string, f joinTokenFlags) erro
 		return err
 	}
 	a.report.Printf("Run this on %s as root within %s. It works once; keep it secret until then.", name, f.ttl)
-	_, err = fmt.Fprintf(a.Out, "kosmosctl join node %s --token %s --ca-cert-hash %s\n", name, token.Reveal(), pin)
+	_, err = fmt.Fprintf(a.Out, "kosmosctl join node %s%s --token %s --ca-cert-hash %s\n", name, nodeFlag, token.Reveal(), pin)
 	return err
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -18,56 +19,80 @@ const agentRemoval = `The node-agents stay on the machines. To remove one, run t
   node-agent uninstall`
 
 type uninstallFlags struct {
-	namespace, module string
-	timeout           time.Duration
-	dryRun            bool
+	namespace     string
+	modules       []string
+	timeout       time.Duration
+	dryRun, force bool
 }
 
 func (a *app) uninstallCommand() *cobra.Command {
 	var f uninstallFlags
 	cmd := &cobra.Command{
 		Use:   "uninstall",
-		Short: "Remove Kubenest from the host",
-		Long: `Remove the operator, its CRDs and all that it made. Refuses while a VirtualCluster
-exists or a machine is away from the host. Repeating it is safe. The node-agents
-stay, unless "kosmosctl unjoin node" has removed them before.`,
+		Short: "Remove Kubenest, or one of its modules, from the host",
+		Long: `Remove the operator, its modules, its CRDs and all that it made. Refuses while a VirtualCluster
+exists, a machine is away or a cluster is joined. Repeating it is safe. The node-agents
+stay, unless "kosmosctl unjoin node" has removed them before.
+
+With -m only that module goes. The tree refuses while pods or volumes are on leaf Nodes,
+and first takes its copies out of the members, which stay joined.`,
 		Example: `  kosmosctl uninstall --dry-run
+  kosmosctl uninstall -m clustertree
   kosmosctl uninstall`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              func(cmd *cobra.Command, _ []string) error { return a.uninstall(cmd.Context(), f) },
 	}
 	a.addSystemNamespaceFlag(cmd, &f.namespace)
-	addModuleFlag(cmd, &f.module)
+	addModuleFlag(cmd, &f.modules)
 	addTimeoutFlag(cmd, &f.timeout, 5*time.Minute)
 	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "List what would be removed and change nothing.")
+	cmd.Flags().BoolVar(&f.force, "force", false, "Do not wait for the tree to take its copies out of the members.")
+	// Kosmos has it, to build the names of images that it then does not use.
+	cmd.Flags().String("version", "", "")
+	_ = cmd.Flags().MarkDeprecated("version", "whichever version is installed is removed")
 	return cmd
 }
 
+// removal is a plan for Kubenest, or for some of its modules.
+type removal interface {
+	Empty() bool
+	Print(io.Writer)
+	Run(context.Context) error
+}
+
 func (a *app) uninstall(ctx context.Context, f uninstallFlags) error {
-	if err := errors.Join(checkModule(f.module), checkNamespace(f.namespace)); err != nil {
+	modules, base, err := parseModules(f.modules)
+	if err := errors.Join(err, checkNamespace(f.namespace)); err != nil {
 		return err
 	}
 	h, err := host.Connect(ctx, a.kubeconfig)
 	if err != nil {
 		return err
 	}
-	removal, err := installer.PlanRemoval(ctx, h, a.report, f.namespace)
+	var plan removal
+	subject, remark := "Kubenest", " "+agentRemoval
+	if base {
+		plan, err = installer.PlanRemoval(ctx, h, a.report, f.namespace, f.force)
+	} else {
+		subject, remark = "The module", ""
+		plan, err = installer.PlanModuleRemoval(ctx, h, a.report, f.namespace, modules, f.force)
+	}
 	switch {
 	case err != nil:
 		return err
-	case removal.Empty():
-		a.report.Printf("Kubenest is not installed; there is nothing to remove.")
+	case plan.Empty():
+		a.report.Printf("%s is not installed; there is nothing to remove.", subject)
 		return nil
 	case f.dryRun:
-		removal.Print(a.Out)
+		plan.Print(a.Out)
 		return nil
 	}
 	ctx, cancel := await.WithTimeout(ctx, f.timeout)
 	defer cancel()
-	if err := removal.Run(ctx); err != nil {
-		return fmt.Errorf("%w\nRepeating `kosmosctl uninstall` goes on from here", err)
+	if err := plan.Run(ctx); err != nil {
+		return fmt.Errorf("%w\nRepeating the command goes on from here", err)
 	}
-	a.report.Printf("\nKubenest is removed. %s", agentRemoval)
+	a.report.Printf("\n%s is removed.%s", subject, remark)
 	return nil
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
 
-func TestUninstall(t *testing.T) {
+func TestLongUninstall(t *testing.T) {
 	h := startHost(t, apitest.WithoutCRDs())
 	node := &corev1.Node{ObjectMeta: named("", "n2")}
 	node.Labels = map[string]string{v1alpha1.LabelNodeState: "free", "zone": "a"}

@@ -46,7 +46,8 @@ in the host. Repeating it is safe.`,
 	a.addInstallerFlags(node, &f.installerFlags)
 	node.Flags().BoolVar(&f.local, "local", false, "Only remove the agent of the machine that this runs on. Needs root, and no kubeconfig.")
 	node.Flags().BoolVar(&f.hostOnly, "host-only", false, "Only make the host forget the agent, as for a machine that is dead.")
-	return group("unjoin", "Take a machine out of the pool", "  kosmosctl unjoin node n2", node)
+	return group("unjoin", "Take out a machine or a cluster", `  kosmosctl unjoin node n2
+  kosmosctl unjoin cluster --name east --kubeconfig east.kubeconfig`, node, a.unjoinClusterCommand())
 }
 
 func (a *app) unjoinNode(ctx context.Context, name string, f unjoinFlags) error {
@@ -63,12 +64,16 @@ func (a *app) unjoinNode(ctx context.Context, name string, f unjoinFlags) error 
 	if err != nil {
 		return err
 	}
+	installer, err := a.installer(ctx, h, f.installerFlags)
+	if err != nil {
+		return err
+	}
 	// Once it is reserved, no cluster can claim it.
 	if err := a.report.Step("Reserving "+name, func() error { return editMachine(ctx, h, name, f.timeout, retire) }); err != nil {
 		return err
 	}
 	if !f.hostOnly {
-		if err := a.installer(h, f.installerFlags).Uninstall(ctx, name); err != nil {
+		if err := installer.Uninstall(ctx, name); err != nil {
 			return fmt.Errorf("%w\nIt stays reserved. If no pod can run on it, run `node-agent uninstall` there, and repeat this with --host-only", err)
 		}
 	}
@@ -96,7 +101,7 @@ func retire(machine *v1alpha1.GlobalNode) error {
 	if err := setState(v1alpha1.NodeReserved)(machine); err != nil {
 		return err
 	}
-	if away(machine) {
+	if machine.Away() {
 		return fmt.Errorf("%s is away from the host, and needs its agent to come back\n`kosmosctl node list -o wide` says what keeps it", machine.Name)
 	}
 	machine.Spec.Enrolment = nil
@@ -116,7 +121,7 @@ func forgetAgent(ctx context.Context, h *host.Host, name string, timeout time.Du
 			if err := h.Get(ctx, key, &machine); err != nil {
 				return await.State{}, err
 			}
-			if away(&machine) || machine.Spec.State != v1alpha1.NodeReserved {
+			if machine.Away() || machine.Spec.State != v1alpha1.NodeReserved {
 				return await.State{}, fmt.Errorf("someone has freed %s meanwhile; repeat this command", name)
 			}
 			if machine.Status.AgentVersion != "" {

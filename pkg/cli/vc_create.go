@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -14,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -31,7 +33,8 @@ type createFlags struct {
 	waitFlags
 	nodes, etcdReplicas       int32
 	selector, version, expose string
-	cloudAccount              string
+	cloudAccount, dataStore   string
+	host, hostSelector        string
 	dryRun                    bool
 	print                     *genericclioptions.PrintFlags
 }
@@ -46,6 +49,7 @@ func (a *app) createCommand() *cobra.Command {
 What the flags leave out comes from the operator's configuration.`,
 		Example: `  kosmosctl create vc demo
   kosmosctl create vc training -n team-a --nodes 2 -l gpu=true
+  kosmosctl create vc edge -n team-a --host member1
   kosmosctl create vc demo --nodes 1 --dry-run -o yaml > demo.yaml`,
 		Args:              oneName,
 		ValidArgsFunction: cobra.NoFileCompletions,
@@ -67,7 +71,12 @@ What the flags leave out comes from the operator's configuration.`,
 	flags.StringVar(&f.expose, "expose", "", "How the API server is reached: hostNetwork, nodePort or loadBalancer. The default is the first, and with --cloud-account the last.")
 	flags.StringVar(&f.cloudAccount, "cloud-account", "", "The CloudAccount in which the API server and the cluster's Services get load balancers.")
 	flags.Int32Var(&f.etcdReplicas, "etcd-replicas", 0, "Members of etcd: 1, 3 or 5.")
+	flags.StringVar(&f.dataStore, "datastore", "", "The shared DataStore that holds the cluster's objects, in place of an etcd of its own.")
+	flags.StringVar(&f.host, "host", "", "The Cluster that runs the control plane. The default is the root.")
+	flags.StringVar(&f.hostSelector, "host-selector", "", "Run the control plane in whichever Cluster with these labels has the most room. \"\" selects all.")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "Print the object without asking the host.")
+	cmd.MarkFlagsMutuallyExclusive("datastore", "etcd-replicas")
+	cmd.MarkFlagsMutuallyExclusive("host", "host-selector")
 	completeWith(cmd, "expose", exposures...)
 	completeWith(cmd, "etcd-replicas", "1", "3", "5")
 	return group("create", "Create a cluster", cmd.Example, cmd)
@@ -86,8 +95,19 @@ func (f createFlags) virtualCluster(name string, flags *pflag.FlagSet) (*v1alpha
 	if flags.Changed("etcd-replicas") && !slices.Contains([]int32{1, 3, 5}, f.etcdReplicas) {
 		return nil, usagef("--etcd-replicas must be 1, 3 or 5")
 	}
-	vc.Spec.Datastore.Replicas = f.etcdReplicas
+	vc.Spec.Datastore.Replicas, vc.Spec.Datastore.Shared = f.etcdReplicas, strings.TrimSpace(f.dataStore)
 	vc.Spec.Cloud.Account = strings.TrimSpace(f.cloudAccount)
+	vc.Spec.Host.Name = strings.TrimSpace(f.host)
+	if flags.Changed("host") && len(validation.IsDNS1123Label(vc.Spec.Host.Name)) > 0 {
+		return nil, usagef("--host takes the name of a Cluster, not %q; `kubectl get clusters.kosmos.io` lists them", f.host)
+	}
+	if flags.Changed("host-selector") {
+		selector, err := parseSelector(f.hostSelector)
+		if err != nil {
+			return nil, usagef("--host-selector: %w", err)
+		}
+		vc.Spec.Host.Selector = cmp.Or(selector, &metav1.LabelSelector{})
+	}
 
 	for _, exposure := range exposures {
 		if strings.EqualFold(f.expose, exposure) {
@@ -181,18 +201,20 @@ func (c *cluster) create(ctx context.Context, vc *v1alpha1.VirtualCluster) error
 	if !apierrors.IsNotFound(err) {
 		return err
 	}
-
-	// The host validates nothing in a missing namespace, and a bad spec should not leave one behind.
-	trial := vc.DeepCopy()
-	trial.Namespace = metav1.NamespaceDefault
-	if err := c.host.Create(ctx, trial, client.DryRunAll); apierrors.IsInvalid(err) {
-		return err
-	}
-	err = c.report.Step("Creating the namespace "+vc.Namespace, func() error {
-		return client.IgnoreAlreadyExists(c.host.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: vc.Namespace}}))
-	})
-	if err != nil {
+	if err := c.createNamespaceFor(ctx, vc); err != nil {
 		return err
 	}
 	return c.host.Create(ctx, vc)
+}
+
+func (c *cluster) createNamespaceFor(ctx context.Context, object client.Object) error {
+	// The host validates nothing in a missing namespace, and a bad spec should not leave one behind.
+	trial := object.DeepCopyObject().(client.Object)
+	trial.SetNamespace(metav1.NamespaceDefault)
+	if err := c.host.Create(ctx, trial, client.DryRunAll); apierrors.IsInvalid(err) {
+		return err
+	}
+	return c.report.Step("Creating the namespace "+object.GetNamespace(), func() error {
+		return client.IgnoreAlreadyExists(c.host.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: object.GetNamespace()}}))
+	})
 }

@@ -31,6 +31,7 @@ func TestClusters(t *testing.T) {
 	t.Run("create", func(t *testing.T) { testCreate(t, h) })
 	t.Run("waits that end badly", func(t *testing.T) { testFailedWaits(t, h) })
 	t.Run("scale", func(t *testing.T) { testScale(t, h) })
+	t.Run("migrate", func(t *testing.T) { testMigrate(t, h) })
 	t.Run("get", func(t *testing.T) { testGet(t, h) })
 	t.Run("get kubeconfig", func(t *testing.T) { testGetKubeconfig(t, h) })
 	t.Run("delete", func(t *testing.T) { testDelete(t, h) })
@@ -68,6 +69,11 @@ func testCreate(t *testing.T, h testHost) {
 	}
 
 	contains(t, kosmosctl(t, "create vc balanced --expose loadbalancer --wait=false -o yaml").exits(0), "apiServerServiceType: loadBalancer")
+	contains(t, kosmosctl(t, "create vc away --host east --wait=false -o jsonpath={.spec.host}").exits(0), `{"name":"east"}`)
+	contains(t, kosmosctl(t, "create vc zoned --host-selector zone=b --wait=false -o jsonpath={.spec.host}").exits(0), `{"selector":{"matchLabels":{"zone":"b"}}}`)
+	contains(t, kosmosctl(t, "create vc anywhere --host-selector= --wait=false -o jsonpath={.spec.host}").exits(0), `{"selector":{}}`)
+	kosmosctl(t, "create vc away --host https://east").exits(2, "--host takes the name of a Cluster")
+	kosmosctl(t, "create vc away --host-selector a=(").exits(2, "--host-selector")
 	kosmosctl(t, "create vc demo -n team").exits(1, "already exists", "scale vc demo -n team")
 	kosmosctl(t, "create vc old -n stray --kubernetes-version v1.20.0").exits(1, "spec.kubernetesVersion")
 	if h.has(t, &corev1.Namespace{ObjectMeta: named("", "stray")}) {

@@ -109,6 +109,9 @@ func (c *cluster) pending(vc *v1alpha1.VirtualCluster, now time.Time) (await.Sta
 	if vc.Spec.Paused {
 		return await.State{}, fmt.Errorf("the VirtualCluster %s is paused\nThe operator acts once you set its spec.paused to false", c.key)
 	}
+	if vc.Spec.Sleep && holds(vc, v1alpha1.ConditionAsleep) {
+		return await.State{}, fmt.Errorf("the VirtualCluster %s is asleep\nThe rest follows after `kosmosctl wake %s`", c.key, c.args())
+	}
 	if !holds(vc, v1alpha1.ConditionStalled) {
 		c.stalledSince = time.Time{}
 		if vc.Status.ObservedGeneration != vc.Generation {

@@ -1,7 +1,6 @@
 package controlplane
 
 import (
-	"fmt"
 	"maps"
 	"path"
 
@@ -78,16 +77,8 @@ func (p Plane) apiServerFlags(keys *keyring) podspec.Flags {
 		"enable-admission-plugins":    "NodeRestriction",
 		"enable-bootstrap-token-auth": "true",
 
-		"service-account-issuer":           issuer,
-		"service-account-jwks-uri":         issuer + "/openid/v1/jwks",
-		"service-account-key-file":         keys.root(pki.TokenKeyFile),
-		"service-account-signing-key-file": keys.root(pki.TokenKeyFile),
-
-		"etcd-servers":               fmt.Sprintf("https://%s:%d", p.Host(p.EtcdClientService()), EtcdClientPort),
-		"etcd-cafile":                keys.control(pki.EtcdCA.Cert()),
-		"etcd-certfile":              keys.control(pki.EtcdClient.Cert()),
-		"etcd-keyfile":               keys.control(pki.EtcdClient.Key()),
-		"encryption-provider-config": keys.control(pki.EncryptionConfigFile),
+		"service-account-issuer":   issuer,
+		"service-account-jwks-uri": issuer + "/openid/v1/jwks",
 
 		"egress-selector-config-file":     egressDir + "/" + egressFile,
 		"kubelet-certificate-authority":   keys.control(pki.ClusterCA.Cert()),
@@ -105,5 +96,7 @@ func (p Plane) apiServerFlags(keys *keyring) podspec.Flags {
 		"requestheader-extra-headers-prefix": "X-Remote-Extra-",
 	}
 	maps.Copy(flags, p.exposureFlags())
+	maps.Copy(flags, p.datastoreFlags(keys))
+	maps.Copy(flags, p.keyFlags(keys))
 	return flags
 }

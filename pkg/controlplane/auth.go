@@ -20,7 +20,7 @@ func (p Plane) tokenIssuer() string { return "https://kubernetes.default.svc." +
 // files, and no pod's checksum covers them, so that even the first issuer or webhook needs no restart.
 func (p Plane) AuthFiles(secrets apiconfig.Secrets) (*coreac.SecretApplyConfiguration, error) {
 	settings := p.Settings.APIServer
-	authorizer := apiconfig.Authorizer{KubernetesVersion: p.Version, Dir: authDir, Secrets: secrets, OwnUsers: ownUsers}
+	authorizer := apiconfig.Authorizer{KubernetesVersion: p.Versions.OldestAPIServer(), Dir: authDir, Secrets: secrets, OwnUsers: ownUsers}
 	files, err := authorizer.Files(settings.Authorization)
 	if err != nil {
 		return nil, err
@@ -31,7 +31,7 @@ func (p Plane) AuthFiles(secrets apiconfig.Secrets) (*coreac.SecretApplyConfigur
 			issuers = append(issuers, issuer)
 		}
 	}
-	if files[apiconfig.AuthenticationFile], err = apiconfig.Authentication(settings.Authentication, p.Version, issuers); err != nil {
+	if files[apiconfig.AuthenticationFile], err = apiconfig.Authentication(settings.Authentication, p.Versions.OldestAPIServer(), issuers); err != nil {
 		return nil, err
 	}
 	return coreac.Secret(p.AuthSecret(), p.Namespace).WithData(files), nil

@@ -26,7 +26,7 @@ func (p Plane) ControllerManagerDeployment() *appsac.DeploymentApplyConfiguratio
 		"use-service-account-credentials":  "true",
 		"service-account-private-key-file": keys.root(pki.TokenKeyFile),
 		"root-ca-file":                     keys.control(pki.ClusterCA.Cert()),
-		"cluster-signing-cert-file":        keys.control(pki.ClusterCA.Cert()),
+		"cluster-signing-cert-file":        keys.signer(pki.ClusterCA),
 		"cluster-signing-key-file":         keys.root(pki.ClusterCA.Key()),
 		"cluster-signing-duration":         p.CertificateValidity.String(),
 		"allocate-node-cidrs":              "true",

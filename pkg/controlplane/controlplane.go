@@ -28,12 +28,16 @@ func (p Plane) Secrets() []*coreac.SecretApplyConfiguration {
 	secret := func(name string, files pki.Files) *coreac.SecretApplyConfiguration {
 		return coreac.Secret(name, p.Namespace).WithAnnotations(map[string]string{v1alpha1.AnnotationFormat: pki.Format}).WithData(files)
 	}
-	return []*coreac.SecretApplyConfiguration{
+	secrets := []*coreac.SecretApplyConfiguration{
 		secret(p.EtcdCertSecret(), p.Credentials.Etcd),
 		secret(p.CertSecret(), p.Credentials.Control),
 		secret(p.AdminSecret(), pki.Files{v1alpha1.KubeconfigKey: p.Credentials.AdminKubeconfig}),
 		secret(p.InternalAdminSecret(), pki.Files{v1alpha1.KubeconfigKey: p.Credentials.InternalKubeconfig}),
 	}
+	if p.Store.Shared() {
+		return secrets[1:]
+	}
+	return secrets
 }
 
 // pod returns a pod with no containers. It has no credential for the host, and runs where nothing is lent.

@@ -86,6 +86,7 @@ func configurations(t *testing.T, p Plane) []runtime.ApplyConfiguration {
 			all = append(all, secret)
 		}
 	}
+	all = append(all, p.EtcdBootstrapConfig(EtcdBootstrap{}), p.Budget(tenant.PartEtcd, 2))
 	if p.DNSOnHost {
 		config, dns := p.DNSObjects()
 		all = append(all, config, dns)
@@ -260,6 +261,8 @@ func TestAChangeRollsOnlyWhatItConcerns(t *testing.T) {
 	}
 	for spec, want := range map[string]string{
 		"promotePolicies: [{nodeCount: 3}], returnPolicy: Hold":                                           "",
+		"datastore: {replicas: 5}":                                                                        "",
+		"datastore: {quota: 100Mi}":                                                                       "t1-etcd",
 		"kubeProxy: {mode: nftables}":                                                                     "",
 		"kubeInKubeConfig: {useTenantDNS: true}":                                                          "",
 		"controlPlane: {scheduler: {replicas: 3}}":                                                        "",

@@ -3,6 +3,7 @@ package controlplane
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	coreac "k8s.io/client-go/applyconfigurations/core/v1"
 
@@ -11,7 +12,11 @@ import (
 	"github.com/kubenest-io/kubenest/pkg/pki"
 )
 
-const keyringDir = "/etc/kubernetes/pki"
+const (
+	keyringDir = "/etc/kubernetes/pki"
+	// signerPrefix is part of a file's path, and not of its name in the Secret.
+	signerPrefix = "signing-"
+)
 
 // keyring notes the files that a container's flags name. The container gets those and no others, and is
 // replaced only when one of them changes.
@@ -41,6 +46,12 @@ func (k *keyring) root(file string) string {
 	return k.use(k.plane.RootSecret(), k.plane.Credentials.Roots, file)
 }
 
+// signer returns the path of the one certificate that goes with a CA's key. It comes from the same Secret as that,
+// so the two change together, while the file of the same name among the certificates may hold several.
+func (k *keyring) signer(ca pki.Name) string {
+	return k.use(k.plane.RootSecret(), pki.Files{signerPrefix + ca.Cert(): k.plane.Credentials.Roots[ca.Cert()]}, signerPrefix+ca.Cert())
+}
+
 func (k *keyring) use(secret string, files pki.Files, file string) string {
 	if k.used[secret] == nil {
 		k.used[secret] = pki.Files{}
@@ -59,7 +70,7 @@ func (k *keyring) asVolume() *coreac.VolumeApplyConfiguration {
 	for _, secret := range slices.Sorted(maps.Keys(k.used)) {
 		source := coreac.SecretProjection().WithName(secret)
 		for _, file := range slices.Sorted(maps.Keys(k.used[secret])) {
-			source.WithItems(coreac.KeyToPath().WithKey(file).WithPath(file))
+			source.WithItems(coreac.KeyToPath().WithKey(strings.TrimPrefix(file, signerPrefix)).WithPath(file))
 		}
 		projection.WithSources(coreac.VolumeProjection().WithSecret(source))
 	}

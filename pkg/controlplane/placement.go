@@ -8,6 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	coreac "k8s.io/client-go/applyconfigurations/core/v1"
 
+	"github.com/kubenest-io/kubenest/internal/hostnode"
+	"github.com/kubenest-io/kubenest/internal/podspec"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/tenant"
 )
@@ -19,7 +21,7 @@ var lendableStates = []string{string(v1alpha1.NodeFree), string(v1alpha1.NodeOcc
 // MayRunOn tells whether the tenant's pods are allowed on node. It agrees with their node affinity and selector.
 func MayRunOn(t *tenant.Tenant, node *corev1.Node) bool {
 	_, labelled := node.Labels[t.NodeLabel]
-	return (labelled || t.NodeLabel == "") && !slices.Contains(lendableStates, node.Labels[v1alpha1.LabelNodeState]) &&
+	return !hostnode.Leaf(node) && (labelled || t.NodeLabel == "") && !slices.Contains(lendableStates, node.Labels[v1alpha1.LabelNodeState]) &&
 		labels.SelectorFromValidatedSet(t.Settings.Placement.NodeSelector).Matches(labels.Set(node.Labels))
 }
 
@@ -51,7 +53,7 @@ func tolerate(key string) *coreac.TolerationApplyConfiguration {
 
 func (p Plane) eligibleNodes() *coreac.NodeSelectorTermApplyConfiguration {
 	term := coreac.NodeSelectorTerm().WithMatchExpressions(
-		coreac.NodeSelectorRequirement().WithKey(v1alpha1.LabelNodeState).WithOperator(corev1.NodeSelectorOpNotIn).WithValues(lendableStates...))
+		coreac.NodeSelectorRequirement().WithKey(v1alpha1.LabelNodeState).WithOperator(corev1.NodeSelectorOpNotIn).WithValues(lendableStates...), podspec.NoLeaf())
 	if p.NodeLabel != "" {
 		term.WithMatchExpressions(coreac.NodeSelectorRequirement().WithKey(p.NodeLabel).WithOperator(corev1.NodeSelectorOpExists))
 	}

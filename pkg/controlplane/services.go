@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	coreac "k8s.io/client-go/applyconfigurations/core/v1"
 
@@ -40,9 +41,9 @@ func Services(t *tenant.Tenant) []*coreac.ServiceApplyConfiguration {
 	// Members must find each other before any of them is ready.
 	members.Spec.WithClusterIP(corev1.ClusterIPNone).WithPublishNotReadyAddresses(true)
 	etcd := service(t.EtcdClientService(), tenant.PartEtcd, corev1.ServiceTypeClusterIP, podspec.ServicePort(portClient, EtcdClientPort))
-	if t.Etcd.Members == 1 {
+	if t.Etcd.FirstOnly {
 		// There is no better member to steer clients to, so waiting for a probe would only cost time.
-		etcd.Spec.WithPublishNotReadyAddresses(true)
+		etcd.Spec.WithPublishNotReadyAddresses(true).WithSelector(map[string]string{appsv1.StatefulSetPodNameLabel: t.EtcdMember(0)})
 	}
 	agentPort := func(name string) *coreac.ServicePortApplyConfiguration {
 		return podspec.ServicePort(portTunnelAgent, tenant.ServiceTunnelPort).WithName(name)
@@ -71,6 +72,9 @@ func Services(t *tenant.Tenant) []*coreac.ServiceApplyConfiguration {
 	for _, one := range exposed {
 		// A node port answers only in its Service's families, and the tenant's may not be the host's first.
 		one.Spec.WithIPFamilyPolicy(corev1.IPFamilyPolicyPreferDualStack)
+	}
+	if t.Store.Shared() {
+		return append([]*coreac.ServiceApplyConfiguration{tunnel}, exposed...)
 	}
 	return append([]*coreac.ServiceApplyConfiguration{members, etcd, tunnel}, exposed...)
 }

@@ -74,9 +74,8 @@ func (p Plane) tunnelServer(keys *keyring) *coreac.ContainerApplyConfiguration {
 		"agent-service-account":   tenant.TunnelAgent,
 		"authentication-audience": tenant.TunnelAudience,
 		"server-count":            number(p.APIServer.Replicas),
-		// A kubelet is reached through the agent on its own machine, so that one sick machine does not hide another.
-		"proxy-strategies": "destHost,default",
-		"keepalive-time":   "30s",
+		"proxy-strategies":        p.tunnelStrategies(),
+		"keepalive-time":          "30s",
 		// An agent that looks for further servers costs a token review each time, and the default allows five a second.
 		"kubeconfig-qps":   "200",
 		"kubeconfig-burst": "400",

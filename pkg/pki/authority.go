@@ -26,6 +26,8 @@ const (
 	authorityValidity = 10 * 365 * 24 * time.Hour
 	// backdating lets a machine whose clock lags accept a new certificate.
 	backdating = 5 * time.Minute
+	// maxChain is how many rotations a program can live through without reading the CA again.
+	maxChain = 4
 )
 
 // Pair is a certificate and its key, in PEM.
@@ -38,6 +40,9 @@ type Authority struct {
 	Pair
 	Certificate *x509.Certificate
 	signer      crypto.Signer
+	// chain leads from it to the CAs that it has replaced. It follows every certificate that it signs, for peers
+	// that know only one of those.
+	chain []*x509.Certificate
 }
 
 // NewAuthority makes a CA that lasts ten years.
@@ -100,8 +105,32 @@ func (a *Authority) Sign(profile Profile, key crypto.PublicKey, now time.Time) (
 	if err != nil {
 		return nil, fmt.Errorf("sign a certificate for %s: %w", profile.CommonName, err)
 	}
-	return encodeCertificate(der), nil
+	return append(encodeCertificate(der), a.encodeChain(maxChain, now)...), nil
 }
+
+// encodeChain returns at most that many links, up to the first that has ended.
+func (a *Authority) encodeChain(links int, now time.Time) []byte {
+	var encoded []byte
+	for i := 0; i < min(links, len(a.chain)) && now.Before(a.chain[i].NotAfter); i++ {
+		encoded = append(encoded, encodeCertificate(a.chain[i].Raw)...)
+	}
+	return encoded
+}
+
+// vouchFor returns the chain of a successor. It makes the successor's certificates good with those who trust a,
+// and nothing of a's good with those who trust the successor.
+func (a *Authority) vouchFor(successor *Authority, now time.Time) ([]byte, error) {
+	link := *successor.Certificate
+	link.SerialNumber, link.NotAfter = nil, a.Certificate.NotAfter
+	der, err := x509.CreateCertificate(rand.Reader, &link, a.Certificate, link.PublicKey, a.signer)
+	if err != nil {
+		return nil, fmt.Errorf("cross-sign the CA %s: %w", link.Subject.CommonName, err)
+	}
+	return append(encodeCertificate(der), a.encodeChain(maxChain-1, now)...), nil
+}
+
+// IssueTime returns when a certificate of this package was made.
+func IssueTime(cert *x509.Certificate) time.Time { return cert.NotBefore.Add(backdating) }
 
 // Issue makes a new key and its certificate.
 func (a *Authority) Issue(profile Profile, now time.Time) (Pair, error) {
@@ -136,7 +165,7 @@ func (a *Authority) Due(cert *x509.Certificate) time.Time {
 }
 
 func (a *Authority) fits(cert *x509.Certificate, profile Profile) bool {
-	want := a.template(profile, cert.NotBefore.Add(backdating))
+	want := a.template(profile, IssueTime(cert))
 	return cert.CheckSignatureFrom(a.Certificate) == nil &&
 		cert.Subject.CommonName == want.Subject.CommonName &&
 		sets.New(cert.Subject.Organization...).Equal(sets.New(want.Subject.Organization...)) &&

@@ -20,6 +20,9 @@ func (c *Credentials) addKubeconfigs(t *tenant.Tenant, access tenant.Access) err
 	if t.Cloud.Used() {
 		clients = append(clients, CloudController)
 	}
+	if t.Tree {
+		clients = append(clients, Tree)
+	}
 	var err error
 	for _, identity := range clients {
 		if c.Control[identity.Kubeconfig()], err = kubeconfig(identity, access.InternalURL()); err != nil {

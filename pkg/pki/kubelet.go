@@ -27,8 +27,8 @@ type Kubelet struct {
 // KubeletCertificates are in PEM.
 type KubeletCertificates struct {
 	Client, Serving []byte
-	// Due is when they need replacing.
-	Due time.Time
+	// Due is when they need replacing, and Expiry when they end.
+	Due, Expiry time.Time
 }
 
 // SignKubelet answers a machine's two PEM requests. It takes only their public keys from them.
@@ -42,7 +42,8 @@ func (a *Authority) SignKubelet(kubelet Kubelet, clientRequest, servingRequest [
 	}
 	client := Client(nodeUser(kubelet.Node), kubelet.Validity, nodesGroup)
 	serving := Server(nodeUser(kubelet.Node), kubelet.Validity, append([]string{kubelet.Node}, kubelet.Addresses...)...)
-	signed := KubeletCertificates{Due: a.Due(a.template(client, now))}
+	template := a.template(client, now)
+	signed := KubeletCertificates{Due: a.Due(template), Expiry: template.NotAfter}
 	var clientErr, servingErr error
 	signed.Client, clientErr = sign(client, clientRequest)
 	signed.Serving, servingErr = sign(serving, servingRequest)

@@ -2,8 +2,12 @@ package pki
 
 import (
 	"crypto/x509"
+	"maps"
 	"slices"
+	"strings"
 	"time"
+
+	certutil "k8s.io/client-go/util/cert"
 
 	"github.com/kubenest-io/kubenest/pkg/tenant"
 )
@@ -45,8 +49,15 @@ const (
 	FrontProxyUser = "front-proxy-client"
 )
 
-// EncryptionConfigFile is the API server's EncryptionConfiguration.
-const EncryptionConfigFile = "encryption.json"
+// EtcdMonitorUser is the name in the certificate EtcdMonitor.
+const EtcdMonitorUser = "kubenest-operator"
+
+const (
+	// EncryptionConfigFile is the API server's EncryptionConfiguration.
+	EncryptionConfigFile = "encryption.json"
+	// TokenVerifiersFile holds the public keys whose service-account tokens are accepted.
+	TokenVerifiersFile = "sa.pub"
+)
 
 // Kubeconfig returns the name of the file with the kubeconfig of a component's identity.
 func (n Name) Kubeconfig() string { return string(n) + ".conf" }
@@ -61,6 +72,32 @@ type Credentials struct {
 	Due time.Time
 }
 
+// Expiry returns when the first certificate ends.
+func (c *Credentials) Expiry() time.Time {
+	var first time.Time
+	for _, files := range []Files{c.Control, c.Etcd} {
+		for _, leaf := range files.Leaves() {
+			if first.IsZero() || leaf.NotAfter.Before(first) {
+				first = leaf.NotAfter
+			}
+		}
+	}
+	return first
+}
+
+// Leaves returns the certificates whose keys are among the files.
+func (f Files) Leaves() map[Name]*x509.Certificate {
+	leaves := map[Name]*x509.Certificate{}
+	for file := range f {
+		if stem, isKey := strings.CutSuffix(file, ".key"); isKey {
+			if certs, err := certutil.ParseCertsPEM(f[Name(stem).Cert()]); err == nil {
+				leaves[Name(stem)] = certs[0]
+			}
+		}
+	}
+	return leaves
+}
+
 type leaf struct {
 	name      Name
 	authority Name
@@ -73,35 +110,51 @@ func (r *Roots) Ensure(t *tenant.Tenant, access tenant.Access, control, etcd Fil
 	credentials := &Credentials{Roots: r.files}
 	var controlDue, etcdDue time.Time
 	var err error
-	if credentials.Control, controlDue, err = r.ensureLeaves(controlLeaves(t, access), control, now); err != nil {
+	if credentials.Control, controlDue, err = r.ensureLeaves(withoutOwnEtcd(t, controlLeaves(t, access)), control, now); err != nil {
 		return nil, err
 	}
-	if credentials.Etcd, etcdDue, err = r.ensureLeaves(etcdLeaves(t), etcd, now); err != nil {
+	if credentials.Etcd, etcdDue, err = r.ensureLeaves(withoutOwnEtcd(t, etcdLeaves(t)), etcd, now); err != nil {
 		return nil, err
 	}
-	credentials.Due = slices.MinFunc([]time.Time{controlDue, etcdDue}, time.Time.Compare)
+	if credentials.Due = controlDue; !etcdDue.IsZero() && etcdDue.Before(controlDue) {
+		credentials.Due = etcdDue
+	}
 	if credentials.Control[EncryptionConfigFile], err = r.encryptionConfig(); err != nil {
+		return nil, err
+	}
+	if credentials.Control[TokenVerifiersFile], err = r.tokenVerifiers(); err != nil {
 		return nil, err
 	}
 	return credentials, credentials.addKubeconfigs(t, access)
 }
 
 func (r *Roots) ensureLeaves(leaves []leaf, current Files, now time.Time) (Files, time.Time, error) {
-	files := Files{}
+	files, current := Files{}, r.SinceRenewal(current, now)
 	var firstDue time.Time
 	for _, leaf := range leaves {
-		authority := r.Authorities[leaf.authority]
-		pair, due, err := authority.Ensure(current.Pair(leaf.name), leaf.profile, now)
+		pair, due, err := r.Authorities[leaf.authority].Ensure(current.Pair(leaf.name), leaf.profile, now)
 		if err != nil {
 			return nil, time.Time{}, err
 		}
 		files.Put(leaf.name, pair)
-		files[leaf.authority.Cert()] = authority.Cert
+		files[leaf.authority.Cert()] = r.Trusted(leaf.authority)
 		if firstDue.IsZero() || due.Before(firstDue) {
 			firstDue = due
 		}
 	}
 	return files, firstDue, nil
+}
+
+// SinceRenewal returns files without the certificates that the last renewal is to replace.
+func (r *Roots) SinceRenewal(files Files, now time.Time) Files {
+	kept := maps.Clone(files)
+	for name, leaf := range files.Leaves() {
+		// A renewal from the future was recorded while the clock was wrong, and nothing could satisfy it.
+		if IssueTime(leaf).Before(r.Renewed) && !now.Before(r.Renewed) {
+			delete(kept, name.Cert())
+		}
+	}
+	return kept
 }
 
 func controlLeaves(t *tenant.Tenant, access tenant.Access) []leaf {
@@ -117,12 +170,15 @@ func controlLeaves(t *tenant.Tenant, access tenant.Access) []leaf {
 	for _, address := range access.TunnelRoute().Addresses {
 		tunnelNames = append(tunnelNames, address.String())
 	}
+	if t.Tree {
+		tunnelNames = append(tunnelNames, t.Host(t.TunnelEndpointsService()))
+	}
 	leaves := []leaf{
 		{APIServer, ClusterCA, Server("kube-apiserver", validity, apiServerNames...)},
 		{KubeletClient, ClusterCA, Client(KubeletClientUser, validity)},
 		{FrontProxyClient, FrontProxyCA, Client(FrontProxyUser, validity)},
 		{EtcdClient, EtcdCA, Client("kube-apiserver", validity)},
-		{EtcdMonitor, EtcdCA, Client("kubenest-operator", validity)},
+		{EtcdMonitor, EtcdCA, Client(EtcdMonitorUser, validity)},
 		{TunnelServer, ClusterCA, Server("konnectivity-server", validity, tunnelNames...)},
 		{TunnelFrontend, TunnelCA, Server("konnectivity-server", validity, "127.0.0.1")},
 		{TunnelClient, TunnelCA, Client("kube-apiserver", validity)},
@@ -136,7 +192,7 @@ func controlLeaves(t *tenant.Tenant, access tenant.Access) []leaf {
 	if t.Cloud.Used() {
 		leaves = append(leaves, leaf{CloudController, ClusterCA, Client(CloudControllerUser, validity)})
 	}
-	return leaves
+	return append(leaves, treeLeaves(t)...)
 }
 
 func etcdLeaves(t *tenant.Tenant) []leaf {

@@ -1,20 +1,29 @@
 package pki
 
 import (
-	"crypto/rand"
-	"crypto/rsa"
-	"encoding/base64"
-	"encoding/json"
+	"bytes"
+	"crypto"
+	"crypto/x509"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	apiserverv1 "k8s.io/apiserver/pkg/apis/apiserver/v1"
-	"k8s.io/client-go/util/keyutil"
+	certutil "k8s.io/client-go/util/cert"
+
+	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
 
-// Format is the version of the layout of stored Files.
-const Format = "1"
+const (
+	// Format is the version of the layout of stored Files.
+	Format = "1"
+	// RootsFormat is that of a tenant's roots. It adds a history to Format, and the files of rotations.
+	RootsFormat = "2"
+
+	// commonNamePrefix starts the name of each of a tenant's CAs.
+	commonNamePrefix = "kubenest-"
+)
 
 // Files are keys and certificates by file name, as a Secret holds them.
 type Files map[string][]byte
@@ -49,67 +58,112 @@ const (
 	TokenKeyFile = "sa.key"
 	// EncryptionKeyFile encrypts Secrets in etcd.
 	EncryptionKeyFile = "encryption.key"
-
-	encryptionKeyBytes = 32
 )
+
+// A root's plain name always holds what signs or encrypts. Its successor waits under the prefix next, and what is
+// still needed of its predecessor lies under the prefix previous.
+const (
+	next     = "next-"
+	previous = "previous-"
+)
+
+// chain returns the name of the file in which a CA's predecessors vouch for it.
+func (n Name) chain() string { return string(n) + "-chain.crt" }
 
 var authorityNames = []Name{ClusterCA, FrontProxyCA, EtcdCA, EtcdPeerCA, TunnelCA}
 
 // Roots are the secrets of a tenant that cannot be made again.
 type Roots struct {
+	// Authorities are the CAs that sign.
 	Authorities map[Name]*Authority
-	files       Files
+	History
+	files Files
+	// tokenKeys verify tokens, and encryptionKeys read Secrets. The first of each is the one in use.
+	tokenKeys      []crypto.PublicKey
+	encryptionKeys []apiserverv1.Key
 }
 
 // NewRootFiles makes the roots of a new tenant.
 func NewRootFiles(now time.Time) (Files, error) {
-	files := Files{EncryptionKeyFile: make([]byte, encryptionKeyBytes)}
-	if _, err := rand.Read(files[EncryptionKeyFile]); err != nil {
-		return nil, err
-	}
+	files := Files{EncryptionKeyFile: newEncryptionKey()}
 	for _, name := range authorityNames {
-		authority, err := NewAuthority("kubenest-"+string(name), now)
+		authority, err := NewAuthority(commonNamePrefix+string(name), now)
 		if err != nil {
 			return nil, err
 		}
 		files.Put(name, authority.Pair)
 	}
-	// RSA, because outside verifiers of service-account tokens often know nothing else.
-	tokenKey, err := rsa.GenerateKey(rand.Reader, 2048)
-	if err != nil {
+	var err error
+	if files[TokenKeyFile], err = newTokenKey(); err != nil {
 		return nil, err
 	}
-	files[TokenKeyFile], err = keyutil.MarshalPrivateKeyToPEM(tokenKey)
-	return files, err
+	history := firstHistory(now)
+	history.EncryptionKeyName = nameOfKey(files[EncryptionKeyFile])
+	return files, history.store(files)
 }
 
-// ParseRoots opens what NewRootFiles made. Its error names the file at fault, and holds none of its content.
+// ParseRoots opens roots of any format. Its error names the file at fault, and holds none of its content.
 func ParseRoots(files Files) (*Roots, error) {
 	roots := &Roots{Authorities: map[Name]*Authority{}, files: files}
 	for _, name := range authorityNames {
-		authority, err := ParseAuthority(files.Pair(name))
+		authority, err := parseStored(files, name)
 		if err != nil {
-			return nil, fmt.Errorf("%s and %s are not a CA and its key", name.Cert(), name.Key())
+			return nil, err
+		}
+		if old, found := files[previous+name.Cert()]; found {
+			if _, err := certutil.ParseCertsPEM(old); err != nil {
+				return nil, fmt.Errorf("%s is not a certificate", previous+name.Cert())
+			}
 		}
 		roots.Authorities[name] = authority
 	}
-	if _, err := keyutil.ParsePrivateKeyPEM(files[TokenKeyFile]); err != nil {
-		return nil, fmt.Errorf("%s is not a private key", TokenKeyFile)
-	}
-	if len(files[EncryptionKeyFile]) != encryptionKeyBytes {
-		return nil, fmt.Errorf("%s is not %d bytes long", EncryptionKeyFile, encryptionKeyBytes)
+	for _, parse := range []func() error{roots.parseHistory, roots.parseTokenKeys, roots.parseEncryptionKeys, roots.checkSuccessors} {
+		if err := parse(); err != nil {
+			return nil, err
+		}
 	}
 	return roots, nil
 }
 
-// encryptionConfig uses secretbox, which unlike AES-GCM has no limit on the writes under one key.
-func (r *Roots) encryptionConfig() ([]byte, error) {
-	key := apiserverv1.Key{Name: "key1", Secret: base64.StdEncoding.EncodeToString(r.files[EncryptionKeyFile])}
-	return json.Marshal(apiserverv1.EncryptionConfiguration{
-		TypeMeta: metav1.TypeMeta{APIVersion: "apiserver.config.k8s.io/v1", Kind: "EncryptionConfiguration"},
-		Resources: []apiserverv1.ResourceConfiguration{{
-			Resources: []string{"secrets"},
-			Providers: []apiserverv1.ProviderConfiguration{{Secretbox: &apiserverv1.SecretboxConfiguration{Keys: []apiserverv1.Key{key}}}},
-		}},
-	})
+func parseStored(files Files, name Name) (*Authority, error) {
+	authority, err := ParseAuthority(files.Pair(name))
+	if err != nil {
+		return nil, fmt.Errorf("%s and %s are not a CA and its key", name.Cert(), name.Key())
+	}
+	if chain, found := files[name.chain()]; found {
+		if authority.chain, err = certutil.ParseCertsPEM(chain); err != nil {
+			return nil, fmt.Errorf("%s holds no certificates", name.chain())
+		}
+	}
+	return authority, nil
 }
+
+// Format returns the version of the layout that the roots are stored in.
+func (r *Roots) Format() string {
+	if _, found := r.files[historyFile]; found {
+		return RootsFormat
+	}
+	return Format
+}
+
+// Trusted returns the certificates to accept for a CA. The oldest comes first, so that a switch does not change it.
+func (r *Roots) Trusted(name Name) []byte {
+	return slices.Concat(r.files[previous+name.Cert()], r.files[name.Cert()], r.files[next+name.Cert()])
+}
+
+// CAHash identifies the cluster's CA that signs.
+func (r *Roots) CAHash() string { return string(agentapi.PinOf(r.Authorities[ClusterCA].Certificate)) }
+
+// Knows tells that hash is that of a past, present or coming CA of the cluster, and not of somebody else's.
+func (r *Roots) Knows(hash string) bool {
+	successor, err := ParseAuthority(r.files.Pair(next + ClusterCA))
+	return hash == r.CAHash() || slices.Contains(r.FormerCAs, hash) || err == nil && hash == string(agentapi.PinOf(successor.Certificate))
+}
+
+// Disowns tells that ca is one that Kubenest made for a tenant, and is not among those trusted under name.
+func (r *Roots) Disowns(name Name, ca *x509.Certificate) bool {
+	return strings.HasPrefix(ca.Subject.CommonName, commonNamePrefix) && !bytes.Contains(r.Trusted(name), encodeCertificate(ca.Raw))
+}
+
+// HasPast tells that the cluster's data may hold what other roots have made.
+func (r *Roots) HasPast() bool { return r.Reissues > 0 || len(r.encryptionKeys) > 1 }

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubenest-io/kubenest/internal/checksum"
+	"github.com/kubenest-io/kubenest/internal/dial"
 	"github.com/kubenest-io/kubenest/internal/observe"
 	"github.com/kubenest-io/kubenest/pkg/pki"
 )
@@ -25,6 +26,9 @@ type Target struct {
 	URL      string
 	CA       []byte
 	Identity pki.Pair
+	// Host is the member in which URL is an address, and Dial leads there. The root has neither.
+	Host string
+	Dial dial.Func `json:"-"`
 }
 
 // Connection leads to a tenant whose API server is ready.
@@ -79,7 +83,7 @@ func (c *Cache) publish(event Event) {
 
 // Connect returns the tenant's Connection, and starts to make one if there is none to this target.
 func (c *Cache) Connect(key types.NamespacedName, target Target) (*Connection, error) {
-	identity := checksum.Of([]byte(target.UID), []byte(target.URL), target.CA, target.Identity.Cert)
+	identity := checksum.Of([]byte(target.UID), []byte(target.Host), []byte(target.URL), target.CA, target.Identity.Cert)
 	return c.connections.Ensure(key, identity, func(ctx context.Context, report func(*Connection)) error {
 		return c.hold(ctx, key, target, report)
 	})

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"context"
 	"net"
 	"net/http"
 	"net/url"
@@ -19,7 +20,11 @@ func (t Target) Client(timeout time.Duration) (*rest.Config, *http.Client, func(
 	if err != nil {
 		return nil, nil, nil, err
 	}
-	dialer := connrotation.NewDialer((&net.Dialer{Timeout: dialTimeout}).DialContext)
+	connect := (&net.Dialer{Timeout: dialTimeout}).DialContext
+	if t.Dial != nil {
+		connect = func(ctx context.Context, _, address string) (net.Conn, error) { return t.Dial(ctx, address) }
+	}
+	dialer := connrotation.NewDialer(connect)
 	transport := utilnet.SetTransportDefaults(&http.Transport{
 		TLSClientConfig: identity, DialContext: dialer.DialContext,
 		Proxy: func(*http.Request) (*url.URL, error) { return nil, nil },

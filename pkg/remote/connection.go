@@ -92,7 +92,8 @@ func (c *Cache) hold(ctx context.Context, key types.NamespacedName, target Targe
 	if err := connection.probe(ctx); err != nil {
 		return err
 	}
-	objects, err := c.watch(ctx, key, config, watches, newBudget(cancel))
+	informers := &http.Client{Transport: persistent{watches.Transport}, CheckRedirect: watches.CheckRedirect}
+	objects, err := c.watch(ctx, key, config, informers, newBudget(cancel))
 	if err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}

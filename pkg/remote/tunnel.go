@@ -14,6 +14,8 @@ import (
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubenest-io/kubenest/internal/dial"
 )
 
 // tunnelCheckPath is one that no kubelet serves.
@@ -24,11 +26,11 @@ type APIServer struct{ Pod, Address string }
 
 // CheckTunnel has each API server dial the kubelet of each Node, which it can do only through its konnectivity server.
 // It returns the first failure.
-func CheckTunnel(ctx context.Context, identity *tls.Config, servers []APIServer, nodes []string) error {
+func CheckTunnel(ctx context.Context, through dial.Func, identity *tls.Config, servers []APIServer, nodes []string) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	// A transport with a TLS configuration of its own speaks HTTP/1.1, which an upgrade needs.
-	transport := &http.Transport{TLSClientConfig: identity, DisableKeepAlives: true}
+	// An upgrade needs HTTP/1.1.
+	transport := through.Transport(identity)
 	failures := make([]error, len(servers)*len(nodes))
 	var dialling sync.WaitGroup
 	for i := range failures {

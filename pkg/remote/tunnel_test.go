@@ -22,11 +22,11 @@ func TestOnlyTheKubeletsAnswerProvesTheTunnel(t *testing.T) {
 	}))
 	defer server.Close()
 	identity, servers := server.Client().Transport.(*http.Transport).TLSClientConfig, []APIServer{{"api-0", server.Listener.Addr().String()}}
-	if err := CheckTunnel(t.Context(), identity, servers, []string{"well"}); err != nil {
+	if err := CheckTunnel(t.Context(), nil, identity, servers, []string{"well"}); err != nil {
 		t.Error(err)
 	}
 	for node, want := range map[string]string{"gone": "not found", "moved": "HTTP 302", "cut": "No agent available"} {
-		err := CheckTunnel(t.Context(), identity, servers, []string{"well", node})
+		err := CheckTunnel(t.Context(), nil, identity, servers, []string{"well", node})
 		if err == nil || !strings.Contains(err.Error(), "api-0 does not reach the kubelet of "+node) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want an error with %q", node, err, want)
 		}

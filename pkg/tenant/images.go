@@ -15,17 +15,16 @@ type Images struct {
 	Keepalived                                         string
 }
 
-func newImages(kubernetesVersion string, spec, pinned v1alpha1.Images) Images {
+func newImages(versions Versions, spec, pinned v1alpha1.Images) Images {
 	repository := cmp.Or(spec.Repository, pinned.Repository)
 	image := func(path string, tag v1alpha1.ImageTag) string { return repository + "/" + path + ":" + string(tag) }
-	kubernetes := v1alpha1.ImageTag(kubernetesVersion)
 	konnectivity := cmp.Or(spec.KonnectivityVersion, pinned.KonnectivityVersion)
 	return Images{
 		Repository:        repository,
-		APIServer:         image("kube-apiserver", kubernetes),
-		ControllerManager: image("kube-controller-manager", kubernetes),
-		Scheduler:         image("kube-scheduler", kubernetes),
-		KubeProxy:         image("kube-proxy", kubernetes),
+		APIServer:         image("kube-apiserver", v1alpha1.ImageTag(versions.APIServer)),
+		ControllerManager: image("kube-controller-manager", v1alpha1.ImageTag(versions.Controllers)),
+		Scheduler:         image("kube-scheduler", v1alpha1.ImageTag(versions.Controllers)),
+		KubeProxy:         image("kube-proxy", v1alpha1.ImageTag(versions.Addons)),
 		Etcd:              image("etcd", cmp.Or(spec.EtcdVersion, pinned.EtcdVersion)),
 		CoreDNS:           image("coredns/coredns", cmp.Or(spec.CoreDNSVersion, pinned.CoreDNSVersion)),
 		TunnelServer:      image("kas-network-proxy/proxy-server", konnectivity),

@@ -17,6 +17,7 @@ const (
 	PartScheduler         Part = "scheduler"
 	PartDNS               Part = "coredns"
 	PartCloudController   Part = "cloud-controller"
+	PartTree              Part = "clustertree-cluster-manager"
 )
 
 // Names derives the names of a tenant's objects in the host. Each starts with the tenant's own, so that

@@ -16,6 +16,7 @@ func Pin(spec v1alpha1.VirtualClusterSpec, defaults v1alpha1.Pinned) (*v1alpha1.
 	kube := spec.KubeInKubeConfig
 	pinned := defaults.DeepCopy()
 	pinned.KubernetesVersion = cmp.Or(spec.KubernetesVersion, defaults.KubernetesVersion)
+	pinned.DataStore = spec.Datastore.Shared
 	pinned.EtcdReplicas = cmp.Or(spec.Datastore.Replicas, defaults.EtcdReplicas)
 	pinned.EtcdStorageClass = cmp.Or(kube.EtcdStorageClass, defaults.EtcdStorageClass)
 	pinned.Network = pinNetwork(spec, pinned.Network)

@@ -15,7 +15,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/utils/ptr"
 
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
@@ -26,13 +25,17 @@ type Tenant struct {
 	Names
 	UID types.UID
 
-	// Version is the Kubernetes version, as the images are tagged.
-	Version string
-	Images  Images
-	Network Network
+	// Version is the Kubernetes version that the API servers are to run, as the images are tagged.
+	Version  string
+	Versions Versions
+	Images   Images
+	// ComingImages are those of Versions.Coming.
+	ComingImages Images
+	Network      Network
 
 	APIServer, ControllerManager, Scheduler Component
 	Etcd                                    Etcd
+	Store                                   Store
 	KubeProxy                               v1alpha1.KubeProxy
 	// Settings are as the user wrote them. Package revision checks them, so that a bad one holds up nothing else.
 	Settings v1alpha1.ControlPlane
@@ -53,6 +56,8 @@ type Tenant struct {
 	Forwarding           Forwarding
 	// NodeLocalDNS puts a DNS cache on each lent machine.
 	NodeLocalDNS bool
+	// Tree gives the tenant a ClusterTree of its own.
+	Tree bool
 	// Supplied is not from the VirtualCluster, so New leaves it empty.
 	Supplied Supplied
 
@@ -67,15 +72,6 @@ type Tenant struct {
 // Component is one program of the control plane.
 type Component struct {
 	Replicas int32
-}
-
-// Etcd is a tenant's own etcd cluster.
-type Etcd struct {
-	Members int32
-	// StorageClass is empty for the host's default class.
-	StorageClass string
-	Size         resource.Quantity
-	Resources    v1alpha1.Resources
 }
 
 // Machines is what a tenant asks of the pool.
@@ -108,12 +104,13 @@ func New(cluster *v1alpha1.VirtualCluster) (*Tenant, error) {
 	t := &Tenant{
 		Names:             NamesOf(cluster),
 		UID:               cluster.UID,
-		Version:           cmp.Or(spec.KubernetesVersion, pinned.KubernetesVersion),
+		Versions:          VersionsOf(cluster),
 		APIServer:         newComponent(planes.APIServer.Component, apiServers),
 		Settings:          planes,
 		ControllerManager: newComponent(planes.ControllerManager, min(apiServers, 2)),
 		Scheduler:         newComponent(planes.Scheduler, min(apiServers, 2)),
-		Etcd:              Etcd{Members: pinned.EtcdReplicas, StorageClass: pinned.EtcdStorageClass, Resources: spec.Datastore.Resources},
+		Etcd:              newEtcd(cluster),
+		Store:             StoreOf(cluster),
 		KubeProxy: v1alpha1.KubeProxy{
 			Mode:      cmp.Or(spec.KubeProxy.Mode, pinned.KubeProxy.Mode),
 			ExtraArgs: slices.Concat(pinned.KubeProxy.ExtraArgs, spec.KubeProxy.ExtraArgs),
@@ -126,12 +123,14 @@ func New(cluster *v1alpha1.VirtualCluster) (*Tenant, error) {
 		ExtraNames:          extraNames(spec),
 		Tunnel:              cmp.Or(kube.ANPMode, pinned.ANPMode),
 		NodeLocalDNS:        kube.UseNodeLocalDNS,
+		Tree:                pinned.ClusterTree,
 		DNSOnHost:           !kube.UseTenantDNS,
 		CertificateValidity: ptr.Deref(spec.Certificates.Validity, pinned.CertificateValidity).Duration,
 		ImagePullSecrets:    spec.ImagePullSecrets,
 		NodeLabel:           pinned.NodeLabel,
 	}
-	t.Images = newImages(t.Version, spec.Images, pinned.Images)
+	t.Version, t.Images = t.Versions.APIServer, newImages(t.Versions, spec.Images, pinned.Images)
+	t.ComingImages = newImages(allAt(t.Versions.Coming), spec.Images, pinned.Images)
 
 	var networkProblems, machineProblems field.ErrorList
 	t.Network, networkProblems = newNetwork(pinned.Network)
@@ -141,6 +140,9 @@ func New(cluster *v1alpha1.VirtualCluster) (*Tenant, error) {
 	t.Forwarding, dnsProblems = newForwarding(spec.DNS, pinned.Network.DNSDomain)
 	problems := slices.Concat(networkProblems, machineProblems, dnsProblems, balancerProblems, checkResources(spec), checkPlacement(planes.Placement))
 	var err error
+	if t.Etcd.quota, err = resource.ParseQuantity(cmp.Or(spec.Datastore.Quota, "0")); err != nil {
+		problems = append(problems, field.Invalid(field.NewPath("spec", "datastore", "quota"), spec.Datastore.Quota, err.Error()))
+	}
 	if t.Etcd.Size, err = resource.ParseQuantity(pinned.EtcdSize); err != nil {
 		problems = append(problems, field.Invalid(field.NewPath("spec", "kubeInKubeConfig", "etcdUnitSize"), pinned.EtcdSize, err.Error()))
 	}
@@ -183,13 +185,4 @@ func newMachines(spec v1alpha1.VirtualClusterSpec, pinned *v1alpha1.Pinned) (Mac
 		machines.Policies = append(machines.Policies, Policy{Selector: selector, Count: int(policy.NodeCount)})
 	}
 	return machines, problems
-}
-
-// AcceptsKubelet tells whether Kubernetes supports a kubelet of this version with the tenant's API server.
-func (t *Tenant) AcceptsKubelet(kubeletVersion string) bool {
-	const maxMinorsBehind = 3
-	kubelet, kubeletErr := version.ParseGeneric(kubeletVersion)
-	server, serverErr := version.ParseGeneric(t.Version)
-	return kubeletErr == nil && serverErr == nil && kubelet.Major() == server.Major() &&
-		kubelet.Minor() <= server.Minor() && kubelet.Minor()+maxMinorsBehind >= server.Minor()
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
@@ -17,42 +18,61 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/kubenest-io/kubenest/test/lab/internal/kubeadm"
+	"github.com/kubenest-io/kubenest/test/lab/internal/network"
 	"github.com/kubenest-io/kubenest/test/lab/internal/process"
 	"github.com/kubenest-io/kubenest/test/lab/internal/storage"
 )
 
 const adminKubeconfig = "/etc/kubernetes/admin.conf"
 
-func (l *Lab) formCluster(ctx context.Context) error {
-	token := kubeadm.NewToken()
-	if err := l.progress.Step("Starting the host's control plane", func() error { return l.initCluster(ctx, token) }); err != nil {
+// formClusters works on the host and the member side by side.
+func (l *Lab) formClusters(ctx context.Context) error {
+	whose := "the host's"
+	if l.HasMember() {
+		whose = "the host's and the member's"
+	}
+	tokens := map[bool]string{false: kubeadm.NewToken(), true: kubeadm.NewToken()}
+	step := func(title string, work func(context.Context, network.Cluster, string) error) error {
+		return l.progress.Step(fmt.Sprintf(title, whose), func() error {
+			group, ctx := errgroup.WithContext(ctx)
+			for _, cluster := range l.layout().Clusters() {
+				group.Go(func() error { return work(ctx, cluster, tokens[cluster.Member]) })
+			}
+			return group.Wait()
+		})
+	}
+	if err := step("Starting %s control plane", l.initCluster); err != nil {
 		return err
 	}
-	return l.progress.Step("Waiting for the host's nodes, network and DNS", func() error {
-		if err := l.joinCluster(ctx, token); err != nil {
-			return err
-		}
-		config, err := l.RESTConfig()
-		if err != nil {
-			return err
-		}
-		client, err := kubernetes.NewForConfig(config)
-		if err != nil {
-			return err
-		}
-		if _, err := client.StorageV1().StorageClasses().Create(ctx, storage.DefaultClass(), metav1.CreateOptions{}); err != nil {
-			return err
-		}
-		if err := l.daemon().StartStorage(ctx); err != nil {
-			return err
-		}
-		return await(ctx, "the host cluster", func(ctx context.Context) error { return checkCluster(ctx, client, l.state.Machines) })
+	return step("Waiting for %s nodes, network and DNS", l.completeCluster)
+}
+
+func (l *Lab) completeCluster(ctx context.Context, cluster network.Cluster, token string) error {
+	if err := l.joinCluster(ctx, cluster, token); err != nil {
+		return err
+	}
+	config, err := l.restConfig(l.daemon().Kubeconfig(cluster))
+	if err != nil {
+		return err
+	}
+	client, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return err
+	}
+	if _, err := client.StorageV1().StorageClasses().Create(ctx, storage.DefaultClass(), metav1.CreateOptions{}); err != nil {
+		return err
+	}
+	if err := l.daemon().StartStorage(ctx, cluster); err != nil {
+		return err
+	}
+	return await(ctx, "the cluster of "+l.machinesOf(cluster)[0].Name, func(ctx context.Context) error {
+		return checkCluster(ctx, client, len(cluster.Numbers))
 	})
 }
 
-func (l *Lab) initCluster(ctx context.Context, token string) error {
-	first := l.Machines()[0]
-	config, err := kubeadm.InitConfig(KubernetesVersion, l.state.IPFamily.Stacks(), token)
+func (l *Lab) initCluster(ctx context.Context, cluster network.Cluster, token string) error {
+	first := l.machinesOf(cluster)[0]
+	config, err := kubeadm.InitConfig(KubernetesVersion, cluster, token)
 	if err != nil {
 		return err
 	}
@@ -64,17 +84,17 @@ func (l *Lab) initCluster(ctx context.Context, token string) error {
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(l.Kubeconfig(), admin, 0o600)
+	return os.WriteFile(l.daemon().Kubeconfig(cluster), admin, 0o600)
 }
 
-func (l *Lab) joinCluster(ctx context.Context, token string) error {
-	admin, err := clientcmd.LoadFromFile(l.Kubeconfig())
+func (l *Lab) joinCluster(ctx context.Context, cluster network.Cluster, token string) error {
+	admin, err := clientcmd.LoadFromFile(l.daemon().Kubeconfig(cluster))
 	if err != nil {
 		return err
 	}
 	// kubeadm looks for the address and CA under the empty name.
-	cluster := admin.Clusters[admin.Contexts[admin.CurrentContext].Cluster]
-	discovery, err := clientcmd.Write(clientcmdapi.Config{Clusters: map[string]*clientcmdapi.Cluster{"": cluster}})
+	server := admin.Clusters[admin.Contexts[admin.CurrentContext].Cluster]
+	discovery, err := clientcmd.Write(clientcmdapi.Config{Clusters: map[string]*clientcmdapi.Cluster{"": server}})
 	if err != nil {
 		return err
 	}
@@ -82,7 +102,7 @@ func (l *Lab) joinCluster(ctx context.Context, token string) error {
 	if err != nil {
 		return err
 	}
-	return onEach(ctx, l.Machines()[1:], func(ctx context.Context, m Machine) error {
+	return onEach(ctx, l.machinesOf(cluster)[1:], func(ctx context.Context, m Machine) error {
 		return m.kubeadm(ctx, "join", map[string][]byte{kubeadm.ConfigFile: config, kubeadm.DiscoveryFile: discovery})
 	})
 }

@@ -25,9 +25,12 @@ var hostReports = map[string][]string{
 	"events.txt":     {"get", "events", "--all-namespaces", "--sort-by=.metadata.creationTimestamp", "--output=wide"},
 	"objects.txt":    {"get", "nodes,all,endpointslices,pvc,pv,pdb", "--all-namespaces", "--output=wide"},
 	"nodes.txt":      {"describe", "nodes"},
-	"kubenest.txt":   {"get", "virtualclusters,globalnodes", "--all-namespaces", "--output=wide"},
-	"conditions.txt": {"get", "virtualclusters,globalnodes", "--all-namespaces", "--output=jsonpath=" + conditionsTemplate},
+	"kubenest.txt":   {"get", "virtualclusters,globalnodes,clusters.kosmos.io", "--all-namespaces", "--output=wide"},
+	"conditions.txt": {"get", "virtualclusters,globalnodes,clusters.kosmos.io", "--all-namespaces", "--output=jsonpath=" + conditionsTemplate},
 }
+
+// memberReports are those of hostReports that need no Kubenest in the cluster.
+var memberReports = []string{"events.txt", "objects.txt", "nodes.txt"}
 
 var machineReports = map[string][]string{
 	"journal.txt":   {"journalctl", "--no-pager", "--output=short-iso-precise"},
@@ -36,7 +39,7 @@ var machineReports = map[string][]string{
 	"nftables.txt":  {"nft", "list", "ruleset"},
 }
 
-// Collect saves every machine's pod logs and journal, and the host cluster's events and objects, but no Secret.
+// Collect saves every machine's pod logs and journal, and each cluster's events and objects, but no Secret.
 // It works on a broken lab too: what cannot be read is noted in the file that would have held it.
 func (l *Lab) Collect(ctx context.Context, dir string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
@@ -48,7 +51,13 @@ func (l *Lab) Collect(ctx context.Context, dir string) error {
 			err = errors.Join(err, report(ctx, filepath.Join(dir, file), l.Command, append([]string{"kubectl"}, args...)...))
 		}
 	}
-	return errors.Join(err, onEach(ctx, l.Machines(), func(_ context.Context, m Machine) error {
+	if l.state.Cluster && l.HasMember() {
+		for _, file := range memberReports {
+			args := append([]string{"kubectl", "--kubeconfig", l.MemberKubeconfig()}, hostReports[file]...)
+			err = errors.Join(err, report(ctx, filepath.Join(dir, "member-"+file), l.Command, args...))
+		}
+	}
+	return errors.Join(err, onEach(ctx, l.everyMachine(), func(_ context.Context, m Machine) error {
 		return m.collect(ctx, filepath.Join(dir, m.Name))
 	}))
 }

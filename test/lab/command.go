@@ -68,6 +68,9 @@ func (l *Lab) Command(ctx context.Context, args ...string) *exec.Cmd {
 		EnvCache+"="+l.home,
 		EnvBin+"="+l.BinDir,
 	)
+	if l.HasMember() {
+		cmd.Env = append(cmd.Env, EnvMemberKubeconfig+"="+l.MemberKubeconfig())
+	}
 	return cmd
 }
 

@@ -25,6 +25,8 @@ import (
 const (
 	operatorProgram        = "kubenest-operator"
 	cloudControllerProgram = "kubenest-cloud-controller"
+	backupProgram          = "kubenest-backup"
+	treeProgram            = "kubenest-clustertree"
 	agentProgram           = "node-agent"
 	cliProgram             = "kosmosctl"
 
@@ -63,7 +65,7 @@ func (l *Lab) InstallArgs() ([]string, error) {
 func (l *Lab) configFile() string { return filepath.Join(l.dir(), "operator-config.yaml") }
 
 func (l *Lab) checkPrograms() error {
-	for _, name := range []string{operatorProgram, cloudControllerProgram, agentProgram, cliProgram} {
+	for _, name := range []string{operatorProgram, cloudControllerProgram, backupProgram, treeProgram, agentProgram, cliProgram} {
 		if _, err := os.Stat(filepath.Join(l.BinDir, name)); err != nil {
 			return fmt.Errorf("%w: `make lab-up` builds it; or name its directory with --bin, or skip the install with --bare", err)
 		}
@@ -76,7 +78,7 @@ func (l *Lab) install(ctx context.Context) error {
 		if err := l.publishPrograms(ctx); err != nil {
 			return err
 		}
-		return onEach(ctx, l.Machines(), func(ctx context.Context, m Machine) error { return m.updatePrograms(ctx) })
+		return onEach(ctx, l.everyMachine(), func(ctx context.Context, m Machine) error { return m.updatePrograms(ctx) })
 	}); err != nil {
 		return err
 	}
@@ -95,7 +97,7 @@ func (l *Lab) install(ctx context.Context) error {
 // imageTag changes with any program, since their images share it.
 func (l *Lab) imageTag() (string, error) {
 	hash := sha256.New()
-	for _, name := range []string{operatorProgram, cloudControllerProgram, agentProgram} {
+	for _, name := range []string{operatorProgram, cloudControllerProgram, backupProgram, treeProgram, agentProgram} {
 		binary, err := os.Open(filepath.Join(l.BinDir, name))
 		if err != nil {
 			return "", err
@@ -112,8 +114,10 @@ func (l *Lab) publishPrograms(ctx context.Context) error {
 	operator, operatorErr := ociimage.Operator(filepath.Join(l.BinDir, operatorProgram))
 	agent, agentErr := ociimage.Agent(filepath.Join(l.BinDir, agentProgram))
 	cloud, cloudErr := ociimage.CloudController(filepath.Join(l.BinDir, cloudControllerProgram))
+	backup, backupErr := ociimage.Backup(filepath.Join(l.BinDir, backupProgram))
+	tree, treeErr := ociimage.ClusterTree(filepath.Join(l.BinDir, treeProgram))
 	tag, tagErr := l.imageTag()
-	if err := errors.Join(operatorErr, cloudErr, agentErr, tagErr); err != nil {
+	if err := errors.Join(operatorErr, cloudErr, backupErr, treeErr, agentErr, tagErr); err != nil {
 		return err
 	}
 	// Every build is another layer, so these go with the lab instead of filling the shared cache.
@@ -121,6 +125,8 @@ func (l *Lab) publishPrograms(ctx context.Context) error {
 	return images.Publish(ctx, layers, l.registry(), images.Catalog{
 		ImageRegistry + "/" + operatorProgram + ":" + tag:        operator,
 		ImageRegistry + "/" + cloudControllerProgram + ":" + tag: cloud,
+		ImageRegistry + "/" + backupProgram + ":" + tag:          backup,
+		ImageRegistry + "/" + treeProgram + ":" + tag:            tree,
 		ImageRegistry + "/" + agentProgram + ":" + tag:           agent,
 	})
 }

@@ -39,6 +39,9 @@ const (
 	EnvBin = "KUBENEST_LAB_BIN"
 )
 
+// EnvMemberKubeconfig is set by Lab.Command to MemberKubeconfig, in a lab that has a member.
+const EnvMemberKubeconfig = "KUBENEST_LAB_MEMBER_KUBECONFIG"
+
 // IPFamily says which IP versions the host cluster's nodes, pods and Services have.
 type IPFamily = network.Family
 
@@ -83,7 +86,7 @@ func Open(name string) (*Lab, error) {
 	return l, nil
 }
 
-// Tools fetches kube-apiserver, etcd and kubectl, and returns their directory. It needs neither root nor a lab.
+// Tools fetches the programs of a control plane, etcdutl and kubectl, and returns their directory. It needs neither root nor a lab.
 func Tools(ctx context.Context, out io.Writer) (string, error) {
 	home, err := homeDir()
 	if err != nil {
@@ -92,15 +95,30 @@ func Tools(ctx context.Context, out io.Writer) (string, error) {
 	return fetch.Fetcher{Cache: cacheIn(home), Progress: progress.New(out)}.Tools(ctx, KubernetesVersion)
 }
 
+// Kubelet returns the path of the kubelet of a release such as 1.33.4. The lab's network has no way out, so there it
+// must be the lab's own release or one of its extra versions.
+func (l *Lab) Kubelet(ctx context.Context, version string) (string, error) {
+	release, err := l.fetcher().Kubernetes(ctx, version)
+	return release.Program("kubelet"), err
+}
+
 // IPFamily returns the family that the lab was started with.
 func (l *Lab) IPFamily() IPFamily { return l.state.IPFamily }
 
 // Kubeconfig returns the path of the host cluster's admin kubeconfig, which works in the lab's network.
-func (l *Lab) Kubeconfig() string { return l.daemon().Kubeconfig() }
+func (l *Lab) Kubeconfig() string { return l.daemon().Kubeconfig(network.Cluster{}) }
+
+// HasMember tells whether the lab was started with a second cluster.
+func (l *Lab) HasMember() bool { return l.state.Member }
+
+// MemberKubeconfig is Kubeconfig for the second cluster.
+func (l *Lab) MemberKubeconfig() string { return l.daemon().Kubeconfig(network.Cluster{Member: true}) }
 
 // RESTConfig returns a client configuration for the host cluster that also works from outside the lab's network.
-func (l *Lab) RESTConfig() (*rest.Config, error) {
-	config, err := clientcmd.BuildConfigFromFlags("", l.Kubeconfig())
+func (l *Lab) RESTConfig() (*rest.Config, error) { return l.restConfig(l.Kubeconfig()) }
+
+func (l *Lab) restConfig(kubeconfig string) (*rest.Config, error) {
+	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
 	if err != nil {
 		return nil, err
 	}
@@ -156,7 +174,7 @@ func (l *Lab) fetcher() fetch.Fetcher {
 }
 
 func (l *Lab) layout() network.Layout {
-	return network.Layout{Machines: l.state.Machines, Family: l.state.IPFamily}
+	return network.Layout{Machines: l.state.Machines, Family: l.state.IPFamily, Member: l.state.Member}
 }
 
 func (l *Lab) daemon() daemon.Config {

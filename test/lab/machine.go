@@ -11,6 +11,7 @@ import (
 	"net/netip"
 	"os"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,9 +22,11 @@ import (
 	"github.com/kubenest-io/kubenest/test/lab/internal/process"
 )
 
-// Machine is one of a lab's machines. Its name is also that of its Node.
+// Machine is one of a lab's machines.
 type Machine struct {
 	Name string
+	// NodeName is that of its Node. It equals Name, except that m2 is the member's Node n2.
+	NodeName string
 	// Address is its IPv4 address. In an IPv6 lab that serves only to reach the registry.
 	Address netip.Addr
 	// Address6 is its IPv6 address, or the zero value in an IPv4 lab.
@@ -33,13 +36,25 @@ type Machine struct {
 	number int
 }
 
-// Machines returns n1, which runs the host's control plane, and then the others.
-func (l *Lab) Machines() []Machine {
-	machines := make([]Machine, l.state.Machines)
-	for i := range machines {
-		machines[i] = Machine{Name: machine.Name(i + 1), Address: network.V4.Address(i + 1), lab: l, number: i + 1}
+// Machines returns those of the host cluster: n1, which runs its control plane, and then the others.
+func (l *Lab) Machines() []Machine { return l.machinesOf(l.layout().Clusters()[0]) }
+
+// MemberMachines returns m1, which runs the member's control plane, and m2; or none in a lab without a member.
+func (l *Lab) MemberMachines() []Machine {
+	if !l.HasMember() {
+		return nil
+	}
+	return l.machinesOf(l.layout().Clusters()[1])
+}
+
+func (l *Lab) everyMachine() []Machine { return slices.Concat(l.Machines(), l.MemberMachines()) }
+
+func (l *Lab) machinesOf(cluster network.Cluster) []Machine {
+	machines := make([]Machine, len(cluster.Numbers))
+	for i, number := range cluster.Numbers {
+		machines[i] = Machine{Name: machine.Name(number), NodeName: machine.NodeName(number), Address: network.V4.Address(number), lab: l, number: number}
 		if l.state.IPFamily.HasIPv6() {
-			machines[i].Address6 = network.V6.Address(i + 1)
+			machines[i].Address6 = network.V6.Address(number)
 		}
 	}
 	return machines
@@ -48,7 +63,7 @@ func (l *Lab) Machines() []Machine {
 // Machine returns the machine with a name.
 func (l *Lab) Machine(name string) (Machine, error) {
 	var names []string
-	for _, m := range l.Machines() {
+	for _, m := range l.everyMachine() {
 		if m.Name == name {
 			return m, nil
 		}
@@ -57,7 +72,9 @@ func (l *Lab) Machine(name string) (Machine, error) {
 	return Machine{}, fmt.Errorf("lab %q has no machine %q, only %s", l.Name, name, strings.Join(names, ", "))
 }
 
-func (m Machine) runsControlPlane() bool { return m.number == 1 }
+func (m Machine) runsControlPlane() bool {
+	return m.number == m.lab.layout().ClusterOf(m.number).Numbers[0]
+}
 
 // Kill cuts the machine's power. Its disk is kept, with all that was written to it.
 func (m Machine) Kill(ctx context.Context) error { return m.lab.daemon().PowerOff(ctx, m.number) }

@@ -9,6 +9,10 @@ machines:
 plugins:
   allowedNetworks: [198.18.0.1/32]
   plainHTTPRegistries: ["198.18.0.1:5000"]
+# The story of an upgrade serves kubelets here.
+kubelets:
+  source: http://198.18.0.1:5080/{version}/{arch}/kubelet
+  allowPlainHTTP: true
 placement:
   allowedTaints: [team]
 datastore:

@@ -26,6 +26,8 @@ type state struct {
 	Cgroups cgroup.Group `json:"cgroups"`
 	// Cluster tells whether the machines form a Kubernetes cluster.
 	Cluster bool `json:"cluster"`
+	// Member tells whether there is a second cluster.
+	Member bool `json:"member,omitempty"`
 	// Started is set once the lab is whole.
 	Started bool `json:"started"`
 }

@@ -39,6 +39,8 @@ type Options struct {
 	Machines int
 	// IPFamily is that of the host cluster. Empty means DualStack, or that of a running lab.
 	IPFamily IPFamily
+	// Member adds a second cluster, of the machines m1 and m2. It is not joined to the host.
+	Member bool
 	// Bare leaves out the Install step.
 	Bare bool
 	// NoCluster boots the machines and forms no cluster. It implies Bare.
@@ -134,6 +136,9 @@ func (l *Lab) reuse(options Options) error {
 	if options.IPFamily != "" && options.IPFamily != l.state.IPFamily {
 		return fmt.Errorf("lab %q is running with the IP family %s, not %s: %s", l.Name, l.state.IPFamily, options.IPFamily, cure)
 	}
+	if options.Member && !l.state.Member {
+		return fmt.Errorf("lab %q is running without a member: %s", l.Name, cure)
+	}
 	if !options.NoCluster && !l.state.Cluster {
 		return fmt.Errorf("lab %q is running without a cluster: %s", l.Name, cure)
 	}
@@ -178,6 +183,7 @@ func (l *Lab) start(ctx context.Context, options Options) error {
 		IPFamily: family,
 		Cgroups:  base.Child(l.cgroupPrefix() + strings.ToLower(rand.Text()[:12])),
 		Cluster:  !options.NoCluster,
+		Member:   options.Member,
 	}
 	if err := l.progress.Step("Booting the machines", func() error { return l.boot(ctx, parts) }); err != nil {
 		return err
@@ -186,7 +192,7 @@ func (l *Lab) start(ctx context.Context, options Options) error {
 		return err
 	}
 	if l.state.Cluster {
-		if err := l.formCluster(ctx); err != nil {
+		if err := l.formClusters(ctx); err != nil {
 			return err
 		}
 	}
@@ -234,6 +240,8 @@ func (l *Lab) boot(ctx context.Context, p parts) error {
 	}
 	if err := errors.Join(
 		l.state.Cgroups.Create(),
+		// Otherwise a build beside the lab starves its control planes, which then lose their leases.
+		l.state.Cgroups.Weigh(32),
 		l.commandCgroups().Create(),
 		os.Mkdir(l.kubectlDir(), 0o755),
 		os.Symlink(p.kubernetes.Program("kubectl"), filepath.Join(l.kubectlDir(), "kubectl")),
@@ -243,7 +251,7 @@ func (l *Lab) boot(ctx context.Context, p parts) error {
 	if err := daemon.Start(ctx, l.daemon()); err != nil {
 		return err
 	}
-	return onEach(ctx, l.Machines(), func(ctx context.Context, m Machine) error {
+	return onEach(ctx, l.everyMachine(), func(ctx context.Context, m Machine) error {
 		if err := machine.DiskOf(l.dir(), m.number).Format(m.number, l.layout(), p.rootFS, p.kubernetes.NodeLayer()); err != nil {
 			return err
 		}

@@ -198,6 +198,7 @@ spec:
                       description: maxServices is how many of the cluster's Services
                         get a balancer, 20 by default. Lowering it takes none away.
                       format: int32
+                      maximum: 2147483647
                       minimum: 0
                       type: integer
                     namespaceSelector:

@@ -35,6 +35,10 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .spec.homeCluster
+      name: Home
+      priority: 1
+      type: string
     - jsonPath: .status.kubeletVersion
       name: Kubelet
       priority: 1
@@ -47,8 +51,9 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          GlobalNode is a machine in the pool. The operator makes one for each Node of the host, in the state reserved,
-          and keeps it while the machine is lent. Set spec.state to free to let VirtualClusters borrow the machine.
+          GlobalNode is a machine in the pool. The operator makes one for each Node of the host, and of each Cluster with
+          hostOptions.machines, in the state reserved, and keeps it while the machine is lent. Set spec.state to free to let
+          VirtualClusters borrow the machine. Its Node there has the name of this object.
         properties:
           apiVersion:
             description: |-
@@ -116,19 +121,20 @@ spec:
                   is Hold sets it; `kosmosctl node release` clears it.
                 type: boolean
               homeCluster:
-                description: homeCluster is the cluster that the machine returns to.
-                  Empty means this host, the only one supported yet.
-                maxLength: 253
+                description: homeCluster is the Cluster that the machine returns to.
+                  Empty means the root. It cannot change.
+                maxLength: 63
+                pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$
                 type: string
                 x-kubernetes-validations:
-                - message: machines of other clusters are not supported yet
-                  rule: self == ''
+                - message: must be left empty for the root
+                  rule: self != 'kosmos-control-cluster'
               labels:
                 additionalProperties:
                   type: string
                 description: |-
-                  labels are what promote policies select by. They follow the host's Node, are put on the Node in a
-                  VirtualCluster, and come back with the machine.
+                  labels are what promote policies select by. They follow the Node at home, are put on the Node in a
+                  VirtualCluster, and come back with the machine. The operator adds kosmos.io/home-cluster.
                 type: object
               nodeIP:
                 description: nodeIP is where the machine's node-agent is reached.
@@ -139,8 +145,8 @@ spec:
                 - message: must be an IP address
                   rule: self == '' || isIP(self)
               nodeName:
-                description: nodeName is the name of the machine's Node. It defaults
-                  to the name of this object, and cannot change.
+                description: nodeName is the name of the machine's Node at home. It
+                  defaults to the name of this object, and cannot change.
                 maxLength: 253
                 type: string
               returning:
@@ -177,6 +183,10 @@ spec:
               message: cannot pass from one VirtualCluster to another
               rule: '!has(oldSelf.claimRef) || !has(self.claimRef) || self.claimRef
                 == oldSelf.claimRef'
+            - fieldPath: .homeCluster
+              message: is immutable
+              rule: 'self.?homeCluster.orValue("") == "" ? oldSelf.?homeCluster.orValue("")
+                == "" : has(oldSelf.homeCluster) && self.homeCluster == oldSelf.homeCluster'
           status:
             description: status is what the operator has observed.
             properties:
@@ -215,7 +225,8 @@ spec:
               conditions:
                 description: |-
                   conditions are Ready (the machine is a Ready Node where it belongs; the reason follows a move step by step),
-                  AgentReady, Lendable, Moving during a move, and Quarantined while a clean-up cannot be finished.
+                  AgentReady, Lendable, Moving during a move, Quarantined while a clean-up cannot be finished, and
+                  KubeletUpgrading while its VirtualCluster gives it a newer kubelet.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -274,6 +285,22 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              credentials:
+                description: credentials tells what the kubelet was last known to
+                  hold, while the machine is in a VirtualCluster.
+                properties:
+                  expiryTime:
+                    description: expiryTime is when the certificates that it was given
+                      end.
+                    format: date-time
+                    type: string
+                  trust:
+                    description: trust is a digest of the CAs that it accepts, and
+                      of the last rotation or renewal that it has been through.
+                    type: string
+                required:
+                - trust
+                type: object
               departure:
                 description: departure is present from when the machine starts to
                   leave the host until it is back.
@@ -410,7 +437,8 @@ spec:
                 - time
                 type: object
               kubeletVersion:
-                description: kubeletVersion is the version of the machine's kubelet.
+                description: kubeletVersion is the version of the machine's own kubelet,
+                  which it runs in the host.
                 type: string
               location:
                 description: 'location is the cluster that the machine is in: Home,
@@ -421,6 +449,22 @@ spec:
                   status describes.
                 format: int64
                 type: integer
+              tenantKubelet:
+                description: tenantKubelet tells of the kubelet while the machine
+                  is in a VirtualCluster.
+                properties:
+                  architecture:
+                    description: architecture is the machine's, such as amd64. It
+                      is empty if the node-agent is too old to replace the kubelet.
+                    type: string
+                  downloaded:
+                    description: downloaded is the version of a kubelet that the machine
+                      has downloaded and verified, and does not run yet.
+                    type: string
+                  version:
+                    description: version is the one that the machine's Node reports.
+                    type: string
+                type: object
               virtualCluster:
                 description: virtualCluster is the name of the VirtualCluster that
                   holds the machine; spec.claimRef has its namespace.

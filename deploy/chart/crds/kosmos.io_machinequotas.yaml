@@ -56,6 +56,7 @@ spec:
                         maxMachines is how many of the machines each such namespace may hold, over all its VirtualClusters. Without it
                         there is no limit.
                       format: int32
+                      maximum: 2147483647
                       minimum: 0
                       type: integer
                     namespaceSelector:

@@ -31,6 +31,9 @@ spec:
     - jsonPath: .status.endpoint
       name: Endpoint
       type: string
+    - jsonPath: .status.host
+      name: Host
+      type: string
     - jsonPath: .status.updateTime
       name: Update-Time
       type: date
@@ -72,21 +75,203 @@ spec:
               spec is the cluster that you want. What it leaves out comes from the operator's configuration as it was
               when the cluster was created; status.pinned shows those values.
             properties:
+              awaitRestore:
+                description: |-
+                  awaitRestore keeps a new cluster from starting empty: it waits for a VirtualClusterRestore that names it. It has no
+                  effect on a cluster that has started.
+                type: boolean
+              backup:
+                description: backup says when and where the cluster is backed up.
+                properties:
+                  keySecret:
+                    description: |-
+                      keySecret names a Secret in this namespace with the age identity that backups are encrypted for, under the key
+                      key, and with the label kosmos.io/backups-for. The default is <name>-backup-key, which the operator makes when it
+                      is first needed and never deletes. Keep a copy outside the host: no backup opens without it.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                  retention:
+                    description: retention says which scheduled backups are deleted,
+                      with their files. The newest good one never is.
+                    properties:
+                      keep:
+                        description: keep is how many good backups are kept. The default
+                          is 7.
+                        format: int32
+                        maximum: 1000
+                        minimum: 1
+                        type: integer
+                      maxAge:
+                        description: maxAge, such as 720h, also deletes those that
+                          are older.
+                        maxLength: 32
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a duration of at least 1m, such as 720h
+                          rule: self.matches('^([0-9]{1,5}[hms]){1,3}$') && duration(self)
+                            >= duration('1m')
+                    type: object
+                  schedule:
+                    description: |-
+                      schedule is a cron expression in UTC, such as "30 2 * * *", or @hourly, @daily, @weekly or @monthly. The least
+                      interval is a minute. The first backup is taken at once, and each later one up to five minutes after its time, so
+                      that clusters do not all start together.
+                    maxLength: 128
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be minute, hour, day, month and weekday (0 to
+                        6) as in cron, such as 30 2 * * *, or @hourly, @daily, @weekly
+                        or @monthly
+                      rule: self.matches('^(?i) *((?-i:@(hourly|daily|weekly|monthly))|([*]|[0-5]?[0-9](-[0-5]?[0-9])?)(/[1-9][0-9]?)?(,([*]|[0-5]?[0-9](-[0-5]?[0-9])?)(/[1-9][0-9]?)?)*
+                        +([*]|([01]?[0-9]|2[0-3])(-([01]?[0-9]|2[0-3]))?)(/[1-9][0-9]?)?(,([*]|([01]?[0-9]|2[0-3])(-([01]?[0-9]|2[0-3]))?)(/[1-9][0-9]?)?)*
+                        +([*]|(0?[1-9]|[12][0-9]|3[01])(-(0?[1-9]|[12][0-9]|3[01]))?)(/[1-9][0-9]?)?(,([*]|(0?[1-9]|[12][0-9]|3[01])(-(0?[1-9]|[12][0-9]|3[01]))?)(/[1-9][0-9]?)?)*
+                        +([*]|(0?[1-9]|1[0-2]|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(-(0?[1-9]|1[0-2]|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))?)(/[1-9][0-9]?)?(,([*]|(0?[1-9]|1[0-2]|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(-(0?[1-9]|1[0-2]|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))?)(/[1-9][0-9]?)?)*
+                        +([*]|([0-6]|sun|mon|tue|wed|thu|fri|sat)(-([0-6]|sun|mon|tue|wed|thu|fri|sat))?)(/[1-9][0-9]?)?(,([*]|([0-6]|sun|mon|tue|wed|thu|fri|sat)(-([0-6]|sun|mon|tue|wed|thu|fri|sat))?)(/[1-9][0-9]?)?)*)
+                        *$')
+                  storage:
+                    description: |-
+                      storage is where backups go. The default is the PersistentVolumeClaim <name>-backups, which the operator makes when
+                      it is first needed and never deletes.
+                    properties:
+                      s3:
+                        description: s3 is a bucket of any store that speaks S3's
+                          protocol.
+                        properties:
+                          addressing:
+                            description: |-
+                              addressing says whether the bucket's name goes into the URL's path or before its host. The default is VirtualHost
+                              for the stores of Amazon, Google and Alibaba, and Path for any other.
+                            enum:
+                            - Path
+                            - VirtualHost
+                            type: string
+                          bucket:
+                            description: bucket must exist.
+                            pattern: ^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$
+                            type: string
+                          certificateAuthority:
+                            description: certificateAuthority holds the PEM certificates
+                              that the store is verified with. The default is the
+                              public CAs.
+                            maxLength: 16384
+                            type: string
+                          credentialsSecret:
+                            description: |-
+                              credentialsSecret names a Secret in this namespace with the keys AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and
+                              with the label kosmos.io/backups-for.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                          endpoint:
+                            description: endpoint is the store's URL, such as https://s3.eu-west-1.amazonaws.com.
+                            maxLength: 300
+                            pattern: ^https?://([A-Za-z0-9][A-Za-z0-9.-]*|\[[0-9A-Fa-f:]+\])(:[1-9][0-9]{0,4})?/?$
+                            type: string
+                          prefix:
+                            description: prefix is the folder within the bucket.
+                            maxLength: 256
+                            pattern: ^[A-Za-z0-9_][A-Za-z0-9_.-]*(/[A-Za-z0-9_][A-Za-z0-9_.-]*)*/?$
+                            type: string
+                          region:
+                            description: region is the bucket's. By default the store
+                              is asked.
+                            pattern: ^[A-Za-z0-9_-]{1,64}$
+                            type: string
+                        required:
+                        - bucket
+                        - credentialsSecret
+                        - endpoint
+                        type: object
+                      volume:
+                        description: volume is a volume of the host.
+                        properties:
+                          claimName:
+                            description: claimName names a PersistentVolumeClaim in
+                              this namespace that has the label kosmos.io/backups-for.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - claimName
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set either volume or s3
+                      rule: '!has(self.volume) || !has(self.s3)'
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .retention
+                  message: needs a schedule, since it applies to scheduled backups
+                    alone
+                  rule: '!has(self.retention) || has(self.schedule)'
               certificates:
                 description: certificates sets the lifetime of the certificates that
-                  the operator issues.
+                  the operator issues, and asks for new ones.
                 properties:
-                  validity:
+                  endOverlapAt:
+                    description: endOverlapAt cuts short the overlap of a rotation
+                      asked for by this time; of one then queued, only if the times
+                      are equal.
+                    format: date-time
+                    pattern: ^[0-9-]{10}T[0-9:]{8}(Z|[+-](0[0-9]|1[0-4]):[0-5][0-9])$
+                    type: string
+                  overlap:
                     description: |-
-                      validity is how long a new certificate lasts, such as 8760h (the default). The control plane's certificates
-                      are replaced after two thirds of it.
+                      overlap is how long certificates of the old CA and tokens of the old key are still accepted once the cluster
+                      itself has stopped using them. The default is 24h.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
-                    - message: must be a duration from 10m to 43800h (five years),
+                    - message: must be a duration from 0s to 8760h, such as 24h
+                      rule: self.matches('^([0-9]{1,6}[hms]){1,3}$') && duration(self)
+                        <= duration('8760h')
+                  renewAt:
+                    description: renewAt asks for new certificates, under the same
+                      CAs, for the control plane, the admin and the machines.
+                    format: date-time
+                    pattern: ^[0-9-]{10}T[0-9:]{8}(Z|[+-](0[0-9]|1[0-4]):[0-5][0-9])$
+                    type: string
+                  rotateAt:
+                    description: rotateAt asks for new CAs and keys. Those that are
+                      due together are replaced in one rotation.
+                    properties:
+                      ca:
+                        description: ca asks for new CAs for the cluster, the front
+                          proxy and the tunnel.
+                        format: date-time
+                        pattern: ^[0-9-]{10}T[0-9:]{8}(Z|[+-](0[0-9]|1[0-4]):[0-5][0-9])$
+                        type: string
+                      encryptionKey:
+                        description: encryptionKey asks for a new key for the cluster's
+                          Secrets, which are all written again.
+                        format: date-time
+                        pattern: ^[0-9-]{10}T[0-9:]{8}(Z|[+-](0[0-9]|1[0-4]):[0-5][0-9])$
+                        type: string
+                      etcdCA:
+                        description: etcdCA asks for new CAs for etcd's clients and
+                          peers. Each member restarts twice.
+                        format: date-time
+                        pattern: ^[0-9-]{10}T[0-9:]{8}(Z|[+-](0[0-9]|1[0-4]):[0-5][0-9])$
+                        type: string
+                      serviceAccountKey:
+                        description: serviceAccountKey asks for a new key for service-account
+                          tokens.
+                        format: date-time
+                        pattern: ^[0-9-]{10}T[0-9:]{8}(Z|[+-](0[0-9]|1[0-4]):[0-5][0-9])$
+                        type: string
+                    type: object
+                  validity:
+                    description: |-
+                      validity is how long a new certificate lasts, such as 8760h (the default). Certificates are replaced after
+                      two thirds of it.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration from 5m to 43800h (five years),
                         such as 8760h
                       rule: self.matches('^([0-9]{1,7}[hms]){1,3}$') && duration(self)
-                        >= duration('10m') && duration(self) <= duration('43800h')
+                        >= duration('5m') && duration(self) <= duration('43800h')
                 type: object
               cloud:
                 description: |-
@@ -1034,11 +1219,22 @@ spec:
                     type: object
                 type: object
               datastore:
-                description: datastore describes the cluster's etcd.
+                description: datastore describes the cluster's etcd, or names a shared
+                  one.
                 properties:
+                  quota:
+                    description: |-
+                      quota is the size at which etcd refuses writes, from 16Mi to 8Gi. The default is half of a volume, up to 8Gi.
+                      A change restarts the members in turn, and expands volumes that are not twice as large.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a size from 16Mi to 8Gi, such as 2Gi
+                      rule: self.matches('^[0-9]{1,15}([.][0-9]{1,3})?([kMGT]|[KMGT]i)?$')
+                        && !quantity(self).isLessThan(quantity('16Mi')) && !quantity(self).isGreaterThan(quantity('8Gi'))
                   replicas:
                     description: 'replicas is the number of etcd members: 1, 3 or
-                      5. Each has a volume of its own. It cannot change later.'
+                      5. Each has a volume of its own. It can change at any time.'
                     enum:
                     - 1
                     - 3
@@ -1079,7 +1275,28 @@ spec:
                           rule: self.all(k, type(self[k]) == int || (size(self[k])
                             <= 32 && !self[k].matches('[eE][^i]')))
                     type: object
+                  shared:
+                    description: shared names a DataStore in which the cluster gets
+                      a prefix and a user. It cannot change later.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
                 type: object
+                x-kubernetes-validations:
+                - fieldPath: .shared
+                  message: goes with no other field, since the cluster then has no
+                    etcd of its own
+                  rule: '!has(self.shared) || (!has(self.replicas) && !has(self.resources)
+                    && !has(self.quota))'
+              deletionPolicy:
+                description: |-
+                  deletionPolicy says what becomes of the data when this object is deleted. Delete, the default, removes it. Retain
+                  keeps it, with the CAs, for a later cluster of the same name. Backup takes a last backup first, and waits for that.
+                enum:
+                - Delete
+                - Retain
+                - Backup
+                type: string
               deletionProtection:
                 description: deletionProtection makes the host refuse to delete this
                   object.
@@ -1244,6 +1461,69 @@ spec:
                 maxItems: 64
                 type: array
                 x-kubernetes-list-type: atomic
+              host:
+                description: |-
+                  host says which cluster runs the control plane. Without it a new one runs in the root, and one that exists stays
+                  where it is. Changing it moves the control plane, unless its present host fits the new value.
+                properties:
+                  name:
+                    description: name is that of a Cluster with hostOptions.controlPlanes.
+                      kosmos-control-cluster is the root.
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    type: string
+                  selector:
+                    description: |-
+                      selector is matched against the labels of Clusters, the root's included. Of those that can take the control plane,
+                      the one with the most free capacity gets it. An empty selector matches all.
+                    properties:
+                      matchExpressions:
+                        description: matchExpressions is a list of label selector
+                          requirements. The requirements are ANDed.
+                        items:
+                          description: |-
+                            A label selector requirement is a selector that contains values, a key, and an operator that
+                            relates the key and values.
+                          properties:
+                            key:
+                              description: key is the label key that the selector
+                                applies to.
+                              type: string
+                            operator:
+                              description: |-
+                                operator represents a key's relationship to a set of values.
+                                Valid operators are In, NotIn, Exists and DoesNotExist.
+                              type: string
+                            values:
+                              description: |-
+                                values is an array of string values. If the operator is In or NotIn,
+                                the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                the values array must be empty. This array is replaced during a strategic
+                                merge patch.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          required:
+                          - key
+                          - operator
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: |-
+                          matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                          map is equivalent to an element of matchExpressions, whose key field is "key", the
+                          operator is "In", and the values array contains only "value". The requirements are ANDed.
+                        type: object
+                    type: object
+                    x-kubernetes-map-type: atomic
+                type: object
+                x-kubernetes-validations:
+                - message: set either name or selector
+                  rule: '!has(self.name) || !has(self.selector)'
               imagePullSecrets:
                 description: |-
                   imagePullSecrets name Secrets in this namespace with which the host pulls the control plane's images.
@@ -1457,11 +1737,26 @@ spec:
                 description: |-
                   kubernetesVersion is the version of the control plane and of kube-proxy, such as v1.34.3.
                   v1.31 to v1.34 are supported. A machine's kubelet may be up to three minor versions older, and not newer.
+                  Raising it, by at most one minor version, starts an upgrade. It cannot go down, and removing it changes nothing.
                 maxLength: 64
                 type: string
                 x-kubernetes-validations:
                 - message: must be a full version from v1.31 to v1.34, such as v1.34.3
                   rule: self.matches('^v1[.]3[1-4][.](0|[1-9][0-9]*)(-[0-9A-Za-z][0-9A-Za-z.-]*)?$')
+              migration:
+                description: migration steers what follows a change of host.
+                properties:
+                  maxFreeze:
+                    description: |-
+                      maxFreeze is how long writes may be frozen before the target has the data. The migration then fails, and the
+                      cluster starts again where it was. The default is 2m.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration from 10s to 1h
+                      rule: duration(self) >= duration('10s') && duration(self) <=
+                        duration('1h')
+                type: object
               network:
                 description: network holds the cluster's address ranges and DNS domain,
                   none of which can change later.
@@ -1740,12 +2035,30 @@ spec:
                 - Hold
                 type: string
               sleep:
-                description: sleep would stop the cluster and keep its data. It is
-                  not supported yet.
+                description: |-
+                  sleep stops every pod of the cluster and gives its machines back. Its data and its address are kept, and it starts
+                  again when this is false.
                 type: boolean
-                x-kubernetes-validations:
-                - message: is not supported yet
-                  rule: '!self'
+              upgrade:
+                description: upgrade steers what follows a change of kubernetesVersion.
+                properties:
+                  kubelets:
+                    description: |-
+                      kubelets says when lent machines get the kubelet of the cluster's version. With OnUpgrade, the default, that is the
+                      last stage of an upgrade, and a machine that joins later keeps its own. With Always it gets one too. With Never
+                      nothing is downloaded.
+                    enum:
+                    - OnUpgrade
+                    - Always
+                    - Never
+                    type: string
+                  skipBackupFor:
+                    description: skipBackupFor names a version, such as v1.34.3. The
+                      upgrade to it takes no backup first. Later upgrades do.
+                    maxLength: 64
+                    pattern: ^v1[.][0-9]+[.][0-9]+(-[0-9A-Za-z.-]+)?$
+                    type: string
+                type: object
             type: object
             x-kubernetes-validations:
             - fieldPath: .kubeInKubeConfig.apiServerReplicas
@@ -1771,18 +2084,139 @@ spec:
                 of the host is told such things by annotations
               rule: (!self.?exposure.loadBalancer.internal.orValue(false) && !self.?exposure.loadBalancer.existing.hasValue())
                 || (has(self.cloud) && !self.?exposure.loadBalancer.class.hasValue())
+            - fieldPath: .certificates.rotateAt.etcdCA
+              message: is for a cluster with an etcd of its own; the CAs of a shared
+                DataStore are its admin's
+              rule: '!has(self.datastore) || !has(self.datastore.shared) || !has(self.certificates)
+                || !has(self.certificates.rotateAt) || !has(self.certificates.rotateAt.etcdCA)'
             - fieldPath: .exposure.virtualIP
               message: conflicts with spec.kubeInKubeConfig.tenantEntrypoint.externalVips,
                 which asks for one
               rule: self.?exposure.virtualIP.orValue(true) || size(self.?kubeInKubeConfig.tenantEntrypoint.externalVips.orValue([]))
                 == 0
+            - fieldPath: .datastore.shared
+              message: leaves the cluster no etcd of its own; remove etcdStorageClass,
+                etcdUnitSize, images.etcdVersion and patches for etcd
+              rule: '!has(self.datastore) || !has(self.datastore.shared) || !(has(self.kubeInKubeConfig)
+                && (has(self.kubeInKubeConfig.etcdStorageClass) && size(self.kubeInKubeConfig.etcdStorageClass)
+                > 0 || has(self.kubeInKubeConfig.etcdUnitSize)) || has(self.images)
+                && has(self.images.etcdVersion) || has(self.controlPlane) && has(self.controlPlane.patches)
+                && self.controlPlane.patches.exists(p, p.target == ''etcd''))'
           status:
             description: status is what the operator has assigned and observed.
             properties:
+              backups:
+                description: backups tells of the cluster's backups.
+                properties:
+                  final:
+                    description: final names the backup that the deletion policy Backup
+                      has waited for, once it is stored.
+                    type: string
+                  lastScheduleTime:
+                    description: lastScheduleTime is when the schedule last asked
+                      for a backup.
+                    format: date-time
+                    type: string
+                  lastSuccess:
+                    description: lastSuccess names the newest VirtualClusterBackup
+                      of this cluster that is stored and not known to be damaged.
+                    type: string
+                  lastSuccessTime:
+                    description: lastSuccessTime is when that backup was completed.
+                    format: date-time
+                    type: string
+                  nextScheduleTime:
+                    description: nextScheduleTime is when it asks for the next. It
+                      is absent while the cluster sleeps or is paused.
+                    format: date-time
+                    type: string
+                type: object
               caCertHash:
                 description: caCertHash identifies the cluster's CA as kubeadm does.
                   Once it is set, the operator makes no new CA.
                 type: string
+              certificates:
+                description: certificates tells of the cluster's certificates and
+                  keys.
+                properties:
+                  caSwitchTime:
+                    description: |-
+                      caSwitchTime is when the cluster's CA took over from an earlier one. A program that started before then may
+                      know only the earlier one.
+                    format: date-time
+                    type: string
+                  encryptionKeyName:
+                    description: encryptionKeyName names the key that Secrets are
+                      written with, as etcd's values do.
+                    type: string
+                  expiryTime:
+                    description: expiryTime is when the first certificate of the control
+                      plane, the admin or a machine ends.
+                    format: date-time
+                    type: string
+                  formerCACertHashes:
+                    description: formerCACertHashes identify the earlier CAs that
+                      have signed their successors, the latest first.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  keys:
+                    description: keys has an entry for each thing that can be rotated.
+                    items:
+                      description: KeyStatus tells of a key, or of CAs that are replaced
+                        together.
+                      properties:
+                        creationTime:
+                          description: creationTime is when the newest was made. A
+                            request for a later time starts a rotation.
+                          format: date-time
+                          type: string
+                        expiryTime:
+                          description: expiryTime is when the first of the CAs that
+                            sign ends. They are rotated two years before.
+                          format: date-time
+                          type: string
+                        target:
+                          description: target is CA, EtcdCA, ServiceAccountKey or
+                            EncryptionKey.
+                          type: string
+                      required:
+                      - creationTime
+                      - target
+                      type: object
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - target
+                    x-kubernetes-list-type: map
+                  renewTime:
+                    description: renewTime is when all certificates were last replaced
+                      on request, or else when the cluster got its keys.
+                    format: date-time
+                    type: string
+                  rotation:
+                    description: rotation is there while one is under way.
+                    properties:
+                      overlapEndTime:
+                        description: overlapEndTime is when the old will be retired.
+                          It is there during the overlap.
+                        format: date-time
+                        type: string
+                      stage:
+                        description: stage is Trust, Switch, Reissue, Overlap or Retire.
+                        type: string
+                      targets:
+                        description: targets are what it replaces.
+                        items:
+                          description: RotationTarget is what a rotation can replace.
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    required:
+                    - stage
+                    - targets
+                    type: object
+                type: object
               conditions:
                 description: |-
                   conditions are one for each part, such as EtcdReady and TunnelReady; Ready, which sums them up; and while the
@@ -1845,6 +2279,90 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              dataID:
+                description: dataID stands for what the cluster holds. A VirtualClusterRestore
+                  must name it to overwrite that, and changes it.
+                type: string
+              datastore:
+                description: datastore tells where the cluster's objects are.
+                properties:
+                  clusterID:
+                    description: clusterID is etcd's own name for the cluster, in
+                      hexadecimal. Only a restore or a migration changes it.
+                    type: string
+                  endpoints:
+                    description: endpoints are the URLs at which pods of the host
+                      reach etcd.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  formed:
+                    description: |-
+                      formed tells that the cluster has had data. From then on it does not start on an empty prefix, and no member of
+                      its own etcd starts without data, except to join the others.
+                    type: boolean
+                  members:
+                    description: members are those that etcd listed when it last had
+                      a quorum.
+                    items:
+                      description: EtcdMember is one member of a cluster's own etcd.
+                      properties:
+                        databaseSize:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          description: databaseSize is what counts against the quota,
+                            rounded up to a multiple of 16Mi.
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        healthy:
+                          description: healthy tells that it answers and follows the
+                            leader.
+                          type: boolean
+                        id:
+                          description: id is etcd's own name for it, in hexadecimal.
+                            A member that is replaced gets a new one.
+                          type: string
+                        lastDefragmentationTime:
+                          description: lastDefragmentationTime is when its last routine
+                            defragmentation began.
+                          format: date-time
+                          type: string
+                        name:
+                          description: name is also that of its pod.
+                          type: string
+                        role:
+                          description: role is Leader, Follower, or Learner while
+                            it has no vote.
+                          type: string
+                      required:
+                      - healthy
+                      - id
+                      - name
+                      - role
+                      type: object
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  prefix:
+                    description: prefix starts each of the cluster's keys in a shared
+                      DataStore. It is empty for an etcd of the cluster's own.
+                    type: string
+                  quota:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: quota is the size at which etcd refuses writes.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                  size:
+                    description: size is the number of etcd's pods. It follows spec.datastore.replicas
+                      one member at a time.
+                    format: int32
+                    type: integer
+                type: object
               endpoint:
                 description: endpoint is the URL of the API server.
                 type: string
@@ -1867,10 +2385,97 @@ spec:
                 description: firstReadyTime is when the cluster first became Ready.
                 format: date-time
                 type: string
+              host:
+                description: |-
+                  host is the Cluster that runs the control plane. It is empty for the root. Once the cluster has started, only a
+                  migration changes it.
+                maxLength: 63
+                type: string
+              hostChosenFor:
+                description: hostChosenFor is the spec.host that host was chosen for.
+                  It is absent until there is a host.
+                properties:
+                  name:
+                    description: name is that of a Cluster with hostOptions.controlPlanes.
+                      kosmos-control-cluster is the root.
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    type: string
+                  selector:
+                    description: |-
+                      selector is matched against the labels of Clusters, the root's included. Of those that can take the control plane,
+                      the one with the most free capacity gets it. An empty selector matches all.
+                    properties:
+                      matchExpressions:
+                        description: matchExpressions is a list of label selector
+                          requirements. The requirements are ANDed.
+                        items:
+                          description: |-
+                            A label selector requirement is a selector that contains values, a key, and an operator that
+                            relates the key and values.
+                          properties:
+                            key:
+                              description: key is the label key that the selector
+                                applies to.
+                              type: string
+                            operator:
+                              description: |-
+                                operator represents a key's relationship to a set of values.
+                                Valid operators are In, NotIn, Exists and DoesNotExist.
+                              type: string
+                            values:
+                              description: |-
+                                values is an array of string values. If the operator is In or NotIn,
+                                the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                the values array must be empty. This array is replaced during a strategic
+                                merge patch.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          required:
+                          - key
+                          - operator
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: |-
+                          matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                          map is equivalent to an element of matchExpressions, whose key field is "key", the
+                          operator is "In", and the values array contains only "value". The requirements are ANDed.
+                        type: object
+                    type: object
+                    x-kubernetes-map-type: atomic
+                type: object
+                x-kubernetes-validations:
+                - message: set either name or selector
+                  rule: '!has(self.name) || !has(self.selector)'
               kubernetesVersion:
                 description: kubernetesVersion is the version that every API server
                   ran when the control plane was last ready.
+                maxLength: 64
                 type: string
+              leftovers:
+                description: leftovers are the hosts that are still to be cleared
+                  after a migration. They hold nothing up but a move back there.
+                items:
+                  description: Leftover is a host that a migration has left, or never
+                    reached, and that may still hold objects and a fenced copy of
+                    the data.
+                  properties:
+                    host:
+                      description: host is the name of its Cluster. It is empty for
+                        the root.
+                      type: string
+                    reason:
+                      description: reason says what their removal waits for.
+                      type: string
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               loadBalancerAddresses:
                 description: loadBalancerAddresses are the IP addresses and host names
                   that the load balancer was last seen with.
@@ -1885,6 +2490,313 @@ spec:
                   type: string
                 type: array
                 x-kubernetes-list-type: atomic
+              migration:
+                description: migration is the cluster's latest move between hosts,
+                  if it has had one.
+                properties:
+                  asleep:
+                    description: asleep tells that the cluster was asleep, and runs
+                      without machines for the move.
+                    type: boolean
+                  failure:
+                    description: failure says why it failed or was called off.
+                    type: string
+                  freezeDuration:
+                    description: freezeDuration is the time from then until an API
+                      server answered again, on either host.
+                    type: string
+                  freezeStart:
+                    description: freezeStart is when the API servers were told to
+                      stop.
+                    format: date-time
+                    type: string
+                  from:
+                    description: from is the Cluster that the control plane leaves.
+                      It is empty for the root.
+                    type: string
+                  id:
+                    description: id tells this migration from others.
+                    pattern: ^[0-9a-f]{8}$
+                    type: string
+                  lostJobs:
+                    description: lostJobs counts the Jobs in the target that ended
+                      before they were sent anything.
+                    format: int32
+                    type: integer
+                  request:
+                    description: request is the spec.host that asked for it. One that
+                      has failed is not tried again while the spec says the same.
+                    properties:
+                      name:
+                        description: name is that of a Cluster with hostOptions.controlPlanes.
+                          kosmos-control-cluster is the root.
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                      selector:
+                        description: |-
+                          selector is matched against the labels of Clusters, the root's included. Of those that can take the control plane,
+                          the one with the most free capacity gets it. An empty selector matches all.
+                        properties:
+                          matchExpressions:
+                            description: matchExpressions is a list of label selector
+                              requirements. The requirements are ANDed.
+                            items:
+                              description: |-
+                                A label selector requirement is a selector that contains values, a key, and an operator that
+                                relates the key and values.
+                              properties:
+                                key:
+                                  description: key is the label key that the selector
+                                    applies to.
+                                  type: string
+                                operator:
+                                  description: |-
+                                    operator represents a key's relationship to a set of values.
+                                    Valid operators are In, NotIn, Exists and DoesNotExist.
+                                  type: string
+                                values:
+                                  description: |-
+                                    values is an array of string values. If the operator is In or NotIn,
+                                    the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                    the values array must be empty. This array is replaced during a strategic
+                                    merge patch.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              required:
+                              - key
+                              - operator
+                              type: object
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          matchLabels:
+                            additionalProperties:
+                              type: string
+                            description: |-
+                              matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                              map is equivalent to an element of matchExpressions, whose key field is "key", the
+                              operator is "In", and the values array contains only "value". The requirements are ANDed.
+                            type: object
+                        type: object
+                        x-kubernetes-map-type: atomic
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set either name or selector
+                      rule: '!has(self.name) || !has(self.selector)'
+                  revision:
+                    description: revision is that of the last write to the source's
+                      etcd.
+                    format: int64
+                    type: integer
+                  stage:
+                    description: stage is Preparing, Freezing, Copying, Switching,
+                      Starting or Repointing, and in the end Completed, CalledOff
+                      or Failed.
+                    type: string
+                  standby:
+                    description: standby is what the cluster has on the one of the
+                      two hosts that status.host does not name.
+                    properties:
+                      datastore:
+                        description: datastore describes etcd.
+                        properties:
+                          clusterID:
+                            description: clusterID is etcd's own name for the cluster,
+                              in hexadecimal. Only a restore or a migration changes
+                              it.
+                            type: string
+                          endpoints:
+                            description: endpoints are the URLs at which pods of the
+                              host reach etcd.
+                            items:
+                              type: string
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          formed:
+                            description: |-
+                              formed tells that the cluster has had data. From then on it does not start on an empty prefix, and no member of
+                              its own etcd starts without data, except to join the others.
+                            type: boolean
+                          members:
+                            description: members are those that etcd listed when it
+                              last had a quorum.
+                            items:
+                              description: EtcdMember is one member of a cluster's
+                                own etcd.
+                              properties:
+                                databaseSize:
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  description: databaseSize is what counts against
+                                    the quota, rounded up to a multiple of 16Mi.
+                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  x-kubernetes-int-or-string: true
+                                healthy:
+                                  description: healthy tells that it answers and follows
+                                    the leader.
+                                  type: boolean
+                                id:
+                                  description: id is etcd's own name for it, in hexadecimal.
+                                    A member that is replaced gets a new one.
+                                  type: string
+                                lastDefragmentationTime:
+                                  description: lastDefragmentationTime is when its
+                                    last routine defragmentation began.
+                                  format: date-time
+                                  type: string
+                                name:
+                                  description: name is also that of its pod.
+                                  type: string
+                                role:
+                                  description: role is Leader, Follower, or Learner
+                                    while it has no vote.
+                                  type: string
+                              required:
+                              - healthy
+                              - id
+                              - name
+                              - role
+                              type: object
+                            type: array
+                            x-kubernetes-list-map-keys:
+                            - name
+                            x-kubernetes-list-type: map
+                          prefix:
+                            description: prefix starts each of the cluster's keys
+                              in a shared DataStore. It is empty for an etcd of the
+                              cluster's own.
+                            type: string
+                          quota:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: quota is the size at which etcd refuses writes.
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            x-kubernetes-int-or-string: true
+                          size:
+                            description: size is the number of etcd's pods. It follows
+                              spec.datastore.replicas one member at a time.
+                            format: int32
+                            type: integer
+                        type: object
+                      endpoint:
+                        description: endpoint is the URL of the API server.
+                        type: string
+                      entryNodes:
+                        description: entryNodes are the host nodes that lead to the
+                          API server.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      exposure:
+                        description: exposure is the mode that portMap was assigned
+                          for.
+                        enum:
+                        - hostNetwork
+                        - nodePort
+                        - loadBalancer
+                        type: string
+                      loadBalancerAddresses:
+                        description: loadBalancerAddresses are those of the load balancer.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      machineEndpoints:
+                        description: machineEndpoints are the addresses for lent machines.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      nodeLabel:
+                        description: nodeLabel is the label of the host nodes that
+                          may run the control plane.
+                        type: string
+                      placement:
+                        description: placement is what entryNodes were chosen for.
+                        properties:
+                          nodeSelector:
+                            additionalProperties:
+                              type: string
+                            description: nodeSelector holds labels that a node must
+                              have. If an entry node lacks them, the cluster's address
+                              moves.
+                            maxProperties: 16
+                            type: object
+                          tolerations:
+                            description: tolerations let the pods onto nodes with
+                              these taints. The operator's placement.allowedTaints
+                              must list their keys.
+                            items:
+                              description: Toleration is a pod's toleration that must
+                                name its key.
+                              properties:
+                                effect:
+                                  description: effect is the taint's effect. Without
+                                    it, any is tolerated.
+                                  enum:
+                                  - NoSchedule
+                                  - PreferNoSchedule
+                                  - NoExecute
+                                  type: string
+                                key:
+                                  description: key is the taint's key. The taints
+                                    with which Kubernetes marks a node as unfit cannot
+                                    be tolerated.
+                                  maxLength: 317
+                                  minLength: 1
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: marks a node as unfit, and cannot be
+                                      tolerated
+                                    rule: '!self.matches(''^node[.](cloudprovider[.])?kubernetes[.]io/'')'
+                                operator:
+                                  description: operator is Equal, the default, to
+                                    compare the value, or Exists to tolerate any.
+                                  enum:
+                                  - Equal
+                                  - Exists
+                                  type: string
+                                value:
+                                  description: value is the taint's value.
+                                  maxLength: 63
+                                  type: string
+                              required:
+                              - key
+                              type: object
+                              x-kubernetes-validations:
+                              - fieldPath: .value
+                                message: must be left out when operator is Exists
+                                rule: self.?operator.orValue('Equal') == 'Equal' ||
+                                  !has(self.value)
+                            maxItems: 16
+                            type: array
+                            x-kubernetes-list-type: atomic
+                        type: object
+                      portMap:
+                        additionalProperties:
+                          format: int32
+                          type: integer
+                        description: portMap holds the ports on the host.
+                        type: object
+                    type: object
+                  startTime:
+                    description: startTime is when it began.
+                    format: date-time
+                    type: string
+                  to:
+                    description: to is the Cluster that it goes to. It is empty for
+                      the root.
+                    type: string
+                required:
+                - id
+                - stage
+                - startTime
+                type: object
               nodes:
                 description: nodes are the machines that the cluster holds.
                 items:
@@ -1909,15 +2821,72 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+              nodesBeforeSleep:
+                description: nodesBeforeSleep are the machines that the cluster prefers
+                  when it wakes.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: set
               observedGeneration:
                 description: observedGeneration is the metadata.generation that this
                   status describes.
                 format: int64
                 type: integer
+              operations:
+                description: operations are the long pieces of work that are under
+                  way, each with its stage.
+                items:
+                  description: Operation is long work that is under way. It goes on
+                    from its stage when the operator restarts.
+                  properties:
+                    kind:
+                      description: kind is Upgrade, Rotation, Restore, Sleep or Migration.
+                      type: string
+                    stage:
+                      description: stage names the part of the work that is under
+                        way.
+                      type: string
+                    stageTime:
+                      description: stageTime is when the stage began.
+                      format: date-time
+                      type: string
+                    startTime:
+                      description: startTime is when the operation began.
+                      format: date-time
+                      type: string
+                    step:
+                      description: step is the number of that stage, from 1.
+                      format: int32
+                      type: integer
+                    steps:
+                      description: steps is the number of stages.
+                      format: int32
+                      type: integer
+                    subject:
+                      description: subject says what it is about, such as the versions
+                        of an upgrade.
+                      type: string
+                  required:
+                  - kind
+                  - stage
+                  - stageTime
+                  - startTime
+                  - step
+                  - steps
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - kind
+                x-kubernetes-list-type: map
+              operatorVersion:
+                description: operatorVersion is that of the operator that last found
+                  the control plane well.
+                type: string
               phase:
                 description: |-
                   phase sums up the conditions for display: Preparing, Initialized (the kubeconfig works), AllNodeReady and
-                  Completed on the way up; Updating after a change or a fault; Pending when a person must act; Deleting and
+                  Completed on the way up; Updating after a change or a fault; Pending when a person must act; Asleep; Deleting and
                   AllNodeDeleted on the way out. Programs should wait for the condition Ready.
                 type: string
               pinned:
@@ -1940,8 +2909,8 @@ spec:
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
-                    - message: must be a duration of at least 10m
-                      rule: duration(self) >= duration('10m')
+                    - message: must be a duration of at least 5m
+                      rule: duration(self) >= duration('5m')
                   cloud:
                     description: cloud is the account in use, if there is one, and
                       whether it has the cluster's routes.
@@ -1963,8 +2932,18 @@ spec:
                     required:
                     - account
                     type: object
+                  clusterTree:
+                    description: clusterTree tells that the cluster has a ClusterTree
+                      of its own, as the operator's kubeNestType "Kosmos in kube"
+                      gives it.
+                    type: boolean
+                  dataStore:
+                    description: dataStore names the shared DataStore in use, if there
+                      is one.
+                    maxLength: 253
+                    type: string
                   etcdReplicas:
-                    description: etcdReplicas is the number of etcd members.
+                    description: etcdReplicas is the default number of etcd members.
                     format: int32
                     type: integer
                   etcdSize:
@@ -2255,6 +3234,177 @@ spec:
               reason:
                 description: reason says what the cluster is waiting for.
                 type: string
+              restore:
+                description: restore is the cluster's latest restore, if it has had
+                  one.
+                properties:
+                  as:
+                    description: as is what the cluster is restored as.
+                    enum:
+                    - Original
+                    - Copy
+                    type: string
+                  attempts:
+                    description: attempts counts those Jobs.
+                    format: int32
+                    type: integer
+                  failure:
+                    description: failure says why the last attempt failed, or why
+                      the restore was called off.
+                    type: string
+                  job:
+                    description: job names the Job that replaces the data, while there
+                      is one.
+                    type: string
+                  name:
+                    description: name is that of the VirtualClusterRestore.
+                    type: string
+                  noWayBack:
+                    description: |-
+                      noWayBack tells that the cluster had no data before, or that some may have been replaced. It then stays stopped
+                      until a restore succeeds.
+                    type: boolean
+                  source:
+                    description: source describes the backup.
+                    properties:
+                      cluster:
+                        description: cluster is the namespace and the name of the
+                          cluster that it was taken of.
+                        type: string
+                      endpoint:
+                        description: endpoint is the URL that the API server had.
+                        type: string
+                      location:
+                        description: location is where it is.
+                        properties:
+                          file:
+                            description: file is its path within the storage, below
+                              any prefix.
+                            maxLength: 512
+                            pattern: ^[A-Za-z0-9_][A-Za-z0-9_.-]*(/[A-Za-z0-9_][A-Za-z0-9_.-]*)*$
+                            type: string
+                          keySecret:
+                            description: keySecret names the Secret in this namespace
+                              whose key opens it.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                          storage:
+                            description: storage holds the file.
+                            properties:
+                              s3:
+                                description: s3 is a bucket of any store that speaks
+                                  S3's protocol.
+                                properties:
+                                  addressing:
+                                    description: |-
+                                      addressing says whether the bucket's name goes into the URL's path or before its host. The default is VirtualHost
+                                      for the stores of Amazon, Google and Alibaba, and Path for any other.
+                                    enum:
+                                    - Path
+                                    - VirtualHost
+                                    type: string
+                                  bucket:
+                                    description: bucket must exist.
+                                    pattern: ^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$
+                                    type: string
+                                  certificateAuthority:
+                                    description: certificateAuthority holds the PEM
+                                      certificates that the store is verified with.
+                                      The default is the public CAs.
+                                    maxLength: 16384
+                                    type: string
+                                  credentialsSecret:
+                                    description: |-
+                                      credentialsSecret names a Secret in this namespace with the keys AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and
+                                      with the label kosmos.io/backups-for.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                    type: string
+                                  endpoint:
+                                    description: endpoint is the store's URL, such
+                                      as https://s3.eu-west-1.amazonaws.com.
+                                    maxLength: 300
+                                    pattern: ^https?://([A-Za-z0-9][A-Za-z0-9.-]*|\[[0-9A-Fa-f:]+\])(:[1-9][0-9]{0,4})?/?$
+                                    type: string
+                                  prefix:
+                                    description: prefix is the folder within the bucket.
+                                    maxLength: 256
+                                    pattern: ^[A-Za-z0-9_][A-Za-z0-9_.-]*(/[A-Za-z0-9_][A-Za-z0-9_.-]*)*/?$
+                                    type: string
+                                  region:
+                                    description: region is the bucket's. By default
+                                      the store is asked.
+                                    pattern: ^[A-Za-z0-9_-]{1,64}$
+                                    type: string
+                                required:
+                                - bucket
+                                - credentialsSecret
+                                - endpoint
+                                type: object
+                              volume:
+                                description: volume is a volume of the host.
+                                properties:
+                                  claimName:
+                                    description: claimName names a PersistentVolumeClaim
+                                      in this namespace that has the label kosmos.io/backups-for.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                    type: string
+                                required:
+                                - claimName
+                                type: object
+                            type: object
+                            x-kubernetes-validations:
+                            - message: set either volume or s3
+                              rule: '!has(self.volume) || !has(self.s3)'
+                        required:
+                        - file
+                        - keySecret
+                        - storage
+                        type: object
+                        x-kubernetes-validations:
+                        - fieldPath: .storage
+                          message: needs volume or s3
+                          rule: has(self.storage.volume) || has(self.storage.s3)
+                      revision:
+                        description: revision is that of etcd at the time.
+                        format: int64
+                        type: integer
+                      sha256:
+                        description: sha256 is the checksum of the file, in hexadecimal.
+                          A file that has changed since is not restored.
+                        type: string
+                      time:
+                        description: time is when it was taken.
+                        format: date-time
+                        type: string
+                    required:
+                    - cluster
+                    - location
+                    - revision
+                    - sha256
+                    type: object
+                  stage:
+                    description: stage is Preparing, Stopping, Restoring, Clearing
+                      or Starting, and in the end Completed or Failed.
+                    type: string
+                  startTime:
+                    description: startTime is when the cluster was given over to the
+                      restore.
+                    format: date-time
+                    type: string
+                  uid:
+                    description: uid is that of the VirtualClusterRestore.
+                    type: string
+                required:
+                - as
+                - name
+                - source
+                - stage
+                - startTime
+                - uid
+                type: object
               revisions:
                 description: revisions tell, for each component, which of its settings
                   last worked.
@@ -2288,6 +3438,50 @@ spec:
                 description: updateTime is when this status last changed.
                 format: date-time
                 type: string
+              upgrade:
+                description: upgrade tells which version each part of the cluster
+                  is to run.
+                properties:
+                  addons:
+                    description: addons is the version of kube-proxy, and the one
+                      that plugins are told.
+                    type: string
+                  apiServer:
+                    description: |-
+                      apiServer is the version of the API servers, and so the newest that may have written the cluster's data.
+                      spec.kubernetesVersion cannot go below it.
+                    maxLength: 64
+                    minLength: 7
+                    type: string
+                  backup:
+                    description: backup names the VirtualClusterBackup that the latest
+                      upgrade asked for.
+                    type: string
+                  controllers:
+                    description: controllers is the version of the controller manager
+                      and the scheduler. No API server is older.
+                    type: string
+                  from:
+                    description: from is the version at which the upgrade under way
+                      began.
+                    type: string
+                  kubelets:
+                    description: kubelets is the version that lent machines are, or
+                      were last, brought up to.
+                    type: string
+                  machines:
+                    description: |-
+                      machines are the GlobalNodes whose turn it is: during the checks to try the download of the kubelet, and in the last
+                      stage to run it.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  to:
+                    description: to is the version at which the upgrade under way
+                      ends.
+                    type: string
+                type: object
               vipMap:
                 additionalProperties:
                   type: string
@@ -2301,11 +3495,28 @@ spec:
             letters, digits and hyphens, since Services are named after it
           rule: self.metadata.name.matches('^[a-z]([-a-z0-9]{0,38}[a-z0-9])?$')
         - fieldPath: .spec.kubernetesVersion
-          message: only the patch version can change; moving to another minor version
-            is not supported yet
-          rule: '!self.?status.pinned.hasValue() || !has(self.spec.kubernetesVersion)
-            || self.spec.kubernetesVersion.substring(0, 6) == self.status.pinned.kubernetesVersion.substring(0,
-            6)'
+          message: cannot go down from the version in status.upgrade.apiServer, which
+            may have written data that an older one cannot read; restore a backup
+            instead
+          rule: '!has(self.spec.kubernetesVersion) || !self.?status.pinned.hasValue()
+            || (has(oldSelf.spec.kubernetesVersion) && oldSelf.spec.kubernetesVersion
+            == self.spec.kubernetesVersion) || [(has(self.status.upgrade) && has(self.status.upgrade.apiServer)
+            ? self.status.upgrade.apiServer : has(self.status.kubernetesVersion) ?
+            self.status.kubernetesVersion : self.status.pinned.kubernetesVersion.substring(0,
+            6) + ''0'')].all(now, self.spec.kubernetesVersion.substring(0, 6) == now.substring(0,
+            6) ? int(self.spec.kubernetesVersion.substring(6).find(''[0-9]+'')) >=
+            int(now.substring(6).find(''[0-9]+'')) : self.spec.kubernetesVersion >
+            now)'
+        - fieldPath: .spec.kubernetesVersion
+          message: can rise only one minor version at a time; status.upgrade.apiServer
+            has the present one
+          rule: '!has(self.spec.kubernetesVersion) || !self.?status.pinned.hasValue()
+            || (has(oldSelf.spec.kubernetesVersion) && oldSelf.spec.kubernetesVersion
+            == self.spec.kubernetesVersion) || int(self.spec.kubernetesVersion.substring(3,
+            5)) <= int((has(self.status.upgrade) && has(self.status.upgrade.apiServer)
+            ? self.status.upgrade.apiServer : has(self.status.kubernetesVersion) ?
+            self.status.kubernetesVersion : self.status.pinned.kubernetesVersion).substring(3,
+            5)) + 1'
         - fieldPath: .spec.network.serviceCIDRs
           message: is immutable; status.pinned has the ranges in use
           rule: '!self.?status.pinned.hasValue() || !self.spec.?network.serviceCIDRs.hasValue()
@@ -2326,11 +3537,11 @@ spec:
           message: is immutable; status.pinned has the network in use
           rule: '!self.?status.pinned.hasValue() || !self.spec.?network.podNetwork.hasValue()
             || self.spec.network.podNetwork == self.status.pinned.network.podNetwork'
-        - fieldPath: .spec.datastore.replicas
-          message: resizing etcd is not supported yet; status.pinned has the size
-            in use
-          rule: '!self.?status.pinned.hasValue() || !self.spec.?datastore.replicas.hasValue()
-            || self.spec.datastore.replicas == self.status.pinned.etcdReplicas'
+        - fieldPath: .spec.datastore.shared
+          message: cannot be added, changed or removed once the cluster has started
+          rule: '!self.?status.pinned.hasValue() || (has(self.spec.datastore) && has(self.spec.datastore.shared)
+            ? has(self.status.pinned.dataStore) && self.spec.datastore.shared == self.status.pinned.dataStore
+            : !has(self.status.pinned.dataStore))'
         - fieldPath: .spec.kubeInKubeConfig.etcdStorageClass
           message: is immutable; status.pinned has the class in use
           rule: '!self.?status.pinned.hasValue() || !self.spec.?kubeInKubeConfig.etcdStorageClass.hasValue()

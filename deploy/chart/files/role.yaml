@@ -8,6 +8,7 @@ rules:
   - ""
   resources:
   - configmaps
+  - persistentvolumeclaims
   - secrets
   - serviceaccounts
   - services
@@ -18,6 +19,14 @@ rules:
   - list
   - patch
   - watch
+- apiGroups:
+  - ""
+  resourceNames:
+  - kube-system
+  resources:
+  - namespaces
+  verbs:
+  - get
 - apiGroups:
   - ""
   resources:
@@ -39,16 +48,9 @@ rules:
 - apiGroups:
   - ""
   resources:
-  - persistentvolumeclaims
-  verbs:
-  - delete
-  - list
-  - watch
-- apiGroups:
-  - ""
-  resources:
   - pods
   verbs:
+  - delete
   - list
   - patch
   - watch
@@ -88,6 +90,16 @@ rules:
   - subjectaccessreviews
   verbs:
   - create
+- apiGroups:
+  - batch
+  resources:
+  - jobs
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - watch
 - apiGroups:
   - certificates.k8s.io
   resources:
@@ -138,7 +150,7 @@ rules:
   - kosmos.io
   resources:
   - cloudaccounts
-  - virtualclusters
+  - datastores
   verbs:
   - get
   - list
@@ -148,8 +160,17 @@ rules:
   - kosmos.io
   resources:
   - cloudaccounts/status
+  - datastores/status
   - globalnodes/status
+  - virtualclusterbackups/finalizers
+  - virtualclusterbackups/status
+  - virtualclusterclaims/finalizers
+  - virtualclusterclaims/status
   - virtualclusterplugins/status
+  - virtualclusterpools/finalizers
+  - virtualclusterpools/status
+  - virtualclusterrestores/finalizers
+  - virtualclusterrestores/status
   - virtualclusters/finalizers
   - virtualclusters/status
   verbs:
@@ -157,7 +178,7 @@ rules:
 - apiGroups:
   - kosmos.io
   resources:
-  - globalnodes
+  - clusters
   verbs:
   - create
   - get
@@ -167,11 +188,67 @@ rules:
 - apiGroups:
   - kosmos.io
   resources:
+  - clusters/status
+  verbs:
+  - patch
+- apiGroups:
+  - kosmos.io
+  resources:
+  - globalnodes
+  - virtualclusterbackups
+  - virtualclusters
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - kosmos.io
+  resources:
   - machinequotas
   - virtualclusterplugins
+  - virtualclusterpools
   verbs:
   - list
   - watch
+- apiGroups:
+  - kosmos.io
+  resources:
+  - virtualclusterclaims
+  verbs:
+  - delete
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - kosmos.io
+  resources:
+  - virtualclusterrestores
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resources:
+  - rolebindings
+  - roles
+  verbs:
+  - create
+  - delete
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -8,17 +8,18 @@ app.kubernetes.io/managed-by: {{ .Release.Service | toJson }}
 {{ .Values.config | toYaml }}
 {{ end }}
 
-{{/* The rules of the generated role of the given kind, as JSON. */}}
+{{/* The rules of the generated role of the given kind, as JSON. Without a file they are the operator's. */}}
 {{- define "kubenest.rules" -}}
 {{- $rules := list }}
-{{- range regexSplit "(?m)^---$" (.files.Get "files/role.yaml") -1 }}
+{{- $file := get . "file" | default "files/role.yaml" }}
+{{- range regexSplit "(?m)^---$" (.files.Get $file) -1 }}
 {{- $role := fromYaml . }}
 {{- if eq (get $role "kind") $.kind }}
 {{- $rules = concat $rules $role.rules }}
 {{- end }}
 {{- end }}
 {{- if not $rules }}
-{{- fail (printf "files/role.yaml has no %s with rules" .kind) }}
+{{- fail (printf "%s has no %s with rules" $file .kind) }}
 {{- end }}
 {{- toJson $rules }}
 {{- end }}

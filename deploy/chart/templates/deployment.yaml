@@ -58,6 +58,8 @@ spec:
             - --config=/etc/kubenest/config.yaml
             - {{ printf "--leader-elect-resource-namespace=%s" .Release.Namespace | toJson }}
             - {{ printf "--cloud-controller-image=%s/kubenest-cloud-controller:%s" .Values.image.registry (.Values.image.tag | default .Chart.AppVersion) | toJson }}
+            - {{ printf "--clustertree-image=%s/kubenest-clustertree:%s" .Values.image.registry (.Values.image.tag | default .Chart.AppVersion) | toJson }}
+            - {{ printf "--backup-image=%s/kubenest-backup:%s" .Values.image.registry (.Values.image.tag | default .Chart.AppVersion) | toJson }}
           ports:
             - name: metrics
               containerPort: 8080

@@ -24,6 +24,9 @@ type Machine interface {
 	Join(ctx context.Context, home machine.Home, tenant *agentapi.Tenant, credentials machine.Credentials) error
 	Keep(ctx context.Context, home machine.Home, tenant *agentapi.Tenant, routes []agentapi.Route) error
 	ReservePorts(ports []uint16) error
+	FetchKubelet(ctx context.Context, kubelet agentapi.Kubelet) error
+	RestartKubelet(ctx context.Context, home machine.Home, tenant *agentapi.Tenant) error
+	PruneKubelets(keep ...agentapi.Kubelet) error
 }
 
 // Identity is the agent's own enrolment; see enrolment.Store.
@@ -44,6 +47,8 @@ type Agent struct {
 	journal Journal
 	survey  machine.Survey
 	problem error
+	// next is written by Run alone.
+	next *nextKubelet
 	// failures counts the failed attempts at the current move.
 	failures int
 	// abandon cancels the attempt that is under way.
@@ -107,7 +112,9 @@ func (a *Agent) status() *agentapi.Status {
 	status := &agentapi.Status{
 		AgentVersion:          version.String(),
 		NodeName:              a.survey.Home.Kubelet.NodeName,
+		Renames:               true,
 		KubeletVersion:        a.survey.KubeletVersion,
+		Kubelet:               a.kubeletStatus(),
 		ExternalCloudProvider: a.survey.Home.Kubelet.ExternalCloudProvider,
 		Unfit:                 summary(a.survey.Unfit),
 		EnrolledWith:          a.identity.TokenID(),
@@ -144,7 +151,7 @@ func summary(err error) string {
 
 // record makes next the journal, on disk first.
 func (a *Agent) record(next Journal) error {
-	if err := durable.Save(a.journalPath, journalVersion, next); err != nil {
+	if err := durable.Save(a.journalPath, next.version(), next); err != nil {
 		return connect.NewError(connect.CodeUnavailable, fmt.Errorf("write the journal: %w", err))
 	}
 	a.journal = next

@@ -39,6 +39,7 @@ type fixture struct {
 	reserved       []uint16
 	unfit, failure error
 	hang           bool
+	kubelets       fakeKubelets
 }
 
 var ownAddress = netip.MustParseAddr("192.0.2.2")
@@ -53,7 +54,8 @@ func (f *fixture) Leave(ctx context.Context, _ machine.Home, from agentapi.Clust
 	return f.do(ctx, "leave "+string(from))
 }
 
-func (f *fixture) Join(ctx context.Context, _ machine.Home, tenant *agentapi.Tenant, _ machine.Credentials) error {
+func (f *fixture) Join(ctx context.Context, home machine.Home, tenant *agentapi.Tenant, _ machine.Credentials) error {
+	f.set(func() { f.kubelets.unit = home.Kubelet.Binary })
 	if tenant == nil {
 		return f.do(ctx, "join home")
 	}
@@ -269,30 +271,53 @@ func TestMalformedJoins(t *testing.T) {
 			return func(r *agentapi.JoinRequest) { r.ClientCertificate = f.sign(f.prepare().Client, edit) }
 		}
 		for mention, spoil := range map[string]func(*agentapi.JoinRequest){
-			"cluster:":           func(r *agentapi.JoinRequest) { r.Cluster = agentapi.NoCluster },
-			"tenant:":            func(r *agentapi.JoinRequest) { r.Tenant = nil },
-			"prepared key":       func(r *agentapi.JoinRequest) { r.ClientCertificate = r.Tenant.ServingCertificate },
-			"system:node:n3":     client(func(c *x509.Certificate) { c.Subject.CommonName = "system:node:n3" }),
-			"system:masters":     client(func(c *x509.Certificate) { c.Subject.Organization = []string{"system:masters"} }),
-			"expired":            client(func(c *x509.Certificate) { c.NotAfter = time.Now().Add(-time.Hour) }),
-			"servingCertificate": func(r *agentapi.JoinRequest) { r.Tenant.ServingCertificate = nil },
-			"server":             func(r *agentapi.JoinRequest) { r.Tenant.Server = "http://a" },
-			"tenant.ca":          func(r *agentapi.JoinRequest) { r.Tenant.CA = []byte("text") },
-			"clusterDomain":      func(r *agentapi.JoinRequest) { r.Tenant.ClusterDomain = "a\nb: c" },
-			"clusterDNS":         func(r *agentapi.JoinRequest) { r.Tenant.ClusterDNS = []netip.Addr{{}} },
-			"clusterCIDRs":       func(r *agentapi.JoinRequest) { r.Tenant.Network.ClusterCIDRs = ranges("0.0.0.0/0") },
-			"outside":            func(r *agentapi.JoinRequest) { r.Tenant.Network.NodeCIDRs = ranges("10.76.0.0/15") },
-			"fallbacks":          func(r *agentapi.JoinRequest) { r.Tenant.Fallbacks = servers(agentapi.BalancerAddress) },
-			"localDNS":           func(r *agentapi.JoinRequest) { r.Tenant.LocalDNS = netip.MustParseAddr("fe80::a") },
-			"virtualIP":          func(r *agentapi.JoinRequest) { r.Tenant.VirtualIP = netip.IPv6Loopback() },
-			"nodeIPs":            func(r *agentapi.JoinRequest) { r.Tenant.NodeIPs = []netip.Addr{ownAddress, ownAddress.Next()} },
-			"one range":          func(r *agentapi.JoinRequest) { r.Tenant.Network.NodeCIDRs = nil },
+			"cluster:":            func(r *agentapi.JoinRequest) { r.Cluster = agentapi.NoCluster },
+			"tenant:":             func(r *agentapi.JoinRequest) { r.Tenant = nil },
+			"prepared key":        func(r *agentapi.JoinRequest) { r.ClientCertificate = r.Tenant.ServingCertificate },
+			"system:node:n3":      client(func(c *x509.Certificate) { c.Subject.CommonName = "system:node:n3" }),
+			"system:masters":      client(func(c *x509.Certificate) { c.Subject.Organization = []string{"system:masters"} }),
+			"expired":             client(func(c *x509.Certificate) { c.NotAfter = time.Now().Add(-time.Hour) }),
+			"servingCertificate":  func(r *agentapi.JoinRequest) { r.Tenant.ServingCertificate = nil },
+			"server":              func(r *agentapi.JoinRequest) { r.Tenant.Server = "http://a" },
+			"tenant.ca":           func(r *agentapi.JoinRequest) { r.Tenant.CA = []byte("text") },
+			"clusterDomain":       func(r *agentapi.JoinRequest) { r.Tenant.ClusterDomain = "a\nb: c" },
+			"tenant.nodeName":     func(r *agentapi.JoinRequest) { r.Tenant.NodeName = "n2 --flag" },
+			"system:node:n2.east": func(r *agentapi.JoinRequest) { r.Tenant.NodeName = "n2.east" },
+			"clusterDNS":          func(r *agentapi.JoinRequest) { r.Tenant.ClusterDNS = []netip.Addr{{}} },
+			"clusterCIDRs":        func(r *agentapi.JoinRequest) { r.Tenant.Network.ClusterCIDRs = ranges("0.0.0.0/0") },
+			"outside":             func(r *agentapi.JoinRequest) { r.Tenant.Network.NodeCIDRs = ranges("10.76.0.0/15") },
+			"fallbacks":           func(r *agentapi.JoinRequest) { r.Tenant.Fallbacks = servers(agentapi.BalancerAddress) },
+			"localDNS":            func(r *agentapi.JoinRequest) { r.Tenant.LocalDNS = netip.MustParseAddr("fe80::a") },
+			"virtualIP":           func(r *agentapi.JoinRequest) { r.Tenant.VirtualIP = netip.IPv6Loopback() },
+			"nodeIPs":             func(r *agentapi.JoinRequest) { r.Tenant.NodeIPs = []netip.Addr{ownAddress, ownAddress.Next()} },
+			"one range":           func(r *agentapi.JoinRequest) { r.Tenant.Network.NodeCIDRs = nil },
 		} {
 			req := f.order("a")
 			spoil(req)
 			f.refused(f.join(req), connect.CodeInvalidArgument, mention)
 		}
 		f.expect(agentapi.NoCluster, agentapi.Settled, "")
+	})
+}
+
+func TestAnotherNameLastsAsLongAsTheLoan(t *testing.T) {
+	scenario(t, func(f *fixture) {
+		renamed := func() *agentapi.JoinRequest {
+			req, rename := f.order("a"), func(c *x509.Certificate) { c.Subject.CommonName += ".east" }
+			req.Tenant.NodeName, req.ClientCertificate, req.Tenant.ServingCertificate = "n2.east", f.sign(f.prepare().Client, rename), f.sign(f.prepare().Serving, rename)
+			return req
+		}
+		f.must(f.leave())
+		f.must(f.join(renamed()))
+		f.restart()
+		f.expect("a", agentapi.Settled, "")
+		f.journalHas(`"version": 3`)
+		f.refused(f.join(f.order("a")), connect.CodeFailedPrecondition, "must leave it to become n2")
+		f.must(f.join(renamed()))
+		f.must(f.leave())
+		f.must(f.join(f.order(agentapi.Home)))
+		f.expect(agentapi.Home, agentapi.Settled, "")
+		f.journalHas(`"version": 1`)
 	})
 }
 
@@ -319,7 +344,7 @@ func TestRoutes(t *testing.T) {
 }
 
 func TestAnUnreadableJournalIsRefused(t *testing.T) {
-	for content, want := range map[string]string{"": "damaged", `{"version":2}`: "version 2", `{"version":1,"data":{"phase":"Joining"}}`: "damaged"} {
+	for content, want := range map[string]string{"": "damaged", `{"version":4}`: "version 4", `{"version":1,"data":{"phase":"Joining"}}`: "damaged"} {
 		path := filepath.Join(t.TempDir(), "journal")
 		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 			t.Fatal(err)

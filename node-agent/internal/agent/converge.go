@@ -19,6 +19,7 @@ const (
 
 // Run converges the machine on the journal until ctx ends. It alone changes the machine.
 func (a *Agent) Run(ctx context.Context) {
+	defer a.followDownload(ctx, agentapi.Kubelet{})
 	for ctx.Err() == nil {
 		pause := a.attempt(ctx)
 		select {
@@ -30,14 +31,15 @@ func (a *Agent) Run(ctx context.Context) {
 }
 
 // attempt works on the journal once, and returns how long to wait before the next time.
-func (a *Agent) attempt(ctx context.Context) time.Duration {
-	ctx, cancel := context.WithCancel(ctx)
+func (a *Agent) attempt(running context.Context) time.Duration {
+	ctx, cancel := context.WithCancel(running)
 	defer cancel()
 	a.mu.Lock()
 	journal := a.journal
 	a.abandon = cancel
 	a.mu.Unlock()
 
+	a.followDownload(running, journal.Kubelets.Next)
 	if journal.Phase == agentapi.Settled {
 		a.maintain(ctx, journal)
 		return checkInterval
@@ -47,7 +49,7 @@ func (a *Agent) attempt(ctx context.Context) time.Duration {
 	if journal.leaving() {
 		err = a.machine.Leave(ctx, *journal.Home, journal.Cluster, journal.Tenant)
 	} else {
-		err = a.machine.Join(ctx, *journal.Home, journal.Tenant, *journal.Credentials)
+		err = a.machine.Join(ctx, journal.Home.With(journal.Kubelets.Running), journal.Tenant, *journal.Credentials)
 	}
 
 	a.mu.Lock()
@@ -80,7 +82,7 @@ func (a *Agent) maintain(ctx context.Context, journal Journal) {
 		err = a.machine.ReservePorts(reserved)
 	}
 	if journal.Tenant != nil {
-		err = errors.Join(err, a.machine.Keep(ctx, *journal.Home, journal.Tenant, journal.Routes))
+		err = errors.Join(err, a.machine.Keep(ctx, *journal.Home, journal.Tenant, journal.Routes), a.keepKubelet(ctx, journal))
 	}
 	survey := a.machine.Survey(ctx, journal.Home)
 

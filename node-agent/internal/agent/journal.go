@@ -10,7 +10,8 @@ import (
 	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
 
-const journalVersion = 1
+// journalVersion is the newest format. Version 2 adds Kubelets, and 3 Tenant.NodeName.
+const journalVersion = 3
 
 // Journal is the latest order and all that is needed to carry it out.
 type Journal struct {
@@ -26,6 +27,8 @@ type Journal struct {
 	// Tenant is present from the order to join it until the machine has left it.
 	Tenant *agentapi.Tenant `json:"tenant,omitempty"`
 	Routes []agentapi.Route `json:"routes,omitempty"`
+	// Kubelets are dropped with the order to leave.
+	Kubelets Kubelets `json:"kubelets,omitzero"`
 	// Keys await a Join.
 	Keys *keys `json:"keys,omitempty"`
 	// Credentials are present only while Joining.
@@ -42,6 +45,17 @@ func ReadJournal(path string) (Journal, error) {
 		return Journal{}, fmt.Errorf("%s is damaged: it lacks what phase %q in cluster %q needs", path, journal.Phase, journal.Cluster)
 	}
 	return journal, err
+}
+
+// version is the oldest format that holds j, so that an older agent can take over unless it would lose track of a kubelet or its name.
+func (j Journal) version() int {
+	switch {
+	case j.Tenant != nil && j.Tenant.NodeName != "":
+		return journalVersion
+	case j.Kubelets != Kubelets{}:
+		return 2
+	}
+	return 1
 }
 
 func (j Journal) complete() bool {
@@ -75,6 +89,6 @@ func (j Journal) settled() Journal {
 	} else if j.Cluster == agentapi.Home {
 		j.Home = nil
 	}
-	j.Phase, j.Credentials = agentapi.Settled, nil
+	j.Phase, j.Credentials, j.Kubelets.Swapping = agentapi.Settled, nil, false
 	return j
 }

@@ -33,6 +33,7 @@ func (a *Agent) Leave(ctx context.Context, order *agentapi.Order) (*agentapi.Sta
 		next.Home = &survey.Home
 	}
 	next.Phase, next.Settings, next.Routes, next.Credentials = agentapi.Leaving, "", nil, nil
+	next.Kubelets = Kubelets{}
 	return a.beginMove(ctx, next)
 }
 
@@ -94,7 +95,11 @@ func (a *Agent) Join(ctx context.Context, req *agentapi.JoinRequest) (*agentapi.
 	if req.Tenant != nil && slices.Contains(slices.Concat(next.Home.Addresses, req.Tenant.NodeIPs), req.Tenant.VirtualIP) {
 		return nil, ruledOut("the virtual IP %s is this machine's own address, which leaving would remove; take it out of the pool", req.Tenant.VirtualIP)
 	}
-	if next.Credentials, err = a.journal.Keys.credentials(req, next.Home.Kubelet.NodeName); err != nil {
+	name := next.Home.Kubelet.NameIn(req.Tenant)
+	if present := next.Home.Kubelet.NameIn(next.Tenant); sameTenant && name != present {
+		return nil, ruledOut("the machine is the node %s in this cluster, and must leave it to become %s", present, name)
+	}
+	if next.Credentials, err = a.journal.Keys.credentials(req, name); err != nil {
 		return nil, malformed(err)
 	}
 	next.Cluster, next.Phase, next.Settings, next.Tenant = req.Cluster, agentapi.Joining, req.Settings, req.Tenant

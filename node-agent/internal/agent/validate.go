@@ -9,7 +9,10 @@ import (
 	"regexp"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"github.com/kubenest-io/kubenest/internal/netrange"
+	"github.com/kubenest-io/kubenest/node-agent/internal/download"
 	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
 
@@ -26,7 +29,9 @@ const (
 
 var (
 	clusterID = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,127}$`)
-	dnsDomain = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?(\.[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?)*$`)
+	// kubeletVersion becomes a part of a path.
+	kubeletVersion = regexp.MustCompile(`^v[0-9][0-9A-Za-z.-]{0,62}$`)
+	dnsDomain      = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?(\.[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?)*$`)
 )
 
 // checkJoin checks all of an order but the kubelet's certificates.
@@ -52,12 +57,29 @@ func checkServer(address string) error {
 	return nil
 }
 
+func checkKubelet(req *agentapi.KubeletRequest) error {
+	source, err := url.Parse(req.Next.URL)
+	switch {
+	case req.Next == agentapi.Kubelet{} && !req.Run:
+		return nil
+	case !kubeletVersion.MatchString(req.Next.Version):
+		return fmt.Errorf("next.version: %.80q is not a version such as v1.34.3", req.Next.Version)
+	case err != nil || (source.Scheme != "https" && source.Scheme != "http") || source.Hostname() == "" || source.User != nil || source.RawQuery != "" || source.Fragment != "":
+		return errors.New("next.url: it must be an http or https URL without user, query or fragment")
+	case req.Next.SHA256 != "" && !download.IsChecksum(req.Next.SHA256):
+		return errors.New("next.sha256: it must have 64 hexadecimal digits")
+	}
+	return nil
+}
+
 func checkTenant(tenant *agentapi.Tenant) error {
 	switch {
 	case !x509.NewCertPool().AppendCertsFromPEM(tenant.CA):
 		return errors.New("tenant.ca: it holds no PEM certificate")
 	case len(tenant.ClusterDomain) > maxDomain || !dnsDomain.MatchString(tenant.ClusterDomain):
 		return fmt.Errorf("tenant.clusterDomain: %q is not a lower-case DNS domain", tenant.ClusterDomain)
+	case tenant.NodeName != "" && len(validation.IsDNS1123Subdomain(tenant.NodeName)) > 0:
+		return fmt.Errorf("tenant.nodeName: %.253q is not a name for a Node", tenant.NodeName)
 	case len(tenant.ClusterDNS) == 0 || len(tenant.ClusterDNS) > maxClusterDNS || slices.ContainsFunc(tenant.ClusterDNS, notUnicast):
 		return fmt.Errorf("tenant.clusterDNS: it must hold 1 to %d unicast addresses", maxClusterDNS)
 	case tenant.Network == nil:

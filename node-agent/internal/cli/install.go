@@ -50,7 +50,8 @@ func newInstall() *cobra.Command {
 			return install.Run(cmd.Context(), cmd.ErrOrStderr(), options)
 		},
 	}
-	cmd.Flags().StringVar(&options.GlobalNode, "name", "", "name of this machine's GlobalNode, which is its Node's")
+	cmd.Flags().StringVar(&options.GlobalNode, "name", "", "name of this machine's GlobalNode")
+	cmd.Flags().StringVar(&options.NodeName, "node-name", "", "name of this machine's Node (default: --name)")
 	cmd.Flags().StringVar(&pin, "ca-cert-hash", "", "hash of the CA whose operator the agent is to obey")
 	cmd.Flags().DurationVar(&options.Timeout, "timeout", 2*time.Minute, "how long to wait for the operator")
 	cmd.Flags().BoolVar(&keepSettings, "keep-settings", false, "use the flags of the service that is installed, if one is")

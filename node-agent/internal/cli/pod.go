@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,6 +27,8 @@ const (
 // pod is what kosmosctl tells every step of the installer's pod.
 type pod struct {
 	node, pin string
+	// globalNodes holds, by Node, the names of those GlobalNodes that have another.
+	globalNodes map[string]string
 	// deadline keeps a pod that outlives its kosmosctl from acting again after a reboot.
 	deadline time.Time
 }
@@ -34,6 +37,7 @@ func newPod() *cobra.Command {
 	var p pod
 	cmd := &cobra.Command{Use: "pod", Short: "The steps of the installer's pod", Hidden: true}
 	cmd.PersistentFlags().StringVar(&p.node, "name", "", "name of the pod's Node")
+	cmd.PersistentFlags().StringToStringVar(&p.globalNodes, "global-node", nil, "NODE=GLOBALNODE, for each Node whose GlobalNode has another name")
 	cmd.PersistentFlags().StringVar(&p.pin, "ca-cert-hash", "", "hash of the CA whose operator the agent is to obey")
 	cmd.PersistentFlags().TimeVar(&p.deadline, "deadline", time.Time{}, []string{time.RFC3339}, "when the token expires, and no step starts any more")
 	cmd.AddCommand(p.step("token", p.makeToken), p.step("install", p.install), p.step("uninstall", p.uninstall), &cobra.Command{
@@ -41,6 +45,8 @@ func newPod() *cobra.Command {
 	})
 	return cmd
 }
+
+func (p *pod) globalNode() string { return cmp.Or(p.globalNodes[p.node], p.node) }
 
 func (p *pod) step(name string, work func(context.Context, io.Writer) (agentapi.StepReport, error)) *cobra.Command {
 	return &cobra.Command{Use: name, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
@@ -77,11 +83,11 @@ func (p *pod) install(ctx context.Context, log io.Writer) (agentapi.StepReport, 
 		return agentapi.StepReport{}, err
 	}
 	timeout := max(time.Until(p.deadline).Round(time.Second), time.Second)
-	return onMachine(ctx, log, token, "install", "--name="+p.node, "--ca-cert-hash="+p.pin, "--timeout="+timeout.String(), "--keep-settings")
+	return onMachine(ctx, log, token, "install", "--name="+p.globalNode(), "--node-name="+p.node, "--ca-cert-hash="+p.pin, "--timeout="+timeout.String(), "--keep-settings")
 }
 
 func (p *pod) uninstall(ctx context.Context, log io.Writer) (agentapi.StepReport, error) {
-	return onMachine(ctx, log, nil, "uninstall", "--name="+p.node)
+	return onMachine(ctx, log, nil, "uninstall", "--name="+p.globalNode())
 }
 
 // onMachine runs this program on the machine, and reports what it says besides its progress.

@@ -52,10 +52,15 @@ func replace(path string, create func(draft string) error) error {
 		_ = os.Remove(draft) // The error to report is the first.
 		return err
 	}
-	if err := os.Rename(draft, path); err != nil {
+	return Rename(draft, path)
+}
+
+// Rename gives a file another name in its directory.
+func Rename(from, to string) error {
+	if err := os.Rename(from, to); err != nil {
 		return err
 	}
-	return syncDir(dir)
+	return syncDir(filepath.Dir(to))
 }
 
 // Remove deletes the files at paths. One that does not exist is no error.
@@ -108,7 +113,7 @@ func Save[T any](path string, version int, data T) error {
 	return Write(path, append(content, '\n'), 0o600)
 }
 
-// Load reads what Save stored, and refuses any other format version.
+// Load reads what Save stored, in this format version or an earlier one, which T must then fit too.
 func Load[T any](path string, version int) (data T, err error) {
 	content, err := os.ReadFile(path)
 	if err != nil {
@@ -118,8 +123,8 @@ func Load[T any](path string, version int) (data T, err error) {
 	if err := json.Unmarshal(content, &stored); err != nil {
 		return data, fmt.Errorf("%s is damaged: %w", path, err)
 	}
-	if stored.Version != version {
-		return data, fmt.Errorf("%s has format version %d and this node-agent reads version %d; run the release that wrote it",
+	if stored.Version < 1 || stored.Version > version {
+		return data, fmt.Errorf("%s has format version %d and this node-agent reads up to version %d; run the release that wrote it",
 			path, stored.Version, version)
 	}
 	if err := json.Unmarshal(stored.Data, &data); err != nil {

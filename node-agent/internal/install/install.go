@@ -25,8 +25,10 @@ const binaryPath = "/usr/local/bin/node-agent"
 // Options says what to install.
 type Options struct {
 	GlobalNode string
-	Pin        agentapi.Pin
-	Token      agentapi.Token
+	// NodeName is that of the machine's Node, if it is not the GlobalNode's.
+	NodeName string
+	Pin      agentapi.Pin
+	Token    agentapi.Token
 	// Timeout bounds the wait for the operator.
 	Timeout time.Duration
 	Addr    string

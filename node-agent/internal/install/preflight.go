@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,9 +43,9 @@ func (o Options) preflight(ctx context.Context) []finding {
 		return append(findings, finding{name: "kubelet", err: survey.Unfit})
 	}
 	var nameErr error
-	if setup.NodeName != o.GlobalNode {
+	if wanted := cmp.Or(o.NodeName, o.GlobalNode); setup.NodeName != wanted {
 		nameErr = fmt.Errorf("the kubelet here is node %q, not %q; run this on that machine, or enrol this one under its own name",
-			setup.NodeName, o.GlobalNode)
+			setup.NodeName, wanted)
 	}
 	dirs, runtimeErr := o.Machine.CNIDirs(ctx, setup)
 	findings = append(findings, finding{name: "kubelet"}, finding{name: "node name", err: nameErr}, finding{name: "container runtime", err: runtimeErr})

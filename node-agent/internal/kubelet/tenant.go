@@ -1,8 +1,10 @@
 package kubelet
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -24,11 +26,8 @@ var homeFlags = []string{
 // WriteTenant fills dir with all that the kubelet needs in a tenant, and returns the command that runs it
 // there. Each pair is a PEM certificate and its key.
 func (s Setup) WriteTenant(dir string, tenant *agentapi.Tenant, clientPair, servingPair []byte) ([]string, error) {
-	var (
-		ca, serving         = filepath.Join(dir, "ca.crt"), filepath.Join(dir, "serving.pem")
-		kubeconfig, certDir = filepath.Join(dir, "kubelet.conf"), filepath.Join(dir, "pki")
-		config, configDir   = filepath.Join(dir, "config.yaml"), filepath.Join(dir, "config.d")
-	)
+	ca, serving := filepath.Join(dir, "ca.crt"), filepath.Join(dir, "serving.pem")
+	kubeconfig, certDir, config, configDir := tenantPaths(dir)
 	docs, err := s.documents()
 	if err != nil {
 		return nil, err
@@ -53,13 +52,33 @@ func (s Setup) WriteTenant(dir string, tenant *agentapi.Tenant, clientPair, serv
 	); err != nil {
 		return nil, err
 	}
+	return s.TenantCommand(dir, tenant)
+}
+
+// NameIn returns the name of the kubelet's Node in a tenant, or at home if tenant is nil.
+func (s Setup) NameIn(tenant *agentapi.Tenant) string {
+	if tenant == nil {
+		return s.NodeName
+	}
+	return cmp.Or(tenant.NodeName, s.NodeName)
+}
+
+func tenantPaths(dir string) (kubeconfig, certDir, config, configDir string) {
+	return filepath.Join(dir, "kubelet.conf"), filepath.Join(dir, "pki"), filepath.Join(dir, "config.yaml"), filepath.Join(dir, "config.d")
+}
+
+// TenantCommand returns the command that runs the kubelet with what WriteTenant has put in dir.
+func (s Setup) TenantCommand(dir string, tenant *agentapi.Tenant) ([]string, error) {
+	kubeconfig, certDir, config, configDir := tenantPaths(dir)
 	command := append([]string{s.Binary}, withNodeIPs(parseFlags(s.Args).without(homeFlags...), tenant.NodeIPs)...)
-	command = append(command, "--config="+config, "--kubeconfig="+kubeconfig, "--cert-dir="+certDir, "--hostname-override="+s.NodeName)
+	command = append(command, "--config="+config, "--kubeconfig="+kubeconfig, "--cert-dir="+certDir, "--hostname-override="+s.NameIn(tenant))
 	if tenant.ExternalCloudProvider {
 		command = append(command, "--cloud-provider=external")
 	}
-	if len(docs) > 1 {
+	if _, err := os.Stat(configDir); err == nil {
 		command = append(command, "--config-dir="+configDir)
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
 	}
 	return command, nil
 }

@@ -76,7 +76,7 @@ func (m *Machine) Leave(ctx context.Context, home Home, from agentapi.ClusterID,
 	if err := errors.Join(removePods(ctx, runtime, home.CNI), removeCredentials(home)); err != nil {
 		return err
 	}
-	if err := errors.Join(m.removePodState(ctx, home), removeCNIFiles(home.CNI, from), removeNetwork(ctx, tenant)); err != nil {
+	if err := errors.Join(m.removePodState(ctx, home), removeCNIFiles(home.CNI, from), removeNetwork(ctx, tenant), mounts.Remove(string(downloads))); err != nil {
 		return err
 	}
 	left, err := leftovers(ctx, runtime, home)
@@ -166,7 +166,7 @@ func leftovers(ctx context.Context, runtime *cri.Runtime, home Home) ([]string, 
 	if count > 0 {
 		left = append(left, fmt.Sprintf("%d pods and containers", count))
 	}
-	for _, dir := range append(home.stateDirs(), tenantDir) {
+	for _, dir := range append(home.stateDirs(), tenantDir, string(downloads)) {
 		entries, err := os.ReadDir(dir)
 		if len(entries) > 0 {
 			left = append(left, filepath.Join(dir, entries[0].Name()))

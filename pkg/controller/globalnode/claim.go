@@ -36,7 +36,7 @@ func (p *pass) endHopelessClaim(ctx context.Context) error {
 	orphaned := p.cluster == nil || p.machine.DeletionTimestamp != nil
 	silent := p.link == nil && !errors.Is(p.agentProblem, observe.ErrPending) && p.unordered()
 	dirty := p.link != nil && p.link.Status.Cluster == agentapi.Home && p.link.Status.Phase == agentapi.Quarantined
-	if p.machine.Spec.ClaimRef != nil && (orphaned || silent || dirty) {
+	if p.machine.Spec.ClaimRef != nil && (orphaned || silent || dirty || p.homeDown() && p.unordered()) {
 		return p.startReturn(ctx)
 	}
 	return nil

@@ -24,7 +24,7 @@ func (p *pass) createForCloud(ctx context.Context, guest borrower) error {
 	if !guest.Cloud.Used() {
 		return nil
 	}
-	name := p.machine.NodeName()
+	name := p.machine.Name
 	if err := guest.Client.Get(ctx, client.ObjectKey{Name: name}, &corev1.Node{}); !apierrors.IsNotFound(err) {
 		return err
 	}

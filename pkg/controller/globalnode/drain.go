@@ -12,20 +12,27 @@ import (
 	"github.com/kubenest-io/kubenest/internal/condition"
 	"github.com/kubenest-io/kubenest/internal/drain"
 	"github.com/kubenest-io/kubenest/internal/hostnode"
+	"github.com/kubenest-io/kubenest/pkg/agentapi"
+	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
 
 // slowDrain is when a drain stops counting as progress, and is looked at less often.
 const slowDrain = 2 * time.Minute
 
 // evict returns nil when a cordoned Node is empty. A whole cluster's pods are not watched, so it asks to be called again.
-func (p *pass) evict(ctx context.Context, cluster kubernetes.Interface, node *corev1.Node) error {
+// leaving is the Node if its machine changes cluster, and its volumes are then waited for too.
+func (p *pass) evict(ctx context.Context, cluster kubernetes.Interface, node string, leaving *corev1.Node) error {
 	status := &p.machine.Status
 	if p.draining = true; status.DrainStartTime == nil {
 		status.DrainStartTime = new(metav1.Now().Rfc3339Copy())
 	}
-	progress, err := drain.Pass(ctx, cluster, p.machine.NodeName(), status.DrainStartTime.Time)
+	remove := drain.Remover(drain.Evict)
+	if p.cluster != nil && p.cluster.Status.Operation(v1alpha1.OperationSleep) != nil && p.link.Status.Cluster != agentapi.Home {
+		remove = drain.Delete
+	}
+	progress, err := remove.Pass(ctx, cluster, node, status.DrainStartTime.Time)
 	var waiting *condition.Obstacle
-	switch volumes := attachedVolumes(node); {
+	switch volumes := attachedVolumes(leaving); {
 	case err != nil:
 		return err
 	case len(progress.Blocked) > 0:

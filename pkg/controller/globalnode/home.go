@@ -27,14 +27,17 @@ func (p *pass) editHostNode(ctx context.Context, change func()) error {
 	if p.node == nil {
 		return nil
 	}
-	return client.IgnoreNotFound(apply.Edit(ctx, p.host, p.node, change))
+	return client.IgnoreNotFound(apply.Edit(ctx, p.home.Client, p.node, change))
 }
 
 func (p *pass) hostNodeReady() error {
-	if p.node == nil {
-		return condition.Stalled("NoNode", "The host has no Node %s; if the machine is gone for good, delete this GlobalNode", p.machine.NodeName())
+	if p.homeProblem != nil {
+		return p.homeProblem
 	}
-	return nodeReady(p.node, "the host")
+	if p.node == nil {
+		return condition.Stalled("NoNode", "There is no Node %s in %s; if the machine is gone for good, delete this GlobalNode", p.machine.NodeName(), p.homeName())
+	}
+	return nodeReady(p.node, p.homeName())
 }
 
 func nodeReady(node *corev1.Node, cluster string) error {
@@ -52,6 +55,9 @@ func nodeReady(node *corev1.Node, cluster string) error {
 
 // emptyHostNode returns nil when the machine may be ordered out of the host.
 func (p *pass) emptyHostNode(ctx context.Context) error {
+	if p.homeProblem != nil {
+		return p.homeProblem
+	}
 	// Something may have landed on the machine between the claim and the cordon.
 	if obstacle := p.mustStay(); obstacle != nil {
 		if err := p.startReturn(ctx); err != nil {
@@ -62,6 +68,9 @@ func (p *pass) emptyHostNode(ctx context.Context) error {
 	// The host keeps the use of the machine until the tenant answers and has a pod range for it.
 	guest, err := p.reachTenant()
 	if err != nil {
+		return err
+	}
+	if err := p.refuseKubelet(ctx, guest); err != nil {
 		return err
 	}
 	if _, err := p.ensureTenantNode(ctx, guest); err != nil {
@@ -79,7 +88,7 @@ func (p *pass) emptyHostNode(ctx context.Context) error {
 	if guest.Machines.SkipDrain && !p.AlwaysDrainHost {
 		return nil
 	}
-	return p.evict(ctx, p.clientset, p.node)
+	return p.evict(ctx, p.home.Clientset, p.machine.NodeName(), p.node)
 }
 
 // recordDeparture notes the Node as it is on every pass up to the order, since a drain can take days.
@@ -100,7 +109,7 @@ func (p *pass) recordDeparture(ctx context.Context) error {
 	if state, ok := p.machine.Spec.Labels[v1alpha1.LabelNodeState]; ok {
 		metav1.SetMetaDataLabel(&node.ObjectMeta, v1alpha1.LabelNodeState, state)
 	}
-	if err := p.editSpec(ctx, func() { p.machine.Spec.Labels = node.Labels }); err != nil {
+	if err := p.editSpec(ctx, func() { setLabels(p.machine, node.Labels) }); err != nil {
 		return err
 	}
 	return p.save(ctx)
@@ -110,7 +119,7 @@ func (p *pass) deleteHostNode(ctx context.Context) error {
 	if p.node == nil || p.nameReused() {
 		return nil
 	}
-	if err := p.host.Delete(ctx, p.node, client.Preconditions{UID: &p.node.UID}); client.IgnoreNotFound(err) != nil {
+	if err := p.home.Client.Delete(ctx, p.node, client.Preconditions{UID: &p.node.UID}); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("delete the host's Node: %w", err)
 	}
 	p.node = nil
@@ -127,6 +136,9 @@ func (p *pass) nameReused() bool {
 
 // comeHome brings the machine into the host, or keeps it there, and then ends the claim.
 func (p *pass) comeHome(ctx context.Context) error {
+	if p.homeProblem != nil {
+		return p.awaitHome(ctx)
+	}
 	agent, departure := p.link.Status, p.machine.Status.Departure
 	if departure != nil {
 		if err := p.ensureHostNode(ctx, departure); err != nil {
@@ -137,7 +149,7 @@ func (p *pass) comeHome(ctx context.Context) error {
 	case agent.Cluster == agentapi.NoCluster:
 		return p.joinHome(ctx)
 	case agent.Phase == agentapi.Joining:
-		return p.working(reasonJoining, "It is joining the host")
+		return p.working(reasonJoining, "It is joining "+p.homeName())
 	case p.unordered():
 		return p.stayHome(ctx)
 	case agent.Epoch == departure.Epoch:
@@ -145,7 +157,7 @@ func (p *pass) comeHome(ctx context.Context) error {
 		if _, err := order(ctx, "stay", p.link.Stay, p.nextOrder()); err != nil {
 			return err
 		}
-		return condition.Waiting(reasonJoining, "It stays in the host")
+		return condition.Waiting(reasonJoining, "It stays in %s", p.homeName())
 	}
 	if departure.Recalled {
 		// Until its Node is Ready, the machine is not back.
@@ -156,8 +168,28 @@ func (p *pass) comeHome(ctx context.Context) error {
 	return p.stayHome(ctx)
 }
 
+// awaitHome ends the claim of a machine that is in no tenant, so that its home holds nobody else up. The departure
+// stays, and brings the machine back when the home answers.
+func (p *pass) awaitHome(ctx context.Context) error {
+	if p.homeDown() && !p.mayStillComeHome() {
+		if err := p.endClaim(ctx, false); err != nil {
+			return err
+		}
+	}
+	return p.homeProblem
+}
+
+// mayStillComeHome keeps a GlobalNode that is being deleted until its machine is back, or its Cluster is gone.
+func (p *pass) mayStillComeHome() bool {
+	problem, _ := condition.Of(p.homeProblem)
+	return p.machine.DeletionTimestamp != nil && p.machine.Status.Departure != nil && problem.Reason != "NoSuchHost"
+}
+
 // stayHome lifts the cordon and ends the claim of a machine that is in the host.
 func (p *pass) stayHome(ctx context.Context) error {
+	if p.homeProblem != nil {
+		return p.awaitHome(ctx)
+	}
 	if departure := p.machine.Status.Departure; departure != nil {
 		if err := p.editHostNode(ctx, func() { p.node.Spec.Unschedulable = departure.Unschedulable }); err != nil {
 			return err
@@ -173,8 +205,8 @@ func (p *pass) stayHome(ctx context.Context) error {
 // ensureHostNode makes the Node before the kubelet can, since a kubelet may set few labels, and pods would be
 // scheduled before the taints were back.
 func (p *pass) ensureHostNode(ctx context.Context, departure *v1alpha1.Departure) error {
-	if p.node != nil && p.link.Status.Cluster != agentapi.Home && p.nameReused() {
-		return condition.Stalled("NameTaken", "Another machine has joined the host as %s; remove that Node to let this one back", p.node.Name)
+	if p.leafHasName || p.node != nil && p.link.Status.Cluster != agentapi.Home && p.nameReused() {
+		return condition.Stalled("NameTaken", "Another machine has joined %s as %s; remove that Node to let this one back", p.homeName(), p.machine.NodeName())
 	}
 	if p.node != nil {
 		return nil
@@ -184,11 +216,12 @@ func (p *pass) ensureHostNode(ctx context.Context, departure *v1alpha1.Departure
 		Spec:       corev1.NodeSpec{ProviderID: departure.ProviderID, Unschedulable: departure.Unschedulable, Taints: slices.Clone(departure.Taints)},
 	}
 	metav1.SetMetaDataLabel(&node.ObjectMeta, v1alpha1.LabelNodeState, p.stateLabel())
+	delete(node.Labels, v1alpha1.LabelHomeCluster)
 	if p.link.Status.ExternalCloudProvider {
 		node.Spec.Taints = append(node.Spec.Taints, uninitialized)
 	}
 	var others corev1.NodeList
-	if err := p.host.List(ctx, &others, client.UnsafeDisableDeepCopy); err != nil {
+	if err := p.home.Client.List(ctx, &others, client.UnsafeDisableDeepCopy); err != nil {
 		return err
 	}
 	// The owner's CNI file may have the old range written in it.
@@ -197,7 +230,7 @@ func (p *pass) ensureHostNode(ctx context.Context, departure *v1alpha1.Departure
 	}) {
 		node.Spec.PodCIDR, node.Spec.PodCIDRs = ranges[0], ranges
 	}
-	if err := p.host.Create(ctx, node); err != nil {
+	if err := p.home.Client.Create(ctx, node); err != nil {
 		return fmt.Errorf("create the host's Node: %w", err)
 	}
 	p.node = node
@@ -221,5 +254,5 @@ func (p *pass) joinHome(ctx context.Context) error {
 	if _, err := order(ctx, "join the host", p.link.Join, join); err != nil {
 		return err
 	}
-	return condition.Waiting(reasonJoining, "It is joining the host")
+	return condition.Waiting(reasonJoining, "It is joining %s", p.homeName())
 }

@@ -13,9 +13,13 @@ import (
 
 	"github.com/kubenest-io/kubenest/internal/checksum"
 	"github.com/kubenest-io/kubenest/internal/condition"
+	"github.com/kubenest-io/kubenest/internal/hosts"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/pki"
 )
+
+// annotationNode names, on a member's CertificateSigningRequest, the Node that it is for.
+const annotationNode = "kosmos.io/returning-node"
 
 // hostCertificate has the host sign the kubelet's request, so that no bootstrap token is needed.
 func (p *pass) hostCertificate(ctx context.Context, request []byte) ([]byte, error) {
@@ -26,23 +30,20 @@ func (p *pass) hostCertificate(ctx context.Context, request []byte) ([]byte, err
 	// One request for each departure, however many the machine comes up with.
 	departure := p.machine.Status.Departure
 	key := client.ObjectKey{Name: "kubenest-" + checksum.Of([]byte(p.machine.UID), fmt.Append(nil, departure.Epoch, departure.OrderTime.UTC()))}
-	err := p.host.Get(ctx, key, csr)
+	err := p.home.Client.Get(ctx, key, csr)
 	if apierrors.IsNotFound(err) {
-		csr.Name, csr.Labels = key.Name, map[string]string{v1alpha1.LabelManagedBy: v1alpha1.ManagedBy}
-		owner := metav1.NewControllerRef(p.machine, v1alpha1.GroupVersion.WithKind("GlobalNode"))
-		owner.BlockOwnerDeletion = nil
-		csr.OwnerReferences = []metav1.OwnerReference{*owner}
+		csr.ObjectMeta = p.requestMeta(key.Name)
 		csr.Spec = certificatesv1.CertificateSigningRequestSpec{
 			Request: request, SignerName: certificatesv1.KubeAPIServerClientKubeletSignerName,
 			Usages: []certificatesv1.KeyUsage{certificatesv1.UsageDigitalSignature, certificatesv1.UsageClientAuth},
 		}
-		err = p.host.Create(ctx, csr)
+		err = p.home.Client.Create(ctx, csr)
 	}
 	if err == nil && len(csr.Status.Conditions) == 0 {
 		csr.Status.Conditions = []certificatesv1.CertificateSigningRequestCondition{{
 			Type: certificatesv1.CertificateApproved, Status: corev1.ConditionTrue, Reason: "MachineReturns", Message: "GlobalNode " + p.machine.Name + " returns to the host",
 		}}
-		_, err = p.clientset.CertificatesV1().CertificateSigningRequests().UpdateApproval(ctx, csr.Name, csr, metav1.UpdateOptions{})
+		_, err = p.home.Clientset.CertificatesV1().CertificateSigningRequests().UpdateApproval(ctx, csr.Name, csr, metav1.UpdateOptions{})
 	}
 	if err != nil {
 		return nil, fmt.Errorf("ask the host for the kubelet's certificate: %w", err)
@@ -56,7 +57,20 @@ func (p *pass) hostCertificate(ctx context.Context, request []byte) ([]byte, err
 		}
 	}
 	if len(csr.Status.Certificate) == 0 {
-		return nil, condition.Waiting(reasonJoining, "Waiting for the host to sign CertificateSigningRequest %s", csr.Name)
+		return nil, condition.Waiting(reasonJoining, "Waiting for %s to sign CertificateSigningRequest %s", p.homeName(), csr.Name)
 	}
 	return csr.Status.Certificate, nil
+}
+
+// requestMeta gives a request an owner only in the root: a member has no GlobalNodes. There it expires, like any other.
+func (p *pass) requestMeta(name string) metav1.ObjectMeta {
+	meta := metav1.ObjectMeta{Name: name, Labels: map[string]string{v1alpha1.LabelManagedBy: v1alpha1.ManagedBy}}
+	if p.home.Name != hosts.Root {
+		meta.Annotations = map[string]string{annotationNode: p.machine.NodeName()}
+		return meta
+	}
+	owner := metav1.NewControllerRef(p.machine, v1alpha1.GroupVersion.WithKind("GlobalNode"))
+	owner.BlockOwnerDeletion = nil
+	meta.OwnerReferences = []metav1.OwnerReference{*owner}
+	return meta
 }

@@ -33,9 +33,9 @@ func (p *pass) findTies(ctx context.Context) error {
 	var clusters v1alpha1.VirtualClusterList
 	var byName, byHostname corev1.PersistentVolumeList
 	list := func(into client.ObjectList, node string) error {
-		return p.host.List(ctx, into, index.OnNode(node), client.UnsafeDisableDeepCopy)
+		return p.home.Client.List(ctx, into, index.OnNode(node), client.UnsafeDisableDeepCopy)
 	}
-	if err := errors.Join(list(&pods, p.node.Name), list(&clusters, p.node.Name),
+	if err := errors.Join(list(&pods, p.node.Name), p.root.List(ctx, &clusters, index.OnNodeOf(p.home.Name, p.node.Name), client.UnsafeDisableDeepCopy),
 		list(&byName, p.node.Name), list(&byHostname, p.node.Labels[corev1.LabelHostname])); err != nil {
 		return err
 	}
@@ -66,15 +66,22 @@ func (p *pass) findTies(ctx context.Context) error {
 func (p *pass) mustStay() *condition.Obstacle {
 	switch {
 	case p.node != nil && metav1.HasLabel(p.node.ObjectMeta, p.ControlPlaneLabel):
-		return condition.Stalled("ControlPlaneNode", "It is a control-plane node of the host")
+		return condition.Stalled("ControlPlaneNode", "It is a control-plane node of %s", p.homeName())
 	case p.ties.tenant != "":
 		return condition.Stalled("HostsControlPlane", "The control plane of %s depends on it", p.ties.tenant)
 	case p.ties.volume != "":
-		return condition.Stalled("HoldsLocalVolume", "It holds the host's PersistentVolume %s", p.ties.volume)
+		return condition.Stalled("HoldsLocalVolume", "It holds the PersistentVolume %s of %s", p.ties.volume, p.homeName())
 	case p.link != nil && p.link.Status.Unfit != "":
 		return condition.Stalled("Unfit", "Its node-agent cannot move it: %s", p.link.Status.Unfit)
+	case p.link != nil && p.nameInTenant() != "" && !p.link.Status.Renames:
+		return p.agentTooOld()
 	}
 	return nil
+}
+
+func (p *pass) agentTooOld() *condition.Obstacle {
+	return condition.Stalled("AgentTooOld", "Its node-agent %s cannot give the kubelet the name %s in a cluster; update it with `kosmosctl join token %[2]s`",
+		p.machine.Status.AgentVersion, p.machine.Name)
 }
 
 // unlendable says why no tenant may claim the machine now. It is nil if one may.
@@ -82,6 +89,9 @@ func (p *pass) unlendable() error {
 	spec := p.machine.Spec
 	if spec.ClaimRef != nil {
 		return condition.Waiting("Occupied", "It is held by %s", spec.ClaimRef.Key())
+	}
+	if p.homeProblem != nil {
+		return p.homeProblem
 	}
 	if obstacle := p.mustStay(); obstacle != nil {
 		return obstacle
@@ -94,9 +104,9 @@ func (p *pass) unlendable() error {
 	case spec.State == v1alpha1.NodeReserved:
 		return condition.Stalled("Reserved", "It is reserved")
 	case p.machine.Status.Departure != nil || p.link.Status.Cluster != agentapi.Home || p.link.Status.Phase != agentapi.Settled:
-		return condition.Waiting("Away", "It is not back in the host")
+		return condition.Waiting("Away", "It is not back in %s", p.homeName())
 	case p.node == nil || !hostnode.Ready(p.node):
-		return condition.Waiting("NodeNotReady", "It has no Ready Node in the host")
+		return condition.Waiting("NodeNotReady", "It has no Ready Node in %s", p.homeName())
 	}
 	return nil
 }

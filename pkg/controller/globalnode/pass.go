@@ -5,18 +5,17 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"maps"
 	"time"
 
 	"connectrpc.com/connect"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubenest-io/kubenest/internal/agents"
 	"github.com/kubenest-io/kubenest/internal/apply"
 	"github.com/kubenest-io/kubenest/internal/condition"
 	"github.com/kubenest-io/kubenest/internal/hostnode"
+	"github.com/kubenest-io/kubenest/internal/hosts"
 	"github.com/kubenest-io/kubenest/internal/observe"
 	"github.com/kubenest-io/kubenest/pkg/agentapi"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
@@ -29,8 +28,13 @@ type pass struct {
 	// saved is the status as the host has it.
 	saved v1alpha1.GlobalNodeStatus
 
-	// node is the machine's Node in the host, if it has one.
+	// home is the host that the machine belongs to. It is nil only if there is a homeProblem, which stops a move to or from it.
+	home        *hosts.Host
+	homeProblem error
+	// node is the machine's Node there, if it has one. Without home, nil tells nothing.
 	node *corev1.Node
+	// leafHasName tells that the Node with its name is a leaf, and none of this controller's business.
+	leafHasName bool
 	// cluster is the VirtualCluster of the claim, if there is a claim and that cluster still exists.
 	cluster *v1alpha1.VirtualCluster
 	// link is nil when agentProblem is not.
@@ -45,10 +49,7 @@ type pass struct {
 }
 
 func (p *pass) observe(ctx context.Context) error {
-	node := &corev1.Node{}
-	if err := p.host.Get(ctx, client.ObjectKey{Name: p.machine.NodeName()}, node); err == nil {
-		p.node = node
-	} else if !apierrors.IsNotFound(err) {
+	if err := p.findNode(ctx); err != nil {
 		return err
 	}
 	if err := errors.Join(p.findCluster(ctx), p.findTies(ctx), p.followNode(ctx)); err != nil {
@@ -59,13 +60,42 @@ func (p *pass) observe(ctx context.Context) error {
 	return nil
 }
 
+func (p *pass) findNode(ctx context.Context) error {
+	name := p.machine.Spec.HomeCluster
+	if p.home, p.homeProblem = p.Hosts.Get(ctx, name); p.homeProblem != nil {
+		return nil //nolint:nilerr // Only the steps that need the home report it.
+	}
+	if name != hosts.Root && !p.home.Member.Cluster.Spec.HostOptions.Machines {
+		p.homeProblem = condition.Stalled("NotAHost", "Cluster %s lends no machines; set its spec.hostOptions.machines", name)
+	}
+	node := &corev1.Node{}
+	err := p.home.Client.Get(ctx, client.ObjectKey{Name: p.machine.NodeName()}, node)
+	if p.leafHasName = hostnode.Leaf(node); err == nil && !p.leafHasName {
+		p.node = node
+	}
+	return client.IgnoreNotFound(err)
+}
+
+// homeName is for messages.
+func (p *pass) homeName() string {
+	if name := p.machine.Spec.HomeCluster; name != hosts.Root {
+		return "Cluster " + name
+	}
+	return "the host"
+}
+
+// homeDown tells that the home is known to be out of reach, and not just yet to be heard from.
+func (p *pass) homeDown() bool {
+	return p.homeProblem != nil && !errors.Is(p.homeProblem, observe.ErrPending)
+}
+
 func (p *pass) findCluster(ctx context.Context) error {
 	claim := p.machine.Spec.ClaimRef
 	if claim == nil {
 		return nil
 	}
 	// A missing cluster ends the claim, which is too grave to conclude from a cache.
-	for _, reader := range []client.Reader{p.host, p.live} {
+	for _, reader := range []client.Reader{p.root, p.live} {
 		cluster := &v1alpha1.VirtualCluster{}
 		err := reader.Get(ctx, claim.Key(), cluster)
 		if client.IgnoreNotFound(err) != nil {
@@ -86,7 +116,7 @@ func (p *pass) simplyAHostNode() bool {
 // followNode copies what is known of the machine from its Node, for as long as it is simply a node of the host.
 func (p *pass) followNode(ctx context.Context) error {
 	if !p.simplyAHostNode() {
-		return nil
+		return p.editSpec(ctx, func() { setLabels(p.machine, p.machine.Spec.Labels) })
 	}
 	if err := p.editSpec(ctx, func() { p.describe(p.machine, p.node) }); err != nil {
 		return err
@@ -94,13 +124,6 @@ func (p *pass) followNode(ctx context.Context) error {
 	status := &p.machine.Status
 	status.Allocatable, status.KubeletVersion = p.node.Status.Allocatable, p.node.Status.NodeInfo.KubeletVersion
 	return nil
-}
-
-func (r *reconciler) describe(machine *v1alpha1.GlobalNode, node *corev1.Node) {
-	machine.Spec.NodeName, machine.Spec.Labels = node.Name, maps.Clone(node.Labels)
-	if addresses := hostnode.Addresses(node.Status.Addresses, r.AddressType); len(addresses) > 0 {
-		machine.Spec.NodeIP = addresses[0].String()
-	}
 }
 
 func (p *pass) reachAgent() (*agents.Link, error) {
@@ -174,7 +197,7 @@ func (p *pass) spendToken(ctx context.Context) error {
 func (p *pass) editSpec(ctx context.Context, change func()) error {
 	status := p.machine.Status.DeepCopy()
 	defer status.DeepCopyInto(&p.machine.Status)
-	return apply.Edit(ctx, p.host, p.machine, change)
+	return apply.Edit(ctx, p.root, p.machine, change)
 }
 
 // order sends one request to the agent. If that refuses because the view it was decided on is outdated, the

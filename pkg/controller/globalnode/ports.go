@@ -30,11 +30,11 @@ func watchPortPool(mgr manager.Manager, namespace string) (cache.Cache, error) {
 // reservePorts keeps a node on which control planes may run from giving their ports to outgoing connections,
 // as it otherwise does with those in the kernel's ephemeral range.
 func (p *pass) reservePorts(ctx context.Context) error {
-	if p.link == nil {
+	if p.link == nil || p.home == nil && p.link.Status.Cluster == agentapi.Home {
 		return nil
 	}
 	var wanted string
-	if p.node != nil && p.stateLabel() == string(v1alpha1.NodeReserved) {
+	if p.node != nil && p.stateLabel() == string(v1alpha1.NodeReserved) && (p.home.Member == nil || p.home.Member.Cluster.Spec.HostOptions.ControlPlanes) {
 		var configMap corev1.ConfigMap
 		var clusters v1alpha1.VirtualClusterList
 		err := p.portPool.Get(ctx, client.ObjectKey{Namespace: p.Namespace, Name: pool.PortsConfigMap}, &configMap)
@@ -46,7 +46,7 @@ func (p *pass) reservePorts(ctx context.Context) error {
 			// The tenants report a pool that cannot be read, and keep the ports that they have.
 			offered, _ = pool.ParsePorts([]byte(configMap.Data[pool.PortsKey]))
 		}
-		if err := p.host.List(ctx, &clusters, client.UnsafeDisableDeepCopy); err != nil {
+		if err := p.root.List(ctx, &clusters, client.UnsafeDisableDeepCopy); err != nil {
 			return err
 		}
 		wanted = hostPorts(offered, clusters.Items)

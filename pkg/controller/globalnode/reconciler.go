@@ -9,7 +9,6 @@ import (
 	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -22,7 +21,7 @@ import (
 
 	"github.com/kubenest-io/kubenest/internal/agents"
 	"github.com/kubenest-io/kubenest/internal/hostnode"
-	"github.com/kubenest-io/kubenest/internal/index"
+	"github.com/kubenest-io/kubenest/internal/hosts"
 	"github.com/kubenest-io/kubenest/internal/observe"
 	"github.com/kubenest-io/kubenest/pkg/agentapi"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
@@ -42,6 +41,8 @@ import (
 
 // Options are the operator's settings that concern machines.
 type Options struct {
+	// Hosts are the root and the members.
+	Hosts *hosts.Set
 	// Namespace is the operator's own.
 	Namespace string
 	// AgentCA signs the certificates of the agents and of the operator.
@@ -55,21 +56,23 @@ type Options struct {
 	JoinTimeout time.Duration
 	// AlwaysDrainHost keeps a VirtualCluster's forceDestroy from overriding the host's disruption budgets.
 	AlwaysDrainHost bool
+	// KubeletSource says where machines of an architecture get the kubelet of a version.
+	KubeletSource func(version, architecture string) (agentapi.Kubelet, error)
 }
 
 type reconciler struct {
 	Options
-	// host reads from the cache, and sees its own writes.
-	host client.Client
-	// live and clientset read from the API server.
-	live      client.Reader
-	clientset kubernetes.Interface
+	// root reads from the cache, and sees its own writes.
+	root client.Client
+	// live reads from the root's API server.
+	live client.Reader
 	// portPool holds the ConfigMap of host ports.
 	portPool client.Reader
 	events   events.EventRecorder
 	tenants  *remote.Cache
 	agents   *agents.Fleet
 	moves    *slots
+	restarts pacer
 	// leading returns when this operator began its work.
 	leading func() time.Time
 }
@@ -82,8 +85,7 @@ func LabelledKinds() []client.Object {
 // Setup adds the controller to mgr, whose cache must have the indexes of package index. It returns the way to the
 // agents that the controller is linked to.
 func Setup(ctx context.Context, mgr manager.Manager, tenants *remote.Cache, options Options) (agentapi.Finder, error) {
-	clientset, err := kubernetes.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
-	if err != nil {
+	if err := setupRegistrar(mgr, options); err != nil {
 		return nil, err
 	}
 	portPool, err := watchPortPool(mgr, options.Namespace)
@@ -96,44 +98,57 @@ func Setup(ctx context.Context, mgr manager.Manager, tenants *remote.Cache, opti
 			waker.Wake(request.NamespacedName)
 		}
 	})
+	options.Hosts.Subscribe(func(event hosts.Event) {
+		for _, request := range route.memberEvent(ctx, event) {
+			waker.Wake(request.NamespacedName)
+		}
+	})
+	inRoot := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []reconcile.Request {
+		return route.object(ctx, hosts.Root, object)
+	})
 	fleet := agents.NewFleet(ctx, options.AgentCA, options.AgentPort, waker.Wake)
 	return fleet.Find, builder.ControllerManagedBy(mgr).For(&v1alpha1.GlobalNode{}).
 		WithOptions(controller.Options{MaxConcurrentReconciles: 16, ReconciliationTimeout: time.Minute}).
 		WatchesRawSource(waker).
 		Owns(&certificatesv1.CertificateSigningRequest{}).
-		Watches(&corev1.Node{}, handler.EnqueueRequestsFromMapFunc(route.node), builder.WithPredicates(hostnode.Changed())).
-		Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(route.pod)).
-		Watches(&corev1.PersistentVolume{}, handler.EnqueueRequestsFromMapFunc(route.volume)).
+		Watches(&corev1.Node{}, inRoot, builder.WithPredicates(hostnode.Changed())).
+		Watches(&corev1.Pod{}, inRoot).
+		Watches(&corev1.PersistentVolume{}, inRoot).
+		Watches(&v1alpha1.Cluster{}, handler.EnqueueRequestsFromMapFunc(route.member), builder.WithPredicates(lendingChanged)).
 		Watches(&v1alpha1.VirtualCluster{}, handler.EnqueueRequestsFromMapFunc(route.cluster)).
 		Watches(&v1alpha1.VirtualCluster{}, handler.EnqueueRequestsFromMapFunc(route.externalPort), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		WatchesRawSource(source.Kind[client.Object](portPool, &corev1.ConfigMap{}, handler.EnqueueRequestsFromMapFunc(route.all))).
 		Complete(&reconciler{
-			Options:   options,
-			host:      mgr.GetClient(),
-			live:      mgr.GetAPIReader(),
-			clientset: clientset,
-			portPool:  portPool,
-			events:    mgr.GetEventRecorder("kubenest-operator"),
-			tenants:   tenants,
-			agents:    fleet,
-			moves:     newSlots(options.MaxParallelMoves, waker.Wake),
-			leading:   sync.OnceValue(time.Now),
+			Options:  options,
+			root:     mgr.GetClient(),
+			live:     mgr.GetAPIReader(),
+			portPool: portPool,
+			events:   mgr.GetEventRecorder("kubenest-operator"),
+			tenants:  tenants,
+			agents:   fleet,
+			moves:    newSlots(options.MaxParallelMoves, waker.Wake),
+			leading:  sync.OnceValue(time.Now),
 		})
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	r.leading()
 	machine := &v1alpha1.GlobalNode{}
-	if err := r.host.Get(ctx, request.NamespacedName, machine); apierrors.IsNotFound(err) {
+	if err := r.root.Get(ctx, request.NamespacedName, machine); apierrors.IsNotFound(err) {
 		r.agents.Forget(request.Name)
 		r.moves.release(request.Name)
-		return reconcile.Result{}, r.register(ctx, request.Name)
+		return reconcile.Result{}, nil
 	} else if err != nil {
 		return reconcile.Result{}, err
 	}
 	p := &pass{reconciler: r, machine: machine, saved: *machine.Status.DeepCopy()}
 	if err := p.observe(ctx); err != nil {
 		return outcome(0, err)
+	}
+	if retiring, err := p.retiring(ctx); err != nil {
+		return outcome(0, err)
+	} else if retiring {
+		return outcome(0, p.retire(ctx))
 	}
 	result, err := p.finish(ctx, p.rollBackLateJoin(ctx, p.converge(ctx)))
 	if err != nil {
@@ -144,20 +159,4 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return outcome(0, err)
 	}
 	return result, nil
-}
-
-// register makes the GlobalNode of a host Node that has none.
-func (r *reconciler) register(ctx context.Context, name string) error {
-	var node corev1.Node
-	if err := r.host.Get(ctx, client.ObjectKey{Name: name}, &node); err != nil {
-		return client.IgnoreNotFound(err)
-	}
-	var existing v1alpha1.GlobalNodeList
-	if err := r.host.List(ctx, &existing, index.OnNode(name)); err != nil || len(existing.Items) > 0 {
-		return err
-	}
-	machine := &v1alpha1.GlobalNode{Spec: v1alpha1.GlobalNodeSpec{State: v1alpha1.NodeReserved}}
-	machine.Name = name
-	r.describe(machine, &node)
-	return client.IgnoreAlreadyExists(r.host.Create(ctx, machine))
 }

@@ -3,10 +3,14 @@ package globalnode
 import (
 	"context"
 
+	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/kubenest-io/kubenest/internal/hostnode"
+	"github.com/kubenest-io/kubenest/internal/hosts"
 	"github.com/kubenest-io/kubenest/internal/index"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/remote"
@@ -21,29 +25,46 @@ func (r router) find(ctx context.Context, selection client.ListOption) []reconci
 	return index.Requests(ctx, r.cache, &v1alpha1.GlobalNodeList{}, selection)
 }
 
-func (r router) nodes(ctx context.Context, names ...string) []reconcile.Request {
+func (r router) nodes(ctx context.Context, host string, names ...string) []reconcile.Request {
 	var requests []reconcile.Request
 	for _, name := range names {
-		requests = append(requests, r.find(ctx, index.OnNode(name))...)
+		requests = append(requests, r.find(ctx, index.OnNodeOf(host, name))...)
 	}
 	return requests
 }
 
-// node also names the GlobalNode that the Node should have.
-func (r router) node(ctx context.Context, node client.Object) []reconcile.Request {
-	return append(r.nodes(ctx, node.GetName()), reconcile.Request{NamespacedName: client.ObjectKeyFromObject(node)})
+// object finds only machines of the host that holds the object, whatever that says.
+func (r router) object(ctx context.Context, host string, object client.Object) []reconcile.Request {
+	switch object := object.(type) {
+	case *corev1.Node:
+		return r.nodes(ctx, host, object.Name)
+	case *corev1.Pod:
+		return r.nodes(ctx, host, object.Spec.NodeName)
+	case *corev1.PersistentVolume:
+		return r.nodes(ctx, host, index.NodesOfVolume(object)...)
+	case *certificatesv1.CertificateSigningRequest:
+		return r.nodes(ctx, host, object.Annotations[annotationNode])
+	}
+	return nil
 }
 
-func (r router) pod(ctx context.Context, pod client.Object) []reconcile.Request {
-	return r.nodes(ctx, pod.(*corev1.Pod).Spec.NodeName)
+func (r router) member(ctx context.Context, cluster client.Object) []reconcile.Request {
+	return r.find(ctx, index.AtHome(cluster.GetName()))
 }
 
-func (r router) volume(ctx context.Context, volume client.Object) []reconcile.Request {
-	return r.nodes(ctx, index.NodesOfVolume(volume.(*corev1.PersistentVolume))...)
+func (r router) memberEvent(ctx context.Context, e hosts.Event) []reconcile.Request {
+	if e.Old == nil && e.New == nil {
+		return r.find(ctx, index.AtHome(e.Host))
+	}
+	if _, isNode := e.New.(*corev1.Node); isNode && e.Old != nil && !hostnode.Changed().Update(event.UpdateEvent{ObjectOld: e.Old, ObjectNew: e.New}) {
+		return nil
+	}
+	return append(r.object(ctx, e.Host, e.Old), r.object(ctx, e.Host, e.New)...)
 }
 
 func (r router) cluster(ctx context.Context, cluster client.Object) []reconcile.Request {
-	entries := r.nodes(ctx, cluster.(*v1alpha1.VirtualCluster).Status.EntryNodes...)
+	status := &cluster.(*v1alpha1.VirtualCluster).Status
+	entries := r.nodes(ctx, status.Host, status.EntryNodes...)
 	return append(entries, r.find(ctx, index.ClaimedBy(client.ObjectKeyFromObject(cluster)))...)
 }
 
@@ -63,7 +84,7 @@ func (r router) tenantEvent(ctx context.Context, event remote.Event) []reconcile
 	case event.AllNodes:
 		return r.find(ctx, index.ClaimedBy(event.Tenant))
 	case event.Node != "":
-		return r.nodes(ctx, event.Node)
+		return []reconcile.Request{{NamespacedName: client.ObjectKey{Name: event.Node}}}
 	}
 	return nil
 }

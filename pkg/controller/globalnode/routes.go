@@ -23,7 +23,7 @@ func (p *pass) ensureRoutes(ctx context.Context, guest borrower, own *corev1.Nod
 	if err := guest.Client.List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
 		return err
 	}
-	routes := routesTo(nodes.Items, own, guest.Network)
+	routes := routesTo(hostnode.WithoutLeaves(nodes.Items), own, guest.Network)
 	if agentapi.RoutesDigest(routes) == p.link.Status.Routes {
 		return nil
 	}

@@ -34,6 +34,10 @@ func (p *pass) noteAgent() {
 	default:
 		status.Location = v1alpha1.LocationTenant
 	}
+	p.noteKubelet()
+	if status.Location != v1alpha1.LocationTenant {
+		status.Credentials = nil
+	}
 	if agent.Phase == agentapi.Quarantined {
 		condition.Set(&status.Conditions, p.machine.Generation, v1alpha1.ConditionQuarantined, true, "CleanUpFailed", agent.Problem)
 	} else {
@@ -52,7 +56,7 @@ func (p *pass) finish(ctx context.Context, result error) (reconcile.Result, erro
 		status.VirtualCluster = claim.Name
 		p.record(v1alpha1.ConditionReady, result, "InTenant", "It is a Ready Node of "+claim.Key().String())
 	} else {
-		p.record(v1alpha1.ConditionReady, result, "InHost", "It is a Ready Node of the host")
+		p.record(v1alpha1.ConditionReady, result, "InHost", "It is a Ready Node of "+p.homeName())
 	}
 	p.record(v1alpha1.ConditionAgentReady, p.agentProblem, "Ready", "Its node-agent answers")
 	p.record(v1alpha1.ConditionLendable, p.unlendable(), "Lendable", "It can be lent")
@@ -119,7 +123,7 @@ func (p *pass) save(ctx context.Context) error {
 	if equality.Semantic.DeepEqual(p.saved, p.machine.Status) {
 		return nil
 	}
-	if err := p.host.Status().Update(ctx, p.machine); err != nil {
+	if err := p.root.Status().Update(ctx, p.machine); err != nil {
 		return fmt.Errorf("update the status: %w", err)
 	}
 	p.announce(ctx)

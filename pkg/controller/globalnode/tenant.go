@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"strconv"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -68,9 +66,12 @@ func (p *pass) serveTenant(ctx context.Context) error {
 	}
 	p.retry = min(time.Until(due)+time.Second, 24*time.Hour)
 	if agent.Phase == agentapi.Joining {
-		return p.working(reasonJoining, "It is joining the cluster")
+		return p.working(reasonJoining, p.joining())
 	}
 	if err := p.ensureRoutes(ctx, guest, node); err != nil {
+		return err
+	}
+	if err := p.ensureKubelet(ctx, guest, node); err != nil {
 		return err
 	}
 	if agent.Problem != "" {
@@ -85,10 +86,23 @@ func (p *pass) serveTenant(ctx context.Context) error {
 	return nodeReady(node, "the cluster")
 }
 
+// nameInTenant is empty if the machine keeps the name that it has at home.
+func (p *pass) nameInTenant() string {
+	if p.machine.Name == p.machine.NodeName() {
+		return ""
+	}
+	return p.machine.Name
+}
+
 func (p *pass) tenantNode() *coreac.NodeApplyConfiguration {
-	return coreac.Node(p.machine.NodeName()).WithLabels(p.machine.Spec.Labels).
+	node := coreac.Node(p.machine.Name).WithLabels(p.machine.Spec.Labels).
 		WithLabels(map[string]string{v1alpha1.LabelNodeState: string(v1alpha1.NodeOccupied)}).
 		WithAnnotations(map[string]string{v1alpha1.AnnotationGlobalNode: p.machine.Name})
+	if name := p.nameInTenant(); name != "" {
+		// The kubelet will say the same.
+		node.WithLabels(map[string]string{corev1.LabelHostname: name})
+	}
+	return node
 }
 
 // ensureTenantNode makes the Node before the kubelet can. That gives it labels that a kubelet may not set, and a pod
@@ -109,13 +123,13 @@ func (p *pass) ensureTenantNode(ctx context.Context, guest borrower) (*corev1.No
 // due. It returns when they will be.
 func (p *pass) ensureMembership(ctx context.Context, guest borrower, node *corev1.Node) (time.Time, error) {
 	var none time.Time
-	authority, err := p.tenantAuthority(ctx, guest)
+	roots, err := p.tenantRoots(ctx, guest)
 	if err != nil {
 		return none, err
 	}
 	settings := &agentapi.Tenant{
-		CA: authority.Cert, ClusterDNS: guest.Nameservers(), ClusterDomain: guest.Network.DNSDomain, VirtualIP: tenant.VIPOf(p.cluster),
-		ExternalCloudProvider: guest.Cloud.Used(),
+		CA: roots.Trusted(pki.ClusterCA), ClusterDNS: guest.Nameservers(), ClusterDomain: guest.Network.DNSDomain, VirtualIP: tenant.VIPOf(p.cluster),
+		ExternalCloudProvider: guest.Cloud.Used(), NodeName: p.nameInTenant(),
 	}
 	if settings.Server, settings.Fallbacks, err = apiServers(p.cluster); err != nil {
 		return none, err
@@ -133,35 +147,55 @@ func (p *pass) ensureMembership(ctx context.Context, guest borrower, node *corev
 	if err != nil {
 		return none, err
 	}
-	// The agent keeps the digest and the due time for the operator, which stores neither.
-	digest, id := checksum.Of(content), agentapi.ClusterID(guest.UID)
-	held, seconds, _ := strings.Cut(p.link.Status.Settings, "/")
-	if due, _ := strconv.ParseInt(seconds, 10, 64); p.link.Status.Cluster == id && held == digest && time.Now().Unix() < due {
-		return time.Unix(due, 0), p.ensureServers(ctx, settings)
+	digest, id, held := checksum.Of(content), agentapi.ClusterID(guest.UID), parseReceipt(p.link.Status.Settings)
+	member, fresh := p.link.Status.Cluster == id, held.reissues == roots.Reissues && time.Now().Before(held.due)
+	if member && held.settings == digest && fresh {
+		p.reportCredentials(roots, held)
+		return held.due, p.ensureServers(ctx, settings)
 	}
+	// Other new settings, such as an address, cannot wait.
+	if member && hostnode.Ready(node) && (held.settings == digest || roots.Rotation != nil) {
+		if wait := p.restarts.wait(guest.UID, gapBetweenRestarts(len(p.cluster.Status.Nodes), guest.CertificateValidity), time.Now()); wait > 0 {
+			return time.Now().Add(wait), nil
+		}
+	}
+	return none, p.orderJoin(ctx, guest, roots, settings, receipt{settings: digest, reissues: roots.Reissues})
+}
 
+// orderJoin restarts the kubelet of a machine that is a member already. Its pods keep running, and get new tokens.
+func (p *pass) orderJoin(ctx context.Context, guest borrower, roots *pki.Roots, settings *agentapi.Tenant, given receipt) error {
+	if settings.NodeName != "" && !p.link.Status.Renames {
+		return p.agentTooOld()
+	}
 	if err := p.advance(ctx, func(d *v1alpha1.Departure) { d.Admitted, d.Recalled = true, false }); err != nil {
-		return none, err
+		return err
 	}
 	requests, err := order(ctx, "make the kubelet's keys", p.link.Prepare, p.nextOrder())
 	if err != nil {
-		return none, err
+		return err
 	}
-	kubelet := pki.Kubelet{Node: node.Name, Addresses: []string{p.machine.Spec.NodeIP}, Validity: guest.CertificateValidity}
+	kubelet := pki.Kubelet{Node: p.machine.Name, Addresses: []string{p.machine.Spec.NodeIP}, Validity: guest.CertificateValidity}
 	for _, address := range hostnode.IPs(p.machine.Status.Addresses) {
 		kubelet.Addresses = append(kubelet.Addresses, address.String())
 	}
-	signed, err := authority.SignKubelet(kubelet, requests.Client, requests.Serving, time.Now())
+	signed, err := roots.Authorities[pki.ClusterCA].SignKubelet(kubelet, requests.Client, requests.Serving, time.Now())
 	if err != nil {
-		return none, err
+		return err
 	}
-	settings.ServingCertificate = signed.Serving
+	settings.ServingCertificate, given.due, given.expiry = signed.Serving, signed.Due, signed.Expiry
 	if _, err := order(ctx, "join the cluster", p.link.Join, agentapi.JoinRequest{
-		Order: p.nextOrder(), Cluster: id, Settings: fmt.Sprintf("%s/%d", digest, signed.Due.Unix()), ClientCertificate: signed.Client, Tenant: settings,
+		Order: p.nextOrder(), Cluster: agentapi.ClusterID(guest.UID), Settings: given.String(), ClientCertificate: signed.Client, Tenant: settings,
 	}); err != nil {
-		return none, err
+		return err
 	}
-	return none, condition.Waiting(reasonJoining, "It is joining the cluster")
+	return condition.Waiting(reasonJoining, "%s", p.joining())
+}
+
+func (p *pass) joining() string {
+	if departure := p.machine.Status.Departure; departure != nil && departure.Joined {
+		return "Its kubelet restarts with new certificates or settings"
+	}
+	return "It is joining the cluster"
 }
 
 // apiServers returns the URL at which a machine reaches the tenant, and the addresses to use when that fails.
@@ -180,18 +214,6 @@ func apiServers(cluster *v1alpha1.VirtualCluster) (server string, fallbacks []ne
 	return "https://" + endpoints[0], fallbacks, nil
 }
 
-func (p *pass) tenantAuthority(ctx context.Context, guest borrower) (*pki.Authority, error) {
-	var roots corev1.Secret
-	if err := p.host.Get(ctx, client.ObjectKey{Namespace: guest.Namespace, Name: guest.RootSecret()}, &roots); err != nil {
-		return nil, fmt.Errorf("read the cluster's CA: %w", err)
-	}
-	authority, err := pki.ParseAuthority(pki.Files(roots.Data).Pair(pki.ClusterCA))
-	if err != nil || string(agentapi.PinOf(authority.Certificate)) != p.cluster.Status.CACertHash {
-		return nil, condition.Stalled("RootsDamaged", "Secret %s does not hold the cluster's CA", roots.Name)
-	}
-	return authority, nil
-}
-
 // emptyTenantNode returns nil when the machine may be ordered out of the tenant. Pods of a tenant that is being
 // deleted have nowhere to go, and those of a machine that never joined do not exist.
 func (p *pass) emptyTenantNode(ctx context.Context) error {
@@ -200,7 +222,7 @@ func (p *pass) emptyTenantNode(ctx context.Context) error {
 		return nil
 	}
 	guest, err := p.reachTenant()
-	if guest.Tenant != nil && guest.Machines.SkipDrain {
+	if guest.Tenant != nil && guest.Machines.SkipDrain || condition.Holds(p.cluster.Status.Conditions, p.cluster.Generation, v1alpha1.ConditionAsleep) {
 		return nil
 	}
 	if err != nil {
@@ -211,5 +233,5 @@ func (p *pass) emptyTenantNode(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return p.evict(ctx, guest.Clientset, node)
+	return p.evict(ctx, guest.Clientset, node.Name, node)
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/kubenest-io/kubenest/internal/apply"
 	"github.com/kubenest-io/kubenest/internal/condition"
 	"github.com/kubenest-io/kubenest/internal/hostnode"
+	"github.com/kubenest-io/kubenest/internal/upgrade"
 	"github.com/kubenest-io/kubenest/pkg/addons"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/pki"
@@ -42,12 +43,14 @@ func (p *pass) installAddons(ctx context.Context) error {
 	if err := p.connection.Client.List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
 		return err
 	}
+	nodes.Items = hostnode.WithoutLeaves(nodes.Items)
 	machines := slices.DeleteFunc(slices.Clone(nodes.Items), func(node corev1.Node) bool { return !lent(&node) })
 	holders := p.chooseHolders(machines)
 	desired = slices.Concat(desired, bootstrap, addons.Keepalived(p.plane.Tenant, p.plane.Access, holders))
 	addons.RollPast(desired, nodes.Items)
+	addons.RestartFor(desired, p.roots.AddonsCA)
 
-	objects := &apply.Applier{Client: p.connection.Client, Labels: map[string]string{v1alpha1.LabelManagedBy: v1alpha1.ManagedBy}}
+	objects := &apply.Applier{Client: p.connection.Client, Labels: map[string]string{v1alpha1.LabelManagedBy: v1alpha1.ManagedBy}, Amend: p.gate.Amend}
 	var applied []client.Object
 	var refused error
 	for _, one := range desired {
@@ -67,9 +70,19 @@ func (p *pass) installAddons(ctx context.Context) error {
 	p.addonsApplied = true
 	var waiting error
 	for _, object := range applied {
-		waiting = cmp.Or(waiting, addonRolledOut(object, machines))
+		waiting = cmp.Or(waiting, addonRolledOut(object, p.awaitedNodes(object, machines, nodes.Items)))
 	}
 	return p.firstOf(waiting, p.dropStaleDNSEndpoints(ctx))
+}
+
+// awaitedNodes are the lent machines, or all Nodes while an upgrade moves kube-proxy. A DaemonSet's status does not say
+// where its new pods are, so only the full count shows that the lent machines have theirs.
+func (p *pass) awaitedNodes(addon client.Object, machines, all []corev1.Node) []corev1.Node {
+	status := &p.cluster.Status
+	if addon.GetName() == "kube-proxy" && status.Operation(v1alpha1.OperationUpgrade) != nil && upgrade.StageOf(status) == upgrade.Addons {
+		return all
+	}
+	return machines
 }
 
 // applyAddon replaces an EndpointSlice of the wrong IP family, which cannot be changed. An API server that leaves

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"net"
-	"net/http"
 	"strconv"
 	"time"
 
@@ -85,6 +84,9 @@ func (p *pass) writeAuth(ctx context.Context, secrets apiconfig.Secrets) (authSt
 	if err := apply.All(ctx, p.objects, desired); err != nil {
 		return authState{}, err
 	}
+	if err := p.shareSecrets(ctx); err != nil {
+		return authState{}, err
+	}
 	return authState{files: files}, p.markForReload(ctx, digest, false)
 }
 
@@ -108,7 +110,7 @@ func (p *pass) markForReload(ctx context.Context, mark string, all bool) error {
 func (p *pass) checkReloaded(files apiconfig.Files) error {
 	credentials := p.plane.Credentials.Control
 	ca, pair, serverName := credentials[pki.ClusterCA.Cert()], credentials.Pair(pki.Operator), p.names.Host(p.names.Workload(tenant.PartAPIServer))
-	identity := [][]byte{[]byte(checksum.OfFiles(files)), pair.Cert}
+	identity := [][]byte{[]byte(checksum.OfFiles(files)), pair.Cert, []byte(p.site.Name)}
 	var addresses []string
 	for _, pod := range p.podsOf(tenant.PartAPIServer) {
 		if metav1.HasAnnotation(pod.ObjectMeta, reloadAnnotation) {
@@ -120,12 +122,13 @@ func (p *pass) checkReloaded(files apiconfig.Files) error {
 		p.reloads.Stop(p.key)
 		return nil
 	}
+	through := p.site.Dial
 	_, err := p.reloads.Ensure(p.key, checksum.Of(identity...), func(ctx context.Context, report func(struct{})) error {
 		config, err := pki.TLSClient(ca, pair, serverName)
 		if err != nil {
 			return err
 		}
-		if err := apiconfig.CheckLoaded(ctx, &http.Transport{TLSClientConfig: config, DisableKeepAlives: true}, addresses, files); err != nil {
+		if err := apiconfig.CheckLoaded(ctx, through.Transport(config), addresses, files); err != nil {
 			// Gathering its metrics costs an API server some work.
 			observe.Pause(ctx, time.Second)
 			return err

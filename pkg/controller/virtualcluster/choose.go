@@ -17,9 +17,11 @@ func (p *pass) makeDo(obstacle error) { p.misexposed = p.firstOf(p.misexposed, o
 
 // chooseOrStay keeps a running tenant in its mode and its place while those in the spec cannot be had.
 func (p *pass) chooseOrStay(ctx context.Context) (chosen tenant.Access, err error) {
+	// These may wait for a member.
+	err = inOrder(ctx, p.checkServiceFamily, p.checkTolerations, p.checkPodSecurity)
 	p.addresses.Lock()
 	defer p.addresses.Unlock()
-	if err = inOrder(ctx, p.checkServiceFamily, p.checkTolerations, p.checkPodSecurity); err == nil {
+	if err == nil {
 		chosen, err = p.choose(ctx)
 	}
 	status := p.cluster.Status
@@ -63,19 +65,20 @@ func (p *pass) checkTolerations(context.Context) error {
 	return nil
 }
 
+const enforcedLevel = "pod-security.kubernetes.io/enforce"
+
 // checkPodSecurity refuses a move to the host's network before the old pods are stopped for new ones that cannot start.
 func (p *pass) checkPodSecurity(ctx context.Context) error {
-	const enforce = "pod-security.kubernetes.io/enforce"
 	if current := p.cluster.Status.Exposure; p.plane.Exposure != v1alpha1.ExposureHostNetwork || current == "" || current == p.plane.Exposure {
 		return nil
 	}
-	var namespace corev1.Namespace
-	if err := p.host.Get(ctx, client.ObjectKey{Name: p.names.Namespace}, &namespace); err != nil {
+	namespace, err := p.site.Namespace(ctx, p.names.Namespace)
+	if namespace == nil {
 		return err
 	}
-	if level := namespace.Labels[enforce]; level != "" && level != "privileged" {
+	if level := namespace.Labels[enforcedLevel]; level != "" && level != "privileged" {
 		return condition.Stalled("HostNetworkForbidden", "The namespace's Pod Security level %s forbids hostNetwork; label it %s=privileged, or stay with %s",
-			level, enforce, p.cluster.Status.Exposure).RetryIn(poolRetry)
+			level, enforcedLevel, p.cluster.Status.Exposure).RetryIn(poolRetry)
 	}
 	return nil
 }

@@ -111,14 +111,14 @@ func (p *pass) whyNot(machine *v1alpha1.GlobalNode) string {
 		return "on its way back"
 	case machine.Spec.ClaimRef != nil:
 		return "occupied"
-	case p.nodes[machine.NodeName()] != nil && !lent(p.nodes[machine.NodeName()]):
+	case p.nodes[machine.Name] != nil && !lent(p.nodes[machine.Name]):
 		return "the cluster has a Node of its own with that name"
 	case lendable == nil || lendable.ObservedGeneration != machine.Generation:
 		return "not examined yet"
 	case lendable.Status != metav1.ConditionTrue:
 		return lendable.Message
 	case !p.plane.AcceptsKubelet(machine.Status.KubeletVersion):
-		return fmt.Sprintf("its kubelet %s cannot serve Kubernetes %s", machine.Status.KubeletVersion, p.plane.Version)
+		return p.plane.WhyNotKubelet(machine.Status.KubeletVersion)
 	}
 	for _, address := range hostnode.IPs(machine.Status.Addresses) {
 		if prefix, overlaps := p.plane.Network.Overlap(address); overlaps {
@@ -135,7 +135,7 @@ func (p *pass) whyNot(machine *v1alpha1.GlobalNode) string {
 
 // couldStay tells whether a machine that was given up is still a working member, whose return can be called off.
 func (p *pass) couldStay(machine *v1alpha1.GlobalNode) bool {
-	node, departure := p.nodes[machine.NodeName()], machine.Status.Departure
+	node, departure := p.nodes[machine.Name], machine.Status.Departure
 	return departure != nil && departure.Joined && !stuck(machine) && node != nil && hostnode.Ready(node)
 }
 

@@ -63,6 +63,7 @@ func (p *pass) recordCloud(ctx context.Context) {
 
 func (p *pass) runCloudController(ctx context.Context) error {
 	objects := p.abroad(p.names)
+	objects.Amend = p.gate.Amend
 	if err := p.configureCloudController(ctx, objects); err != nil {
 		return err
 	}
@@ -110,15 +111,7 @@ func (p *pass) configureCloudController(ctx context.Context, objects *apply.Appl
 	if err != nil {
 		return err
 	}
-	if p.grant.refusal != nil && p.grant.recorded() {
-		// What the tenant has stays, but must not lead to machines that it gives back meanwhile.
-		job := p.Clouds.Evict(p.grant.account.Spec, p.grant.Cloud, machines)
-		if result, _ := p.evictions.Ensure(p.key, job.Identity, job.Session); result.Err != nil {
-			log.FromContext(ctx).Error(result.Err, "Cannot take returned machines out of the cluster's load balancers and routes")
-		}
-	} else {
-		p.evictions.Stop(p.key)
-	}
+	p.evictFromCloud(ctx, machines, p.grant.refusal != nil)
 	if p.grant.refusal != nil {
 		return p.firstOf(p.grant.refusal, p.pruneAbroad(ctx, objects))
 	}
@@ -140,13 +133,26 @@ func (p *pass) configureCloudController(ctx context.Context, objects *apply.Appl
 	return apply.All(ctx, objects, coreac.ConfigMap(p.grant.Controller(), p.Namespace).WithData(map[string]string{cloudconfig.Key: string(content)}))
 }
 
+// evictFromCloud stands in for a controller that has been ended. What the tenant has stays, but must lead to no other
+// machines than these.
+func (p *pass) evictFromCloud(ctx context.Context, machines []cloud.Machine, ended bool) {
+	if !ended || !p.grant.recorded() {
+		p.evictions.Stop(p.key)
+		return
+	}
+	job := p.Clouds.Evict(p.grant.account.Spec, p.grant.Cloud, machines)
+	if result, _ := p.evictions.Ensure(p.key, job.Identity, job.Session); result.Err != nil {
+		log.FromContext(ctx).Error(result.Err, "Cannot take returned machines out of the cluster's load balancers and routes")
+	}
+}
+
 func (p *pass) machinesInCloud(ctx context.Context) (machines []cloud.Machine, _ error) {
 	held, err := p.heldMachines(ctx)
 	for _, machine := range held {
 		// Before and after, the machine serves others, and the tenant's traffic must not reach it.
 		location := machine.Status.Location
 		if departure := machine.Status.Departure; departure != nil && (location == v1alpha1.LocationTenant || location == v1alpha1.LocationNowhere && !machine.Spec.Returning) {
-			machines = append(machines, cloudMachine(machine.NodeName(), departure.ProviderID, machine.Status.Addresses))
+			machines = append(machines, cloudMachine(machine.Name, departure.ProviderID, machine.Status.Addresses))
 		}
 	}
 	return machines, err

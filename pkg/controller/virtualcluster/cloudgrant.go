@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/kubenest-io/kubenest/internal/allow"
 	"github.com/kubenest-io/kubenest/internal/condition"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/tenant"
@@ -54,7 +55,7 @@ func (p *pass) readGrant(ctx context.Context) error {
 
 func allowanceFor(account *v1alpha1.CloudAccount, namespace *corev1.Namespace, cluster string) (*v1alpha1.CloudAllowance, error) {
 	for i, entry := range account.Spec.Allow {
-		matches, err := namespaceMatches(namespace, entry.Namespaces, entry.NamespaceSelector)
+		matches, err := allow.Matches(namespace, entry.Namespaces, entry.NamespaceSelector)
 		if err != nil {
 			return nil, condition.Stalled("CloudNotAllowed", "CloudAccount %s has an invalid allow[%d].namespaceSelector (%v)", account.Name, i, err)
 		}

@@ -37,7 +37,7 @@ func (p *pass) pinCloud(ctx context.Context, pinned *v1alpha1.Pinned) error {
 		return err
 	}
 	pods := tenant.Prefixes(pinned.Network.PodCIDRs)
-	if chosen := len(spec.Network.PodCIDRs) > 0 || spec.KubeInKubeConfig.ClusterCIDR != ""; !chosen {
+	if chosen := len(spec.Network.PodCIDRs) > 0 || spec.KubeInKubeConfig.ClusterCIDR != "" || p.heritage.pinned != nil; !chosen {
 		for i, like := range pods {
 			var found bool
 			if pods[i], found = pool.FreeRange(like, tenant.Prefixes(grant.allowance.PodCIDRs), slices.Concat(taken, tenant.Prefixes(pinned.Network.ServiceCIDRs))); !found {

@@ -84,6 +84,8 @@ type supply struct {
 	services    []corev1.Service
 	deployments []*appsac.DeploymentApplyConfiguration
 	err         error
+	// behind says why its pods are not all up to date and ready, from runSuppliedDNS.
+	behind *condition.Obstacle
 }
 
 // readComponents lets a mistake in the catalog change nothing in a tenant that exists. A new one must wait, since

@@ -1,9 +1,11 @@
 package virtualcluster
 
 import (
+	"bytes"
 	"context"
 	"encoding/base64"
 	"fmt"
+	"maps"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,7 +16,6 @@ import (
 
 	"github.com/kubenest-io/kubenest/internal/apply"
 	"github.com/kubenest-io/kubenest/internal/condition"
-	"github.com/kubenest-io/kubenest/pkg/agentapi"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/pki"
 )
@@ -28,6 +29,7 @@ func (p *pass) issue(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	p.roots = roots
 	control, err := p.readSecret(ctx, p.names.CertSecret())
 	if client.IgnoreNotFound(err) != nil {
 		return err
@@ -39,8 +41,17 @@ func (p *pass) issue(ctx context.Context) error {
 	if p.plane.Credentials, err = roots.Ensure(p.plane.Tenant, p.plane.Access, control.Data, etcd.Data, time.Now()); err != nil {
 		return err
 	}
+	if err := p.joinStore(ctx, control.Data); err != nil {
+		return err
+	}
+	if err := p.reportExpiry(ctx); err != nil {
+		return err
+	}
 	p.retry = condition.Soonest(p.retry, max(time.Second, min(time.Until(p.plane.Credentials.Due), 24*time.Hour)))
-	if err := apply.All(ctx, p.objects, p.plane.Secrets()...); err != nil || !p.FillSpecKubeconfig {
+	if err := apply.All(ctx, p.objects, p.plane.Secrets()...); err != nil {
+		return err
+	}
+	if err := inOrder(ctx, p.readPullSecrets, p.shareSecrets); err != nil || !p.FillSpecKubeconfig {
 		return err
 	}
 	return apply.Edit(ctx, p.host, p.cluster, func() {
@@ -70,28 +81,46 @@ func (p *pass) ensureRoots(ctx context.Context) (*pki.Roots, error) {
 	if err != nil {
 		return nil, err
 	}
-	if format := secret.Annotations[v1alpha1.AnnotationFormat]; format != pki.Format && format != "" {
-		return nil, condition.Stalled("UnknownFormat", "Secret %s has format %.16q, and this operator reads format %s; install a newer Kubenest", name, format, pki.Format)
+	if format := secret.Annotations[v1alpha1.AnnotationFormat]; format != pki.RootsFormat && format != pki.Format && format != "" {
+		return nil, condition.Stalled("UnknownFormat", "Secret %s has format %.16q, and this operator reads formats up to %s; install a newer Kubenest", name, format, pki.RootsFormat)
 	}
 	roots, err := pki.ParseRoots(secret.Data)
 	if err != nil {
 		return nil, stalled("RootsDamaged", "is damaged: "+err.Error())
 	}
-	hash := string(agentapi.PinOf(roots.Authorities[pki.ClusterCA].Certificate))
-	if status.CACertHash != "" && status.CACertHash != hash {
-		return nil, stalled("RootsDamaged", "has another CA than status.caCertHash names")
+	if problem := mismatch(status, roots); problem != "" {
+		return nil, stalled("RootsDamaged", problem)
 	}
-	status.CACertHash = hash
+	p.reportRoots(roots)
+	p.rootSecret = secret
 
 	// The finalizer keeps the roots through a deletion by mistake. It cannot be added once one has begun.
 	if secret.DeletionTimestamp == nil {
 		protected := coreac.Secret(name, secret.Namespace).WithFinalizers(v1alpha1.Finalizer).
-			WithAnnotations(map[string]string{v1alpha1.AnnotationFormat: pki.Format})
-		if err := apply.All(ctx, p.objects, protected); err != nil {
+			WithAnnotations(map[string]string{v1alpha1.AnnotationFormat: roots.Format()})
+		applied, err := apply.Apply[*corev1.Secret](ctx, p.objects, protected)
+		if err != nil {
 			return nil, err
+		}
+		if maps.EqualFunc(applied.Data, secret.Data, bytes.Equal) {
+			p.rootSecret = applied
 		}
 	}
 	return roots, p.save(ctx)
+}
+
+// mismatch says how roots differ from those that the status was written for. They are written first, so they may be a
+// stage ahead of it.
+func mismatch(status *v1alpha1.VirtualClusterStatus, roots *pki.Roots) string {
+	keyName := status.Certificates.EncryptionKeyName
+	switch {
+	case status.CACertHash == "":
+	case !roots.Knows(status.CACertHash):
+		return "has another CA than status.caCertHash names"
+	case keyName != "" && !roots.Reads(keyName):
+		return "lacks the key that status.certificates.encryptionKeyName names"
+	}
+	return ""
 }
 
 func (p *pass) createRoots(ctx context.Context, secret *corev1.Secret) error {

@@ -1,6 +1,7 @@
 package virtualcluster
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -41,10 +42,11 @@ func (p *pass) chooseEntries(ctx context.Context) ([]tenant.Entry, error) {
 		candidates, byName = p.entryCandidates(nodes.Items)
 		for i, candidate := range candidates {
 			var entering v1alpha1.VirtualClusterList
-			if err := p.host.List(ctx, &entering, index.OnNode(candidate.Name), client.UnsafeDisableDeepCopy); err != nil {
+			if err := p.host.List(ctx, &entering, index.OnNodeOf(p.site.Name, candidate.Name), client.UnsafeDisableDeepCopy); err != nil {
 				return nil, err
 			}
-			candidates[i].Tenants = len(entering.Items)
+			// A restored cluster's former entries count as emptier than any.
+			candidates[i].Tenants = cmp.Or(p.heritage.address.Rank(byName[candidate.Name]), len(entering.Items))
 		}
 	}
 	var entries []tenant.Entry

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	coreac "k8s.io/client-go/applyconfigurations/core/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -97,6 +98,11 @@ func (p *pass) applyServices(ctx context.Context, formerMode bool) ([]*corev1.Se
 			return nil, err
 		}
 	}
+	if live.UID == "" {
+		if err := p.askForFormerNodePort(ctx, wanted); err != nil {
+			return nil, err
+		}
+	}
 	var services []*corev1.Service
 	for _, desired := range controlplane.Services(wanted) {
 		if formerMode && *desired.Name == live.Name {
@@ -110,6 +116,25 @@ func (p *pass) applyServices(ctx context.Context, formerMode bool) ([]*corev1.Se
 		services = append(services, service)
 	}
 	return services, nil
+}
+
+// askForFormerNodePort comes before the other Services, which could be given that port. A Service keeps its node port
+// when it is next applied without one.
+func (p *pass) askForFormerNodePort(ctx context.Context, wanted *tenant.Tenant) error {
+	port := p.heritage.address.Port(wanted.Exposure)
+	if port == 0 || wanted.Exposure == v1alpha1.ExposureHostNetwork {
+		return nil
+	}
+	services := controlplane.Services(wanted)
+	apiServer := services[slices.IndexFunc(services, func(s *coreac.ServiceApplyConfiguration) bool {
+		return *s.Name == p.names.Workload(tenant.PartAPIServer)
+	})]
+	apiServer.Spec.Ports[0].WithNodePort(port)
+	// The host refuses a port that is taken or out of its range.
+	if err := apply.All(ctx, p.objects, apiServer); !apierrors.IsInvalid(err) {
+		return err
+	}
+	return nil
 }
 
 // fitToNodePorts takes from the entries the addresses at which the host's node ports do not answer.

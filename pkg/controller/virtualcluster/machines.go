@@ -47,7 +47,7 @@ func (p *pass) listNodes(ctx context.Context) error {
 
 // dead tells that a machine of the tenant has been silent for as long as the tenant is willing to wait.
 func (p *pass) dead(machine *v1alpha1.GlobalNode) bool {
-	patience, node, departure := p.cluster.Spec.ReplaceDeadMachinesAfter, p.nodes[machine.NodeName()], machine.Status.Departure
+	patience, node, departure := p.cluster.Spec.ReplaceDeadMachinesAfter, p.nodes[machine.Name], machine.Status.Departure
 	if patience == nil || node == nil || !machine.ClaimedBy(p.cluster) || departure == nil || !departure.Joined {
 		return false
 	}
@@ -83,7 +83,7 @@ func (p *pass) reportMachines(held []v1alpha1.GlobalNode) error {
 		switch {
 		case ready:
 			readyCount++
-		case machine.Spec.Returning && stuck(machine) && p.nodes[machine.NodeName()] == nil:
+		case machine.Spec.Returning && stuck(machine) && p.nodes[machine.Name] == nil:
 			// The tenant is rid of it, and the rest is the admin's business.
 		default:
 			moving = append(moving, machine.Name+": "+progressOf(machine))

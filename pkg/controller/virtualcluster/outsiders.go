@@ -77,7 +77,7 @@ func (p *pass) newJudge(ctx context.Context, nodes []corev1.Node) (outsider.Judg
 		if machine.Spec.ClaimRef == nil {
 			continue
 		}
-		judge.Lent = append(judge.Lent, machine.NodeName(), machine.Spec.NodeIP)
+		judge.Lent = append(judge.Lent, machine.Name, machine.Spec.NodeIP)
 		for _, entry := range machine.Status.Addresses {
 			judge.Lent = append(judge.Lent, entry.Address)
 		}

@@ -8,14 +8,20 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	coreac "k8s.io/client-go/applyconfigurations/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/kubenest-io/kubenest/internal/apply"
 	"github.com/kubenest-io/kubenest/internal/condition"
 	"github.com/kubenest-io/kubenest/internal/hostnode"
+	"github.com/kubenest-io/kubenest/internal/hosts"
+	"github.com/kubenest-io/kubenest/internal/version"
+	"github.com/kubenest-io/kubenest/internal/withhold"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/controlplane"
+	"github.com/kubenest-io/kubenest/pkg/pki"
 	"github.com/kubenest-io/kubenest/pkg/remote"
 	"github.com/kubenest-io/kubenest/pkg/tenant"
 )
@@ -27,11 +33,29 @@ type pass struct {
 	key     client.ObjectKey
 	names   tenant.Names
 	objects *apply.Applier
+	// site is the tenant's namespace on the host that the pass works on, from use. host and live are its clients, which
+	// hide the reconciler's: those find every kind in the root.
+	site *hosts.Site
+	host client.Client
+	live client.Reader
 	// saved is the status as the host has it.
 	saved v1alpha1.VirtualClusterStatus
 
 	// plane gets its Tenant from resolve, its Access from expose, and its Credentials from issue.
 	plane controlplane.Plane
+	// hostLost tells that the host cannot be used, from enterHost.
+	hostLost bool
+	// abandoned names the member that a deletion does without, from enterHostToLeave.
+	abandoned string
+	// sparesCopies tells that the data which a migration has left on another host may be the last, from remove.
+	sparesCopies bool
+	// pullSecrets are those that a member needs, under their names there, from issue.
+	pullSecrets []corev1.Secret
+	// heritage is filled by adoptRetained or inheritFromBackup.
+	heritage heritage
+	// roots are the content of rootSecret, from issue.
+	roots      *pki.Roots
+	rootSecret *corev1.Secret
 	// grant is filled by readGrant, for a tenant with a cloud account.
 	grant grant
 	// balancerComing tells that the cloud has been asked for the API server's balancer and has not answered, from expose.
@@ -42,7 +66,11 @@ type pass struct {
 	supply supply
 	// pods are the control plane's, from converge.
 	pods []corev1.Pod
-	// etcdStarted tells that a majority of the members run, from runEtcd.
+	// standing is filled by joinStore, for a tenant of a shared DataStore.
+	standing standing
+	// templates are those that the Deployments are to have, by name, from deploy. The live ones may be withheld.
+	templates map[string]*coreac.PodTemplateSpecApplyConfiguration
+	// etcdStarted tells that etcd has a quorum and no fence, from runEtcd.
 	etcdStarted bool
 	// etcdSettings says why etcd does not run the settings in the spec, from runEtcd. It may be healthy all the same.
 	etcdSettings error
@@ -54,63 +82,103 @@ type pass struct {
 	nodes map[string]*corev1.Node
 	// quotas are the MachineQuotas as they apply to this namespace, from adjustClaims if it looks at the pool.
 	quotas []quota
+	// gate notes the workloads that keep the pods of an earlier operator.
+	gate withhold.Gate
+	// doomedClaim names a claim of etcd that is being deleted and lasts only as long as its pod, from findDoomedClaim.
+	doomedClaim string
+	// asleep tells that every pod has ended, from sleep.
+	asleep bool
 	// machinesGone tells that a deletion is done with the machines, from remove.
 	machinesGone bool
+
+	moving
 
 	// overall is an obstacle that belongs to no single part.
 	overall *condition.Obstacle
 	// obstacles holds those of the parts, by condition.
 	obstacles map[string]*condition.Obstacle
-	failures  []error
-	retry     time.Duration
+	// seenToHold has the conditions that this pass has found to hold.
+	seenToHold sets.Set[string]
+	failures   []error
+	retry      time.Duration
 }
 
 func (r *reconciler) newPass(cluster *v1alpha1.VirtualCluster) *pass {
 	names := tenant.NamesOf(cluster)
 	owner := metav1.NewControllerRef(cluster, v1alpha1.GroupVersion.WithKind("VirtualCluster"))
-	return &pass{
+	p := &pass{
 		reconciler: r, cluster: cluster, key: client.ObjectKeyFromObject(cluster), names: names,
-		objects:   &apply.Applier{Client: r.host, Live: r.live, Labels: names.Labels(), Owner: owner},
+		objects:   &apply.Applier{Labels: names.Labels(), Owner: owner},
 		saved:     *cluster.Status.DeepCopy(),
-		obstacles: map[string]*condition.Obstacle{},
+		obstacles: map[string]*condition.Obstacle{}, seenToHold: sets.New[string](),
+		templates: map[string]*coreac.PodTemplateSpecApplyConfiguration{},
 	}
+	p.gate = withhold.Gate{Version: version.String(), Open: cluster.Annotations[v1alpha1.AnnotationRollFor] == version.String(), Demands: p.demands}
+	p.objects.Amend = p.gate.Amend
+	p.use(r.rootSite())
+	return p
 }
 
 // converge takes every step on every pass. Each does nothing when all is as it should be.
 func (p *pass) converge(ctx context.Context) {
-	if p.overall = p.note(inOrder(ctx, p.holdDeletion, p.dropPredecessor, p.readComponents, p.readGrant, p.resolve, p.replaceBuiltIns, p.handOverDNS, p.listPods, p.expose, p.useSuppliedDNS, p.issue)); p.overall != nil {
-		if p.overall.Stalled {
+	if p.overall = p.note(inOrder(ctx, p.holdDeletion, p.dropPredecessor, p.place, p.enterHost, p.adoptRetained, p.inheritFromBackup, p.readComponents, p.readGrant,
+		p.findDoomedClaim, p.resolve, p.replaceBuiltIns, p.handOverDNS, p.listPods, p.expose, p.useSuppliedDNS, p.issue, p.noteHostOnRoots, p.restore, p.leaveTreeToSource, p.haltForMigration)); p.overall != nil {
+		switch {
+		case p.hostLost:
+			p.loseHost(ctx)
+		case p.overall.Stalled:
 			p.giveUp(ctx)
+		default:
+			p.holdToGrant(ctx)
 		}
-		p.holdToGrant(ctx)
 		return
 	}
 	p.record(v1alpha1.ConditionExposureReady, p.misexposed)
-	p.record(v1alpha1.ConditionEtcdReady, p.runEtcd(ctx))
+	if p.sleepy() {
+		p.sleep(ctx)
+		return
+	}
+	p.wake()
+	p.record(v1alpha1.ConditionEtcdReady, p.runDatastore(ctx))
 	apiServer := p.runAPIServer(ctx)
 	// The add-ons must see every Node that counts as Ready here, so they look later.
 	machines := p.assignMachines(ctx)
 	// They come before the host's CoreDNS, which needs the rights that they grant.
 	addons := p.installAddons(ctx)
+	// A tenant can break its own tree, so that counts as an add-on.
+	addons = p.firstOf(addons, p.runTree(ctx))
 	p.record(v1alpha1.ConditionControlPlaneReady, p.firstOf(apiServer, p.runClients(ctx)))
 	p.recordCloud(ctx)
 	p.record(v1alpha1.ConditionMachinesReady, machines)
 	p.record(v1alpha1.ConditionAddonsReady, p.firstOf(addons, p.admitOutsiders(ctx)))
 	p.recordTunnel()
 	p.record(v1alpha1.ConditionPluginsReady, p.installPlugins(ctx))
+	p.record(v1alpha1.ConditionCertificatesReady, p.rotate(ctx))
+	p.record(v1alpha1.ConditionUpToDate, p.upgrade(ctx))
+	p.recordWithheld()
+	p.retryFor(p.shareSecrets(ctx))
 }
 
 // giveUp ends a pass that cannot look after the control plane. Machines that are not wanted can still go back.
 func (p *pass) giveUp(ctx context.Context) {
-	for _, part := range p.parts() {
-		p.record(part.condition, condition.Waiting("NotChecked", "Not checked while the cluster is stalled"))
-	}
 	// A cluster that has never started has no machines, and must not claim any.
-	if p.plane.Tenant != nil && p.cluster.Status.Pinned != nil {
+	started := p.plane.Tenant != nil && p.cluster.Status.Pinned != nil
+	if started && p.sleepy() {
+		p.record(v1alpha1.ConditionExposureReady, errNotChecked)
+		p.sleep(ctx)
+		return
+	}
+	for _, part := range p.parts() {
+		p.record(part.condition, errNotChecked)
+	}
+	if started && !p.sleepwalks() {
 		p.connection, _ = p.tenants.Get(p.key, p.cluster.UID)
 		p.retryFor(p.assignMachines(ctx))
 	}
+	p.holdToGrant(ctx)
 }
+
+var errNotChecked = condition.Waiting("NotChecked", "Not checked while the cluster is stalled")
 
 func inOrder(ctx context.Context, steps ...func(context.Context) error) error {
 	for _, step := range steps {
@@ -141,12 +209,15 @@ func (p *pass) resolve(ctx context.Context) error {
 	var err error
 	if candidate.Status.Pinned == nil {
 		candidate = p.cluster.DeepCopy()
-		if candidate.Status.Pinned, err = tenant.Pin(candidate.Spec, p.defaults()); err != nil {
+		if candidate.Status.Pinned, err = p.pin(); err != nil {
+			return err
+		}
+		p.addresses.Lock()
+		defer p.addresses.Unlock()
+		if err := p.admitToStore(ctx, candidate.Status.Pinned.DataStore); err != nil {
 			return err
 		}
 		if p.grant.Used() {
-			p.addresses.Lock()
-			defer p.addresses.Unlock()
 			if err := p.pinCloud(ctx, candidate.Status.Pinned); err != nil {
 				return err
 			}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/kubenest-io/kubenest/internal/condition"
 	"github.com/kubenest-io/kubenest/internal/index"
+	"github.com/kubenest-io/kubenest/internal/migration"
 	"github.com/kubenest-io/kubenest/internal/observe"
 	"github.com/kubenest-io/kubenest/pkg/agentapi"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
@@ -66,10 +67,14 @@ func (p *pass) assignPorts(ctx context.Context, current tenant.Ports, own []int3
 	if err != nil {
 		return current, err
 	}
-	fixed := p.plane.FixedPort
-	ports, err := pool.AssignPorts(current, fixed, offered, func(port int32) bool {
+	taken := func(port int32) bool {
 		return assigned.Has(port) || port >= firstNodePort && port <= lastNodePort || !slices.Contains(own, port) && busy(ctx, agents, port)
-	})
+	}
+	fixed := p.plane.FixedPort
+	if former := p.heritage.address.Port(v1alpha1.ExposureHostNetwork); fixed == 0 && former != 0 && !taken(former) {
+		fixed = former
+	}
+	ports, err := pool.AssignPorts(current, fixed, p.heritage.address.Ports(offered), taken)
 	switch {
 	case errors.Is(err, pool.ErrPortTaken):
 		err = condition.Stalled("PortTaken", "spec.kubeInKubeConfig.externalPort: port %d belongs to another cluster or to the host, as do the node ports from %d to %d; choose another",
@@ -84,7 +89,7 @@ func (p *pass) assignPorts(ctx context.Context, current tenant.Ports, own []int3
 func (p *pass) portPool(ctx context.Context) ([]int32, error) {
 	key := client.ObjectKey{Namespace: p.Namespace, Name: pool.PortsConfigMap}
 	var configMap corev1.ConfigMap
-	if err := p.live.Get(ctx, key, &configMap); apierrors.IsNotFound(err) {
+	if err := p.reconciler.live.Get(ctx, key, &configMap); apierrors.IsNotFound(err) {
 		return pool.DefaultPorts(), nil
 	} else if err != nil {
 		return nil, err
@@ -96,7 +101,7 @@ func (p *pass) portPool(ctx context.Context) ([]int32, error) {
 	return ports, nil
 }
 
-// assignedPorts returns the ports that are someone else's, whether or not they listen now.
+// assignedPorts returns the ports that are someone else's on this host, whether or not they listen now.
 func (p *pass) assignedPorts(ctx context.Context) (sets.Set[int32], error) {
 	var clusters v1alpha1.VirtualClusterList
 	if err := p.host.List(ctx, &clusters, client.UnsafeDisableDeepCopy); err != nil {
@@ -108,11 +113,12 @@ func (p *pass) assignedPorts(ctx context.Context) (sets.Set[int32], error) {
 		assigned.Insert(hostAPIServerPort)
 	}
 	for _, other := range clusters.Items {
-		if other.UID != p.cluster.UID {
-			assigned.Insert(other.Status.Port)
-			for _, port := range other.Status.PortMap {
-				assigned.Insert(port)
-			}
+		switch record := other.Status.Migration; {
+		case other.UID == p.cluster.UID:
+		case other.Status.Host == p.site.Name:
+			assigned.Insert(other.Status.Port).Insert(slices.Collect(maps.Values(other.Status.PortMap))...)
+		case migration.UnderWay(record) && (record.From == p.site.Name || record.To == p.site.Name):
+			assigned.Insert(slices.Collect(maps.Values(record.Standby.PortMap))...)
 		}
 	}
 	return assigned, nil
@@ -123,7 +129,7 @@ func (p *pass) agentsOn(ctx context.Context, nodes []string) (map[string]agentap
 	agents := map[string]agentapi.Agent{}
 	for _, node := range nodes {
 		var machines v1alpha1.GlobalNodeList
-		if err := p.host.List(ctx, &machines, index.OnNode(node), client.UnsafeDisableDeepCopy); err != nil {
+		if err := p.host.List(ctx, &machines, index.OnNodeOf(p.site.Name, node), client.UnsafeDisableDeepCopy); err != nil {
 			return nil, err
 		}
 		for _, machine := range machines.Items {

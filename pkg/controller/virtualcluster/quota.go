@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/kubenest-io/kubenest/internal/allow"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/pool"
 	"github.com/kubenest-io/kubenest/pkg/tenant"
@@ -61,7 +62,7 @@ func newQuota(object *v1alpha1.MachineQuota, namespace *corev1.Namespace) quota 
 		return q
 	}
 	for i, allowed := range object.Spec.Allow {
-		matches, err := namespaceMatches(namespace, allowed.Namespaces, allowed.NamespaceSelector)
+		matches, err := allow.Matches(namespace, allowed.Namespaces, allowed.NamespaceSelector)
 		if err != nil {
 			q.refusal = fmt.Sprintf("has an invalid allow[%d].namespaceSelector (%v)", i, err)
 			return q
@@ -73,12 +74,6 @@ func newQuota(object *v1alpha1.MachineQuota, namespace *corev1.Namespace) quota 
 	}
 	q.refusal = "does not admit this namespace"
 	return q
-}
-
-func namespaceMatches(namespace *corev1.Namespace, names []string, selector *metav1.LabelSelector) (bool, error) {
-	// A nil selector matches nothing.
-	parsed, err := metav1.LabelSelectorAsSelector(selector)
-	return err == nil && (slices.Contains(names, namespace.Name) || parsed.Matches(labels.Set(namespace.Labels))), err
 }
 
 func (q quota) covers(machine *v1alpha1.GlobalNode) bool {

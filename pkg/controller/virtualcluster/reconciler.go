@@ -7,8 +7,10 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -21,11 +23,14 @@ import (
 
 	"github.com/kubenest-io/kubenest/internal/cloudjob"
 	"github.com/kubenest-io/kubenest/internal/hostnode"
+	"github.com/kubenest-io/kubenest/internal/hosts"
 	"github.com/kubenest-io/kubenest/internal/index"
+	"github.com/kubenest-io/kubenest/internal/migration"
 	"github.com/kubenest-io/kubenest/internal/observe"
 	"github.com/kubenest-io/kubenest/internal/plugins"
 	"github.com/kubenest-io/kubenest/pkg/agentapi"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
+	"github.com/kubenest-io/kubenest/pkg/controller/sharedstore"
 	"github.com/kubenest-io/kubenest/pkg/remote"
 )
 
@@ -38,10 +43,14 @@ import (
 // +kubebuilder:rbac:groups="",resources=pods;nodes;namespaces,verbs=list;watch
 // +kubebuilder:rbac:groups=discovery.k8s.io,resources=endpointslices,verbs=list;watch
 // +kubebuilder:rbac:groups=kosmos.io,resources=machinequotas,verbs=list;watch
+// +kubebuilder:rbac:groups=policy,resources=poddisruptionbudgets,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups=batch,resources=jobs,verbs=get;list;watch;create;delete
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 
 // Options are the operator's settings that concern VirtualClusters.
 type Options struct {
+	// Hosts are the root and the members.
+	Hosts *hosts.Set
 	// Namespace is the operator's own, which holds the pools of host ports and virtual IPs.
 	Namespace string
 	// Defaults are pinned in each new VirtualCluster.
@@ -59,6 +68,12 @@ type Options struct {
 	// Clouds and CloudControllerImage serve the tenants that have a cloud account.
 	Clouds               *cloudjob.Clouds
 	CloudControllerImage string
+	// Stores are the shared DataStores.
+	Stores *sharedstore.Stores
+	// BackupImage is that of kubenest-backup.
+	BackupImage string
+	// TreeImage is that of kubenest-clustertree.
+	TreeImage string
 }
 
 type reconciler struct {
@@ -69,9 +84,16 @@ type reconciler struct {
 	live    client.Reader
 	events  events.EventRecorder
 	tenants *remote.Cache
-	etcds   *observe.Set[struct{}]
-	reloads *observe.Set[struct{}]
-	tunnels *observe.Set[struct{}]
+	// observers holds every set that watches a running control plane.
+	observers *observers
+	reloads   *observe.Set[struct{}]
+	tunnels   *observe.Set[struct{}]
+
+	etcdState
+	sharedState
+	rotationState
+	restoreState
+	migrationState
 
 	catalog  *catalog
 	installs *observe.Set[[]v1alpha1.PluginStatus]
@@ -79,7 +101,7 @@ type reconciler struct {
 	// cloudJobs are for API servers' balancers, and evictions for tenants that have lost their grant.
 	cloudJobs, evictions *observe.Set[cloudjob.Result]
 
-	// addresses is held from choosing pod ranges, entries, ports or a virtual IP until they are saved, and claims from choosing machines
+	// addresses is held from choosing a host, pod ranges, entries, ports or a virtual IP until they are saved, and claims from choosing machines
 	// until they are claimed, so that no two tenants choose from the same view.
 	addresses, claims sync.Mutex
 }
@@ -88,15 +110,17 @@ type reconciler struct {
 func Setup(ctx context.Context, mgr manager.Manager, tenants *remote.Cache, options Options) error {
 	waker := &observe.Waker{}
 	tenants.Subscribe(func(event remote.Event) { waker.Wake(event.Tenant) })
+	watching := &observers{ctx: ctx, wake: waker.Wake}
 	r := &reconciler{
 		Options: options,
 		host:    mgr.GetClient(),
 		live:    mgr.GetAPIReader(),
 		events:  mgr.GetEventRecorder("kubenest-operator"),
 		tenants: tenants,
-		etcds:   observe.NewSet[struct{}](ctx, waker.Wake),
-		reloads: observe.NewSet[struct{}](ctx, waker.Wake),
-		tunnels: observe.NewSet[struct{}](ctx, waker.Wake),
+
+		observers: watching,
+		reloads:   newObserver[struct{}](watching),
+		tunnels:   newObserver[struct{}](watching),
 
 		cloudJobs: observe.NewSet[cloudjob.Result](ctx, waker.Wake),
 		evictions: observe.NewSet[cloudjob.Result](ctx, waker.Wake),
@@ -105,7 +129,7 @@ func Setup(ctx context.Context, mgr manager.Manager, tenants *remote.Cache, opti
 	if err != nil {
 		return err
 	}
-	r.catalog, r.installs = supplied, observe.NewSet[[]v1alpha1.PluginStatus](ctx, waker.Wake)
+	r.catalog, r.installs = supplied, newObserver[[]v1alpha1.PluginStatus](watching)
 	cache := mgr.GetCache()
 	clusters := func(ctx context.Context, selection client.ListOption) []reconcile.Request {
 		return index.Requests(ctx, cache, &v1alpha1.VirtualClusterList{}, selection)
@@ -139,6 +163,13 @@ func Setup(ctx context.Context, mgr manager.Manager, tenants *remote.Cache, opti
 	for _, kind := range LabelledKinds() {
 		b = b.Watches(kind, handler.EnqueueRequestsFromMapFunc(byLabel))
 	}
+	r.setupHosts(b, cache)
+	r.setupEtcd()
+	r.setupShared(ctx, b)
+	r.setupRotation()
+	r.setupBackup(b)
+	r.setupRestore(b)
+	r.setupMigration(ctx)
 	return b.Complete(r)
 }
 
@@ -146,7 +177,7 @@ func Setup(ctx context.Context, mgr manager.Manager, tenants *remote.Cache, opti
 func LabelledKinds() []client.Object {
 	return []client.Object{
 		&appsv1.Deployment{}, &appsv1.StatefulSet{}, &corev1.Service{}, &corev1.ConfigMap{}, &corev1.Secret{}, &corev1.ServiceAccount{},
-		&corev1.Pod{}, &corev1.PersistentVolumeClaim{}, &discoveryv1.EndpointSlice{},
+		&corev1.Pod{}, &corev1.PersistentVolumeClaim{}, &discoveryv1.EndpointSlice{}, &policyv1.PodDisruptionBudget{}, &batchv1.Job{},
 	}
 }
 
@@ -170,15 +201,23 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, err
 	}
 	p := r.newPass(cluster)
+	p.use(p.siteOn(ctx, cluster.Status.Host))
 	switch {
-	case cluster.Spec.Paused:
+	case migration.Paused(cluster, time.Now()):
 		p.pause(ctx)
+		p.keepBackups(ctx)
+	case p.interruptMigration():
+	case p.awaitsHost():
+		return reconcile.Result{}, nil
 	case cluster.DeletionTimestamp != nil:
 		if p.overall = p.note(p.remove(ctx)); p.overall == nil {
 			return reconcile.Result{}, nil
 		}
 	default:
 		p.converge(ctx)
+		p.retryFor(p.releaseRetained(ctx))
+		p.keepBackups(ctx)
+		p.migrate(ctx)
 	}
 	return p.finish(ctx)
 }

@@ -8,6 +8,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/kubenest-io/kubenest/internal/condition"
 	"github.com/kubenest-io/kubenest/internal/hostnode"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
+	"github.com/kubenest-io/kubenest/pkg/controller/orphans"
 	"github.com/kubenest-io/kubenest/pkg/tenant"
 )
 
@@ -27,13 +29,29 @@ func (p *pass) remove(ctx context.Context) error {
 	if !controllerutil.ContainsFinalizer(p.cluster, v1alpha1.Finalizer) {
 		return nil
 	}
+	if err := p.enterHostToLeave(ctx); err != nil {
+		return err
+	}
+	fate, err := p.settleFate(ctx)
+	if err != nil {
+		return err
+	}
+	retain := fate.Policy == v1alpha1.DeletionRetain
+	p.sparesCopies = retain && !fate.Doomed && p.abandoned != ""
 	// The two go side by side: a cloud that is down must not keep the machines. The Services stay until both are
 	// done, or a balancer would lead to whoever got their node ports.
 	inCloud := p.leaveCloud(ctx)
-	if err := p.firstOf(inOrder(ctx, p.returnMachines, p.removeWorkloads), inCloud); err != nil {
+	if err := p.firstOf(inOrder(ctx, p.returnMachines, p.removeRestoreJobs, p.removeAllReceivers, p.removeWorkloads, p.clearForDeletion), inCloud); err != nil {
 		return err
 	}
-	if err := p.removeData(ctx); err != nil {
+	if err := p.leaveStore(ctx, retain); err != nil {
+		return err
+	}
+	dispose := p.removeData
+	if retain {
+		dispose = func(ctx context.Context) error { return p.retainData(ctx, fate) }
+	}
+	if err := dispose(ctx); err != nil {
 		return err
 	}
 	if err := p.forget(ctx, p.key); err != nil {
@@ -53,7 +71,7 @@ func (p *pass) returnMachines(ctx context.Context) error {
 		}
 		held[i].Spec.Returning = true
 	}
-	if waiting := p.reportMachines(held); waiting != nil && !p.elapsed(p.cluster.DeletionTimestamp.Time, returnPatience) {
+	if waiting := p.reportMachines(held); waiting != nil && !p.elapsed(p.removalStart(), returnPatience) {
 		return condition.Waiting("ReturningMachines", "%v", waiting)
 	}
 	p.machinesGone = true
@@ -63,12 +81,12 @@ func (p *pass) returnMachines(ctx context.Context) error {
 // removeWorkloads ends the pods before their ports can go to another tenant. etcd goes last, since an API server
 // that has lost it is slow to stop.
 func (p *pass) removeWorkloads(ctx context.Context) error {
-	p.installs.Stop(p.key)
+	p.observers.stop(p.key)
 	p.tenants.Disconnect(p.key)
-	p.etcds.Stop(p.key)
-	p.reloads.Stop(p.key)
-	p.tunnels.Stop(p.key)
-	if err := p.objects.Prune(ctx, p.names.Namespace, &appsv1.DeploymentList{}); err != nil {
+	if err := p.dropTrials(ctx); err != nil {
+		return err
+	}
+	if err := p.objects.Prune(ctx, p.names.Namespace, &appsv1.DeploymentList{}, &policyv1.PodDisruptionBudgetList{}); err != nil {
 		return err
 	}
 	if err := p.listPods(ctx); err != nil {
@@ -94,6 +112,15 @@ func (p *pass) removeWorkloads(ctx context.Context) error {
 }
 
 func (p *pass) removeData(ctx context.Context) error {
+	if p.abandoned != "" {
+		if err := orphans.Condemn(ctx, p.host, p.Namespace, p.abandoned, p.cluster); err != nil {
+			return err
+		}
+	}
+	return inOrder(ctx, p.removeClaims, p.removeObjects)
+}
+
+func (p *pass) removeClaims(ctx context.Context) error {
 	var claims corev1.PersistentVolumeClaimList
 	if err := p.listOwn(ctx, &claims); err != nil {
 		return err
@@ -109,18 +136,24 @@ func (p *pass) removeData(ctx context.Context) error {
 	if len(claims.Items) > 0 && len(p.pods) == 0 {
 		return condition.Waiting("RemovingData", "Waiting for etcd's PersistentVolumeClaims to go")
 	}
+	return nil
+}
+
+func (p *pass) removeObjects(ctx context.Context) error {
+	if err := p.site.Share(ctx, *p.objects.Owner, p.names.Labels(), nil); err != nil {
+		return err
+	}
 	return p.objects.Prune(ctx, p.names.Namespace, &corev1.ServiceList{}, &corev1.ConfigMapList{}, &corev1.SecretList{}, &corev1.ServiceAccountList{})
 }
 
 // forget lets go of a tenant that is gone, also when a person removed its finalizer.
 func (r *reconciler) forget(ctx context.Context, key client.ObjectKey) error {
-	r.installs.Stop(key)
+	r.observers.stop(key)
 	r.tenants.Disconnect(key)
-	r.etcds.Stop(key)
-	r.reloads.Stop(key)
-	r.tunnels.Stop(key)
 	r.cloudJobs.Stop(key)
 	r.evictions.Stop(key)
+	r.seats.Stop(key)
+	r.stopTransfers(key)
 	if err := r.pruneAbroad(ctx, r.abroad(tenant.Names{Namespace: key.Namespace, Name: key.Name})); err != nil {
 		return err
 	}

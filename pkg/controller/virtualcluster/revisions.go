@@ -74,7 +74,7 @@ func (p *pass) revise(ctx context.Context, part tenant.Part, base *coreac.PodTem
 	if err := apply.All(ctx, p.objects, chosen.revision.Secrets()...); err != nil {
 		return nil, err
 	}
-	return chosen, p.pruneRevisions(ctx, chosen)
+	return chosen, cmp.Or(p.pruneRevisions(ctx, chosen), p.shareSecrets(ctx))
 }
 
 var errNoLastGood = errors.New("no earlier settings to go back to")

@@ -35,12 +35,18 @@ var allParts = []summand{
 	{v1alpha1.ConditionAddonsReady, "The add-ons run on every machine"},
 	{v1alpha1.ConditionTunnelReady, "Every API server reaches the machines through the tunnel"},
 	{v1alpha1.ConditionPluginsReady, "Every plugin and supplied component is installed and ready"},
+	{v1alpha1.ConditionCertificatesReady, "No certificate or key waits to be replaced"},
+	{v1alpha1.ConditionUpToDate, "Every part runs the Kubernetes version that the spec asks for"},
 }
 
 func (p *pass) parts() []summand {
-	return slices.DeleteFunc(slices.Clone(allParts), func(part summand) bool {
+	parts := slices.DeleteFunc(slices.Clone(allParts), func(part summand) bool {
 		return part.condition == v1alpha1.ConditionCloudReady && p.cluster.Spec.Cloud.Account == ""
 	})
+	if p.obstacles[v1alpha1.ConditionMigrated] != nil {
+		parts = append(parts, summand{condition: v1alpha1.ConditionMigrated})
+	}
+	return parts
 }
 
 // note sees to the retry that a step's error needs, and returns what to show for it.
@@ -82,8 +88,12 @@ func (p *pass) record(kind string, err error) {
 		condition.Set(&status.Conditions, generation, kind, false, obstacle.Reason, obstacle.Message)
 		return
 	}
+	p.seenToHold.Insert(kind)
 	for _, part := range p.parts() {
 		if part.condition == kind {
+			if kind == v1alpha1.ConditionEtcdReady && p.plane.Store.Shared() {
+				part.message = "DataStore " + p.plane.Store.Name + " is ready, and the cluster has its prefix and user there"
+			}
 			condition.Set(&status.Conditions, generation, kind, true, "Ready", part.message)
 		}
 	}
@@ -133,8 +143,14 @@ func (p *pass) summarize() {
 		present, absent = absent, present
 	}
 	condition.Set(&status.Conditions, generation, v1alpha1.ConditionReady, false, obstacle.Reason, obstacle.Message)
-	condition.Set(&status.Conditions, generation, present, true, obstacle.Reason, obstacle.Message)
 	meta.RemoveStatusCondition(&status.Conditions, absent)
+	if p.asleep && !obstacle.Stalled {
+		// Nothing is under way, and nobody needs to act.
+		meta.RemoveStatusCondition(&status.Conditions, present)
+		status.Phase, status.Reason = v1alpha1.PhaseAsleep, obstacle.Message
+		return
+	}
+	condition.Set(&status.Conditions, generation, present, true, obstacle.Reason, obstacle.Message)
 	status.Phase, status.Reason = p.phase(obstacle), meta.FindStatusCondition(status.Conditions, present).Message
 }
 
@@ -179,6 +195,9 @@ func (p *pass) phase(obstacle *condition.Obstacle) v1alpha1.Phase {
 
 // save writes the status if it has changed. Steps call it before they act on something that must not be forgotten.
 func (p *pass) save(ctx context.Context) error {
+	if p.saveInstead != nil {
+		return p.saveInstead(ctx)
+	}
 	if equality.Semantic.DeepEqual(p.saved, p.cluster.Status) {
 		return nil
 	}
@@ -187,6 +206,8 @@ func (p *pass) save(ctx context.Context) error {
 		return fmt.Errorf("update the status: %w", err)
 	}
 	p.announce(ctx)
+	p.announceOperations()
+	p.announceMigration()
 	p.saved = *p.cluster.Status.DeepCopy()
 	return nil
 }

@@ -14,10 +14,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubenest-io/kubenest/internal/apply"
+	"github.com/kubenest-io/kubenest/internal/checksum"
 	"github.com/kubenest-io/kubenest/internal/condition"
 	"github.com/kubenest-io/kubenest/internal/plugins"
 	"github.com/kubenest-io/kubenest/internal/plugins/components"
+	"github.com/kubenest-io/kubenest/internal/podspec"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
+	"github.com/kubenest-io/kubenest/pkg/pki"
 	"github.com/kubenest-io/kubenest/pkg/tenant"
 )
 
@@ -93,6 +96,7 @@ func (p *pass) runSuppliedDNS(ctx context.Context) []v1alpha1.PluginStatus {
 	}
 	status := v1alpha1.PluginStatus{State: v1alpha1.PluginReady}
 	if obstacle := p.note(err); obstacle != nil {
+		p.supply.behind = obstacle
 		status = v1alpha1.PluginStatus{State: v1alpha1.PluginInstalling, Reason: obstacle.Reason, Message: condition.Clip(obstacle.Message, 1000)}
 		if obstacle.Stalled {
 			status.State = v1alpha1.PluginFailed
@@ -112,6 +116,10 @@ func (p *pass) deploySuppliedDNS(ctx context.Context) error {
 		// As with the built-in one, a pod that starts before the API server would only back off.
 		if p.connection == nil && apierrors.IsNotFound(p.host.Get(ctx, client.ObjectKey{Namespace: p.names.Namespace, Name: *desired.Name}, &appsv1.Deployment{})) {
 			return condition.Waiting("WaitingForAPIServer", "%s starts when the API server answers", *desired.Name)
+		}
+		if desired.Spec != nil && desired.Spec.Template != nil {
+			// A kubeconfig is read only once.
+			desired.Spec.Template.WithAnnotations(map[string]string{podspec.ChecksumAnnotation: checksum.Of(p.plane.Credentials.Control[pki.DNS.Kubeconfig()])})
 		}
 		deployment, err := apply.Apply[*appsv1.Deployment](ctx, p.supply.objects, desired)
 		if err != nil {

@@ -78,7 +78,7 @@ func (p *pass) readyAPIServers() []remote.APIServer {
 func (p *pass) checkTunnel(servers []remote.APIServer, nodes []string) error {
 	files := p.plane.Credentials.Control
 	ca, pair := files[pki.ClusterCA.Cert()], files.Pair(pki.Operator)
-	identity := [][]byte{pair.Cert}
+	identity, through := [][]byte{pair.Cert}, p.site.Dial
 	for _, server := range servers {
 		identity = append(identity, []byte(server.Pod), []byte(server.Address))
 	}
@@ -90,7 +90,7 @@ func (p *pass) checkTunnel(servers []remote.APIServer, nodes []string) error {
 		if err != nil {
 			return err
 		}
-		return remote.CheckTunnel(ctx, operator, servers, nodes)
+		return remote.CheckTunnel(ctx, through, operator, servers, nodes)
 	}))
 	if err != nil && !errors.Is(err, observe.ErrPending) {
 		return condition.Waiting("TunnelBroken", "%v; see the logs of DaemonSet kube-system/%s in the cluster, and whether its machines reach %s",

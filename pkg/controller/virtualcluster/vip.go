@@ -41,7 +41,7 @@ func (p *pass) chooseVIP(ctx context.Context) (netip.Addr, error) {
 func (p *pass) assignVIP(ctx context.Context) (none netip.Addr, _ error) {
 	key := client.ObjectKey{Namespace: p.Namespace, Name: pool.VIPsConfigMap}
 	var configMap corev1.ConfigMap
-	if err := p.live.Get(ctx, key, &configMap); client.IgnoreNotFound(err) != nil {
+	if err := p.reconciler.live.Get(ctx, key, &configMap); client.IgnoreNotFound(err) != nil {
 		return none, err
 	}
 	file, found := configMap.Data[pool.VIPsKey]
@@ -61,7 +61,7 @@ func (p *pass) assignVIP(ctx context.Context) (none netip.Addr, _ error) {
 	if err != nil {
 		return none, err
 	}
-	address, err := pool.AssignVIP(request.Choices, offered, func(address netip.Addr) bool {
+	address, err := pool.AssignVIP(request.Choices, p.heritage.address.VIPs(offered), func(address netip.Addr) bool {
 		_, inside := network.Overlap(address)
 		return inside || inUse.Has(address)
 	})

@@ -4,10 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net"
-	"strconv"
-	"strings"
-	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -17,65 +13,19 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubenest-io/kubenest/internal/apply"
-	"github.com/kubenest-io/kubenest/internal/checksum"
 	"github.com/kubenest-io/kubenest/internal/condition"
 	"github.com/kubenest-io/kubenest/internal/hostnode"
-	"github.com/kubenest-io/kubenest/internal/observe"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/controlplane"
-	"github.com/kubenest-io/kubenest/pkg/datastore"
 	"github.com/kubenest-io/kubenest/pkg/pki"
 	"github.com/kubenest-io/kubenest/pkg/remote"
 	"github.com/kubenest-io/kubenest/pkg/tenant"
 )
 
-const etcdCheckInterval = 15 * time.Second
-
-func (p *pass) runEtcd(ctx context.Context) error {
-	desired := p.plane.EtcdStatefulSet()
-	chosen, err := p.revise(ctx, tenant.PartEtcd, desired.Spec.Template, nil)
-	if err != nil {
-		return err
+func (p *pass) runDatastore(ctx context.Context) error {
+	if p.plane.Store.Shared() {
+		return p.checkStore(ctx)
 	}
-	desired.Spec.WithTemplate(chosen.template)
-	set, err := apply.Apply[*appsv1.StatefulSet](ctx, p.objects, desired)
-	if err != nil {
-		return p.notApplied(chosen, err)
-	}
-	pods := p.podsOf(tenant.PartEtcd)
-	var members []datastore.Member
-	for _, pod := range pods {
-		if pod.Status.Phase == corev1.PodRunning {
-			members = append(members, datastore.Member{Name: pod.Name, Address: net.JoinHostPort(pod.Status.PodIP, strconv.Itoa(controlplane.EtcdClientPort))})
-		}
-	}
-	p.etcdStarted = len(members) > int(p.plane.Etcd.Members)/2
-	state := rolloutState{obstacle: statefulSetRolledOut(set, pods), replacesInPlace: true}
-	if p.etcdSettings = p.judge(chosen, state); state.obstacle != nil {
-		p.etcds.Stop(p.key)
-		return state.obstacle
-	}
-	return p.checkEtcd(members)
-}
-
-func (p *pass) checkEtcd(members []datastore.Member) error {
-	files, serverName := p.plane.Credentials.Control, p.names.Host(p.names.EtcdClientService())
-	ca, pair := files[pki.EtcdCA.Cert()], files.Pair(pki.EtcdMonitor)
-	identity := [][]byte{pair.Cert}
-	for _, member := range members {
-		identity = append(identity, []byte(member.Address))
-	}
-	_, err := p.etcds.Ensure(p.key, checksum.Of(identity...), observe.Every(etcdCheckInterval, func(ctx context.Context) error {
-		monitor, err := pki.TLSClient(ca, pair, serverName)
-		if err != nil {
-			return err
-		}
-		return datastore.Check(ctx, members, monitor)
-	}))
-	if err != nil && !errors.Is(err, observe.ErrPending) {
-		return condition.Waiting("EtcdUnhealthy", "%s; see the logs of the pods of StatefulSet %s", strings.ReplaceAll(err.Error(), "\n", "; "), p.names.Workload(tenant.PartEtcd))
-	}
-	return err
+	return p.runEtcd(ctx)
 }
 
 func (p *pass) runAPIServer(ctx context.Context) error {
@@ -144,7 +94,10 @@ func (p *pass) connect() (err error) {
 
 func (p *pass) target() remote.Target {
 	files := p.plane.Credentials.Control
-	return remote.Target{UID: p.cluster.UID, URL: p.plane.Access.InternalURL(), CA: files[pki.ClusterCA.Cert()], Identity: files.Pair(pki.Operator)}
+	return remote.Target{
+		UID: p.cluster.UID, URL: p.plane.Access.InternalURL(), CA: files[pki.ClusterCA.Cert()], Identity: files.Pair(pki.Operator),
+		Host: p.site.Name, Dial: p.site.Dial,
+	}
 }
 
 // runClients runs the parts that talk to the API server, and then removes what the spec has stopped asking for.
@@ -168,12 +121,15 @@ func (p *pass) runClients(ctx context.Context) error {
 	for _, w := range workloads {
 		waiting = p.firstOf(waiting, p.runClient(ctx, w.part, w.desired))
 	}
-	return p.firstOf(waiting, p.prune(ctx))
+	return p.firstOf(waiting, inOrder(ctx, p.keepBudgets, p.prune))
 }
 
 func (p *pass) runClient(ctx context.Context, part tenant.Part, desired *appsac.DeploymentApplyConfiguration) error {
 	chosen, err := p.revise(ctx, part, desired.Spec.Template, nil)
 	if err != nil {
+		return err
+	}
+	if err := p.dropStaleLease(ctx, part); err != nil {
 		return err
 	}
 	deployment, err := p.deploy(ctx, desired, chosen, p.connection != nil)
@@ -201,6 +157,7 @@ func (p *pass) deploy(ctx context.Context, desired *appsac.DeploymentApplyConfig
 		}
 	}
 	desired.Spec.WithTemplate(chosen.template)
+	p.templates[*desired.Name] = chosen.template
 	deployment, err := apply.Apply[*appsv1.Deployment](ctx, p.objects, desired)
 	return deployment, p.notApplied(chosen, err)
 }

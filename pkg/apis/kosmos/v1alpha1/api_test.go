@@ -31,11 +31,16 @@ func TestAPI(t *testing.T) {
 	t.Run("rules", a.testRules)
 	t.Run("what is accepted decodes", a.testDecoding)
 	t.Run("pinned settings are immutable", a.testImmutability)
+	t.Run("versions only rise, step by step", a.testVersionChanges)
 	t.Run("the operator's settings can be pinned", a.testConfigAgrees)
 	t.Run("GlobalNode rules", a.testNodeRules)
 	t.Run("GlobalNode claims", a.testClaims)
 	t.Run("a cluster's tie to a cloud", a.testCloudTies)
 	t.Run("CloudAccount rules", a.testCloudAccounts)
+	t.Run("backups", a.testBackups)
+	t.Run("DataStore rules", a.testDataStores)
+	t.Run("convert policies", a.testConvertPolicies)
+	t.Run("DaemonSets", a.testDaemonSets)
 }
 
 // manifest returns an object with a new name. body is the rest of a YAML flow mapping.
@@ -93,7 +98,7 @@ func TestEveryFieldIsExplained(t *testing.T) {
 			walk(path, *schema.Items.Schema)
 		}
 	}
-	for _, plural := range []string{"virtualclusters", "virtualclusterplugins", "globalnodes", "machinequotas", "cloudaccounts"} {
+	for _, plural := range []string{"virtualclusters", "virtualclusterplugins", "globalnodes", "machinequotas", "cloudaccounts", "virtualclusterbackups", "virtualclusterpools", "virtualclusterclaims"} {
 		file, err := os.ReadFile(filepath.Join("../../../../deploy/chart/crds", "kosmos.io_"+plural+".yaml"))
 		must(t, err)
 		var crd apiextensionsv1.CustomResourceDefinition

@@ -127,6 +127,7 @@ type CloudAllowance struct {
 
 	// maxServices is how many of the cluster's Services get a balancer, 20 by default. Lowering it takes none away.
 	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	// +optional
 	MaxServices *int32 `json:"maxServices,omitempty"`
 

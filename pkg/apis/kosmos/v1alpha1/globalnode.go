@@ -6,8 +6,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// GlobalNode is a machine in the pool. The operator makes one for each Node of the host, in the state reserved,
-// and keeps it while the machine is lent. Set spec.state to free to let VirtualClusters borrow the machine.
+// GlobalNode is a machine in the pool. The operator makes one for each Node of the host, and of each Cluster with
+// hostOptions.machines, in the state reserved, and keeps it while the machine is lent. Set spec.state to free to let
+// VirtualClusters borrow the machine. Its Node there has the name of this object.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,categories=kosmos-io
@@ -18,6 +19,7 @@ import (
 // +kubebuilder:printcolumn:name="Status",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name="Agent",type=string,JSONPath=`.status.conditions[?(@.type=="AgentReady")].reason`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Home",type=string,JSONPath=`.spec.homeCluster`,priority=1
 // +kubebuilder:printcolumn:name="Kubelet",type=string,JSONPath=`.status.kubeletVersion`,priority=1
 // +kubebuilder:printcolumn:name="Lendable",type=string,JSONPath=`.status.conditions[?(@.type=="Lendable")].message`,priority=1
 // +kubebuilder:validation:XValidation:rule="(self.spec.?nodeName.orValue(\"\") == \"\" ? self.metadata.name : self.spec.nodeName) == (oldSelf.spec.?nodeName.orValue(\"\") == \"\" ? self.metadata.name : oldSelf.spec.nodeName)",fieldPath=".spec.nodeName",message="is immutable"
@@ -50,6 +52,7 @@ type GlobalNodeList struct {
 // +kubebuilder:validation:XValidation:rule="has(self.claimRef) || !self.?returning.orValue(false)",fieldPath=".returning",message="needs a claimRef"
 // +kubebuilder:validation:XValidation:rule="!has(oldSelf.claimRef) || has(self.claimRef) || oldSelf.?returning.orValue(false)",fieldPath=".claimRef",message="is removed by the operator once the machine is back; lower the VirtualCluster's nodeCount"
 // +kubebuilder:validation:XValidation:rule="!has(oldSelf.claimRef) || !has(self.claimRef) || self.claimRef == oldSelf.claimRef",fieldPath=".claimRef",message="cannot pass from one VirtualCluster to another"
+// +kubebuilder:validation:XValidation:rule="self.?homeCluster.orValue(\"\") == \"\" ? oldSelf.?homeCluster.orValue(\"\") == \"\" : has(oldSelf.homeCluster) && self.homeCluster == oldSelf.homeCluster",fieldPath=".homeCluster",message="is immutable"
 type GlobalNodeSpec struct {
 	// state is reserved (the machine stays in the host), free (it works for the host until a VirtualCluster borrows
 	// it) or occupied (a VirtualCluster holds it).
@@ -63,19 +66,20 @@ type GlobalNodeSpec struct {
 	// +optional
 	NodeIP string `json:"nodeIP,omitempty"`
 
-	// labels are what promote policies select by. They follow the host's Node, are put on the Node in a
-	// VirtualCluster, and come back with the machine.
+	// labels are what promote policies select by. They follow the Node at home, are put on the Node in a
+	// VirtualCluster, and come back with the machine. The operator adds kosmos.io/home-cluster.
 	// +optional
 	Labels map[string]string `json:"labels,omitempty"`
 
-	// nodeName is the name of the machine's Node. It defaults to the name of this object, and cannot change.
+	// nodeName is the name of the machine's Node at home. It defaults to the name of this object, and cannot change.
 	// +kubebuilder:validation:MaxLength=253
 	// +optional
 	NodeName string `json:"nodeName,omitempty"`
 
-	// homeCluster is the cluster that the machine returns to. Empty means this host, the only one supported yet.
-	// +kubebuilder:validation:MaxLength=253
-	// +kubebuilder:validation:XValidation:rule="self == ''",message="machines of other clusters are not supported yet"
+	// homeCluster is the Cluster that the machine returns to. Empty means the root. It cannot change.
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$`
+	// +kubebuilder:validation:XValidation:rule="self != 'kosmos-control-cluster'",message="must be left empty for the root"
 	// +optional
 	HomeCluster string `json:"homeCluster,omitempty"`
 
@@ -145,15 +149,20 @@ type GlobalNodeStatus struct {
 	VirtualCluster string `json:"virtualCluster,omitempty"`
 
 	// conditions are Ready (the machine is a Ready Node where it belongs; the reason follows a move step by step),
-	// AgentReady, Lendable, Moving during a move, and Quarantined while a clean-up cannot be finished.
+	// AgentReady, Lendable, Moving during a move, Quarantined while a clean-up cannot be finished, and
+	// KubeletUpgrading while its VirtualCluster gives it a newer kubelet.
 	// +listType=map
 	// +listMapKey=type
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 
-	// kubeletVersion is the version of the machine's kubelet.
+	// kubeletVersion is the version of the machine's own kubelet, which it runs in the host.
 	// +optional
 	KubeletVersion string `json:"kubeletVersion,omitempty"`
+
+	// tenantKubelet tells of the kubelet while the machine is in a VirtualCluster.
+	// +optional
+	TenantKubelet *TenantKubelet `json:"tenantKubelet,omitempty"`
 
 	// agentVersion is the version of the machine's node-agent.
 	// +optional
@@ -172,6 +181,10 @@ type GlobalNodeStatus struct {
 	// +optional
 	Allocatable corev1.ResourceList `json:"allocatable,omitempty"`
 
+	// credentials tells what the kubelet was last known to hold, while the machine is in a VirtualCluster.
+	// +optional
+	Credentials *MachineCredentials `json:"credentials,omitempty"`
+
 	// departure is present from when the machine starts to leave the host until it is back.
 	// +optional
 	Departure *Departure `json:"departure,omitempty"`
@@ -183,6 +196,21 @@ type GlobalNodeStatus struct {
 	// failedJoin tells of the last time that the machine was rolled back because it did not get into a VirtualCluster.
 	// +optional
 	FailedJoin *FailedJoin `json:"failedJoin,omitempty"`
+}
+
+// TenantKubelet tells of the kubelet that a machine runs in a VirtualCluster.
+type TenantKubelet struct {
+	// version is the one that the machine's Node reports.
+	// +optional
+	Version string `json:"version,omitempty"`
+
+	// downloaded is the version of a kubelet that the machine has downloaded and verified, and does not run yet.
+	// +optional
+	Downloaded string `json:"downloaded,omitempty"`
+
+	// architecture is the machine's, such as amd64. It is empty if the node-agent is too old to replace the kubelet.
+	// +optional
+	Architecture string `json:"architecture,omitempty"`
 }
 
 // FailedJoin tells of a machine that did not get into a VirtualCluster.
@@ -260,12 +288,17 @@ type Departure struct {
 	Unschedulable bool `json:"unschedulable,omitempty"`
 }
 
-// NodeName returns the name of the machine's Node.
+// NodeName returns the name of the machine's Node at home. In a VirtualCluster it has the GlobalNode's.
 func (n *GlobalNode) NodeName() string {
 	if n.Spec.NodeName != "" {
 		return n.Spec.NodeName
 	}
 	return n.Name
+}
+
+// Away tells that the machine is lent, on its way, or held in no cluster.
+func (n *GlobalNode) Away() bool {
+	return n.Spec.ClaimRef != nil || n.Status.Departure != nil || n.Status.Location != "" && n.Status.Location != LocationHome
 }
 
 // ClaimedBy tells whether cluster holds the machine.

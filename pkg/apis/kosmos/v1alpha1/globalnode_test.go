@@ -21,15 +21,16 @@ func (a *api) testNodeRules(t *testing.T) {
 		}
 	}
 	for spec, field := range map[string]string{
-		`nodeIP: "2001:db8::1"`:         "",
-		"nodeIP: example.com":           "spec.nodeIP",
-		"state: Free":                   "spec.state",
-		"state: occupied":               "spec.state",
-		"returning: true":               "spec.returning",
-		"homeCluster: other":            "spec.homeCluster",
-		`enrolment: {voucher: "YQ"}`:    "spec.enrolment.voucher",
-		`enrolment: {voucher: "a-_b"}`:  "spec.enrolment.voucher",
-		"state: occupied, claimRef: {}": "spec.claimRef.name",
+		`nodeIP: "2001:db8::1"`:               "",
+		"nodeIP: example.com":                 "spec.nodeIP",
+		"state: Free":                         "spec.state",
+		"state: occupied":                     "spec.state",
+		"returning: true":                     "spec.returning",
+		"homeCluster: East":                   "spec.homeCluster",
+		"homeCluster: kosmos-control-cluster": "spec.homeCluster",
+		`enrolment: {voucher: "YQ"}`:          "spec.enrolment.voucher",
+		`enrolment: {voucher: "a-_b"}`:        "spec.enrolment.voucher",
+		"state: occupied, claimRef: {}":       "spec.claimRef.name",
 		`state: occupied, claimRef: {namespace: a, name: b, uid: ""}`: "spec.claimRef.uid",
 	} {
 		wantVerdict(t, spec, a.Create(t.Context(), a.manifest(t, "GlobalNode", "spec: {"+spec+"}"), client.DryRunAll), field)
@@ -50,6 +51,8 @@ func (a *api) testClaims(t *testing.T) {
 		{"taking a returning machine back", returning, "returning: false", ""},
 		{"the end of a return", returning, "state: free, claimRef: null, returning: null", ""},
 		{"changing nodeName", "nodeName: a", "nodeName: b", "spec.nodeName"},
+		{"changing homeCluster", "homeCluster: east", "homeCluster: west", "spec.homeCluster"},
+		{"removing homeCluster", "homeCluster: east", "homeCluster: null", "spec.homeCluster"},
 		{"adding nodeName", claim, "nodeName: b", "spec.nodeName"},
 		{"removing nodeName", "nodeName: a", "nodeName: null", "spec.nodeName"},
 	} {

@@ -61,6 +61,7 @@ type MachineAllowance struct {
 	// maxMachines is how many of the machines each such namespace may hold, over all its VirtualClusters. Without it
 	// there is no limit.
 	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	// +optional
 	MaxMachines *int32 `json:"maxMachines,omitempty"`
 }

@@ -15,14 +15,23 @@ const (
 	LabelComponent = "virtualCluster-app"
 	// LabelNodeState repeats a GlobalNode's state on its Node.
 	LabelNodeState = "kosmos-io/state"
+	// LabelHomeCluster, among a GlobalNode's spec.labels, holds its homeCluster, or RootCluster. No Node can set it.
+	LabelHomeCluster = "kosmos.io/home-cluster"
 	// LabelKeepalivedNode is "true" on the Nodes of a tenant that may hold its virtual IP.
 	LabelKeepalivedNode = "kosmos.io/keepalived-node"
 	// LabelKeepalivedRole is "master" on the one of them that holds it while it is well, and "backup" on the others.
 	LabelKeepalivedRole = "kosmos.io/keepalived-role"
 	// AnnotationGlobalNode marks the Nodes of a tenant that are lent machines, and holds the GlobalNode's name.
 	AnnotationGlobalNode = "kosmos.io/global-node"
+	// AnnotationCordonedForUpgrade marks a Node of a tenant that the operator has cordoned, and will uncordon.
+	AnnotationCordonedForUpgrade = "kosmos.io/cordoned-for-upgrade"
 	// AnnotationFormat holds the version of the layout of a Secret that the operator stores keys in.
 	AnnotationFormat = "kosmos.io/format"
+	// AnnotationContinueAlone, set to "true" on the PersistentVolumeClaim of a member of an etcd that has lost its
+	// quorum's data, has that member go on without the others. The operator removes it when there is a quorum.
+	AnnotationContinueAlone = "kosmos.io/continue-alone"
+	// AnnotationRollFor on a VirtualCluster holds a version of the operator that may replace its pods with its own.
+	AnnotationRollFor = "kosmos.io/roll-for"
 	// Finalizer holds a VirtualCluster until its machines are returned and its objects are gone. For as long,
 	// it holds the Secret with its CAs, the GlobalNodes that it has claimed and its CloudAccount.
 	Finalizer = "kosmos.io/virtualcluster-controller"
@@ -60,6 +69,14 @@ const (
 	ConditionAddonsReady = "AddonsReady"
 	// ConditionCloudReady tells whether a tenant with spec.cloud may use its account, and its cloud controller runs.
 	ConditionCloudReady = "CloudReady"
+	// ConditionCertificatesReady tells that no certificate or key is waiting to be renewed or rotated.
+	ConditionCertificatesReady = "CertificatesReady"
+	// ConditionUpToDate tells that no upgrade is under way or waiting.
+	ConditionUpToDate = "UpToDate"
+	// ConditionAsleep is present while spec.sleep is in force, and holds once every pod has ended. Ready does not count it.
+	ConditionAsleep = "Asleep"
+	// ConditionUpdateWithheld is present while workloads keep the pods of an earlier operator. Ready does not count it.
+	ConditionUpdateWithheld = "UpdateWithheld"
 	// ConditionTunnelReady tells whether every API server can dial a kubelet through its tunnel. It holds for a tenant with no Ready Node.
 	ConditionTunnelReady = "TunnelReady"
 )
@@ -74,6 +91,8 @@ const (
 	ConditionMoving = "Moving"
 	// ConditionQuarantined is present while something of the machine's last cluster cannot be removed.
 	ConditionQuarantined = "Quarantined"
+	// ConditionKubeletUpgrading is present while a lent machine gets a newer kubelet. Its reason names the step.
+	ConditionKubeletUpgrading = "KubeletUpgrading"
 )
 
 // Reasons of MachinesReady that tell that the pool cannot give a VirtualCluster what it asks for.

@@ -32,13 +32,11 @@ func (a *api) testImmutability(t *testing.T) {
 
 	settings.KubeInKubeConfig.EtcdStorageClass = "fast"
 	for _, setting := range []struct{ path, inUse, other string }{
-		{"kubernetesVersion", "v1.34.9", "v1.33.3"},
 		{"network.serviceCIDRs", "[10.237.0.0/18]", "[10.96.0.0/16]"},
 		{"network.podCIDRs", "[10.236.0.0/16]", "[10.244.0.0/16]"},
 		{"kubeInKubeConfig.clusterCIDR", "10.236.0.0/16", "10.244.0.0/16"},
 		{"network.dnsDomain", "cluster.local", "example.test"},
 		{"network.podNetwork", "routed", "none"},
-		{"datastore.replicas", "3", "1"},
 		{"kubeInKubeConfig.etcdStorageClass", "fast", "slow"},
 		{"kubeInKubeConfig.etcdUnitSize", "1Gi", "2Gi"},
 	} {
@@ -73,7 +71,7 @@ func (a *api) testConfigAgrees(t *testing.T) {
 		"kubeInKubeConfig.clusterCIDR":      {"11.0.0.0/8", "10.0.0.0/8", "10.1.0.0/25"},
 		"kubeInKubeConfig.etcdStorageClass": {letters(253), letters(254)},
 		"kubeInKubeConfig.etcdUnitSize":     {"256Mi", "999999999999999.999T", "999999999999999.999Ti", `"` + strings.Repeat("9", 40) + `"`},
-		"certificates.validity":             {"10m", "43800h", "10m0.5s", "9m"},
+		"certificates.validity":             {"5m", "43800h", "5m0.5s", "4m"},
 		"kubeProxy.extraArgs": {
 			repeated("--v=2", 64), repeated("--v=2", 65), "[--v=" + letters(2044) + "]", "[--v=" + letters(2045) + "]",
 			"[--secure-port=1]", "[--tls-cert-file=a]", "[--advertise-address=a]", "[--master=a]",

@@ -17,6 +17,12 @@ var GroupVersion = schema.GroupVersion{Group: "kosmos.io", Version: "v1alpha1"}
 func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion, &VirtualCluster{}, &VirtualClusterList{}, &GlobalNode{}, &GlobalNodeList{}, &MachineQuota{}, &MachineQuotaList{})
 	scheme.AddKnownTypes(GroupVersion, &VirtualClusterPlugin{}, &VirtualClusterPluginList{}, &CloudAccount{}, &CloudAccountList{})
+	scheme.AddKnownTypes(GroupVersion, &VirtualClusterBackup{}, &VirtualClusterBackupList{}, &VirtualClusterRestore{}, &VirtualClusterRestoreList{})
+	scheme.AddKnownTypes(GroupVersion, &DataStore{}, &DataStoreList{}, &Cluster{}, &ClusterList{})
+	scheme.AddKnownTypes(GroupVersion, &PodConvertPolicy{}, &PodConvertPolicyList{}, &ClusterPodConvertPolicy{}, &ClusterPodConvertPolicyList{})
+	scheme.AddKnownTypes(GroupVersion, &DaemonSet{}, &DaemonSetList{}, &ShadowDaemonSet{}, &ShadowDaemonSetList{})
+	scheme.AddKnownTypes(GroupVersion, &DistributionPolicy{}, &DistributionPolicyList{}, &ClusterDistributionPolicy{}, &ClusterDistributionPolicyList{})
+	scheme.AddKnownTypes(GroupVersion, &VirtualClusterPool{}, &VirtualClusterPoolList{}, &VirtualClusterClaim{}, &VirtualClusterClaimList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

@@ -16,17 +16,19 @@ import (
 // +kubebuilder:printcolumn:name="Version",type=string,JSONPath=`.status.kubernetesVersion`
 // +kubebuilder:printcolumn:name="Nodes",type=string,JSONPath=`.status.readyNodes`
 // +kubebuilder:printcolumn:name="Endpoint",type=string,JSONPath=`.status.endpoint`
+// +kubebuilder:printcolumn:name="Host",type=string,JSONPath=`.status.host`
 // +kubebuilder:printcolumn:name="Update-Time",type=date,JSONPath=`.status.updateTime`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.reason`,priority=1
 // +kubebuilder:validation:XValidation:rule="self.metadata.name.matches('^[a-z]([-a-z0-9]{0,38}[a-z0-9])?$')",message="metadata.name must start with a letter and have at most 40 lower-case letters, digits and hyphens, since Services are named after it"
-// +kubebuilder:validation:XValidation:rule="!self.?status.pinned.hasValue() || !has(self.spec.kubernetesVersion) || self.spec.kubernetesVersion.substring(0, 6) == self.status.pinned.kubernetesVersion.substring(0, 6)",fieldPath=".spec.kubernetesVersion",message="only the patch version can change; moving to another minor version is not supported yet"
+// +kubebuilder:validation:XValidation:rule="!has(self.spec.kubernetesVersion) || !self.?status.pinned.hasValue() || (has(oldSelf.spec.kubernetesVersion) && oldSelf.spec.kubernetesVersion == self.spec.kubernetesVersion) || [(has(self.status.upgrade) && has(self.status.upgrade.apiServer) ? self.status.upgrade.apiServer : has(self.status.kubernetesVersion) ? self.status.kubernetesVersion : self.status.pinned.kubernetesVersion.substring(0, 6) + '0')].all(now, self.spec.kubernetesVersion.substring(0, 6) == now.substring(0, 6) ? int(self.spec.kubernetesVersion.substring(6).find('[0-9]+')) >= int(now.substring(6).find('[0-9]+')) : self.spec.kubernetesVersion > now)",fieldPath=".spec.kubernetesVersion",message="cannot go down from the version in status.upgrade.apiServer, which may have written data that an older one cannot read; restore a backup instead"
+// +kubebuilder:validation:XValidation:rule="!has(self.spec.kubernetesVersion) || !self.?status.pinned.hasValue() || (has(oldSelf.spec.kubernetesVersion) && oldSelf.spec.kubernetesVersion == self.spec.kubernetesVersion) || int(self.spec.kubernetesVersion.substring(3, 5)) <= int((has(self.status.upgrade) && has(self.status.upgrade.apiServer) ? self.status.upgrade.apiServer : has(self.status.kubernetesVersion) ? self.status.kubernetesVersion : self.status.pinned.kubernetesVersion).substring(3, 5)) + 1",fieldPath=".spec.kubernetesVersion",message="can rise only one minor version at a time; status.upgrade.apiServer has the present one"
 // +kubebuilder:validation:XValidation:rule="!self.?status.pinned.hasValue() || !self.spec.?network.serviceCIDRs.hasValue() || self.spec.network.serviceCIDRs == self.status.pinned.network.serviceCIDRs",fieldPath=".spec.network.serviceCIDRs",message="is immutable; status.pinned has the ranges in use"
 // +kubebuilder:validation:XValidation:rule="!self.?status.pinned.hasValue() || !self.spec.?network.podCIDRs.hasValue() || self.spec.network.podCIDRs == self.status.pinned.network.podCIDRs",fieldPath=".spec.network.podCIDRs",message="is immutable; status.pinned has the ranges in use"
 // +kubebuilder:validation:XValidation:rule="!self.?status.pinned.hasValue() || !self.spec.?kubeInKubeConfig.clusterCIDR.hasValue() || self.spec.kubeInKubeConfig.clusterCIDR.split(',') == self.status.pinned.network.podCIDRs",fieldPath=".spec.kubeInKubeConfig.clusterCIDR",message="is immutable; status.pinned has the ranges in use"
 // +kubebuilder:validation:XValidation:rule="!self.?status.pinned.hasValue() || !self.spec.?network.dnsDomain.hasValue() || self.spec.network.dnsDomain == self.status.pinned.network.dnsDomain",fieldPath=".spec.network.dnsDomain",message="is immutable; status.pinned has the domain in use"
 // +kubebuilder:validation:XValidation:rule="!self.?status.pinned.hasValue() || !self.spec.?network.podNetwork.hasValue() || self.spec.network.podNetwork == self.status.pinned.network.podNetwork",fieldPath=".spec.network.podNetwork",message="is immutable; status.pinned has the network in use"
-// +kubebuilder:validation:XValidation:rule="!self.?status.pinned.hasValue() || !self.spec.?datastore.replicas.hasValue() || self.spec.datastore.replicas == self.status.pinned.etcdReplicas",fieldPath=".spec.datastore.replicas",message="resizing etcd is not supported yet; status.pinned has the size in use"
+// +kubebuilder:validation:XValidation:rule="!self.?status.pinned.hasValue() || (has(self.spec.datastore) && has(self.spec.datastore.shared) ? has(self.status.pinned.dataStore) && self.spec.datastore.shared == self.status.pinned.dataStore : !has(self.status.pinned.dataStore))",fieldPath=".spec.datastore.shared",message="cannot be added, changed or removed once the cluster has started"
 // +kubebuilder:validation:XValidation:rule="!self.?status.pinned.hasValue() || !self.spec.?kubeInKubeConfig.etcdStorageClass.hasValue() || self.spec.kubeInKubeConfig.etcdStorageClass == self.status.pinned.?etcdStorageClass.orValue(\"\")",fieldPath=".spec.kubeInKubeConfig.etcdStorageClass",message="is immutable; status.pinned has the class in use"
 // +kubebuilder:validation:XValidation:rule="!self.?status.pinned.hasValue() || !self.spec.?kubeInKubeConfig.etcdUnitSize.hasValue() || self.spec.kubeInKubeConfig.etcdUnitSize == self.status.pinned.etcdSize",fieldPath=".spec.kubeInKubeConfig.etcdUnitSize",message="is immutable; to grow a volume, edit its PersistentVolumeClaim"
 // +kubebuilder:validation:XValidation:rule="!self.?status.pinned.hasValue() || (has(self.spec.cloud) ? has(self.status.pinned.cloud) && self.spec.cloud.account == self.status.pinned.cloud.account : !has(self.status.pinned.cloud))",fieldPath=".spec.cloud",message="the account cannot be added, changed or removed once the cluster has started"
@@ -61,14 +63,30 @@ type VirtualClusterList struct {
 // +kubebuilder:validation:XValidation:rule="!self.?exposure.loadBalancer.hasValue() || self.?kubeInKubeConfig.apiServerServiceType.orValue(has(self.cloud) ? 'loadBalancer' : 'hostNetwork') == 'loadBalancer'",fieldPath=".exposure.loadBalancer",message="needs spec.kubeInKubeConfig.apiServerServiceType loadBalancer"
 // +kubebuilder:validation:XValidation:rule="!has(self.cloud) || self.?kubeInKubeConfig.externalPort.orValue(0) == 0 || self.?kubeInKubeConfig.apiServerServiceType.hasValue()",fieldPath=".kubeInKubeConfig.externalPort",message="needs apiServerServiceType hostNetwork, which is not the default with spec.cloud"
 // +kubebuilder:validation:XValidation:rule="(!self.?exposure.loadBalancer.internal.orValue(false) && !self.?exposure.loadBalancer.existing.hasValue()) || (has(self.cloud) && !self.?exposure.loadBalancer.class.hasValue())",fieldPath=".exposure.loadBalancer",message="internal and existing need spec.cloud and no class; a controller of the host is told such things by annotations"
+// +kubebuilder:validation:XValidation:rule="!has(self.datastore) || !has(self.datastore.shared) || !has(self.certificates) || !has(self.certificates.rotateAt) || !has(self.certificates.rotateAt.etcdCA)",fieldPath=".certificates.rotateAt.etcdCA",message="is for a cluster with an etcd of its own; the CAs of a shared DataStore are its admin's"
 // +kubebuilder:validation:XValidation:rule="self.?exposure.virtualIP.orValue(true) || size(self.?kubeInKubeConfig.tenantEntrypoint.externalVips.orValue([])) == 0",fieldPath=".exposure.virtualIP",message="conflicts with spec.kubeInKubeConfig.tenantEntrypoint.externalVips, which asks for one"
+// +kubebuilder:validation:XValidation:rule="!has(self.datastore) || !has(self.datastore.shared) || !(has(self.kubeInKubeConfig) && (has(self.kubeInKubeConfig.etcdStorageClass) && size(self.kubeInKubeConfig.etcdStorageClass) > 0 || has(self.kubeInKubeConfig.etcdUnitSize)) || has(self.images) && has(self.images.etcdVersion) || has(self.controlPlane) && has(self.controlPlane.patches) && self.controlPlane.patches.exists(p, p.target == 'etcd'))",fieldPath=".datastore.shared",message="leaves the cluster no etcd of its own; remove etcdStorageClass, etcdUnitSize, images.etcdVersion and patches for etcd"
 type VirtualClusterSpec struct {
 	// kubernetesVersion is the version of the control plane and of kube-proxy, such as v1.34.3.
 	// v1.31 to v1.34 are supported. A machine's kubelet may be up to three minor versions older, and not newer.
+	// Raising it, by at most one minor version, starts an upgrade. It cannot go down, and removing it changes nothing.
 	// +kubebuilder:validation:MaxLength=64
 	// +kubebuilder:validation:XValidation:rule="self.matches('^v1[.]3[1-4][.](0|[1-9][0-9]*)(-[0-9A-Za-z][0-9A-Za-z.-]*)?$')",message="must be a full version from v1.31 to v1.34, such as v1.34.3"
 	// +optional
 	KubernetesVersion string `json:"kubernetesVersion,omitempty"`
+
+	// host says which cluster runs the control plane. Without it a new one runs in the root, and one that exists stays
+	// where it is. Changing it moves the control plane, unless its present host fits the new value.
+	// +optional
+	Host HostChoice `json:"host,omitzero"`
+
+	// migration steers what follows a change of host.
+	// +optional
+	Migration MigrationSettings `json:"migration,omitzero"`
+
+	// upgrade steers what follows a change of kubernetesVersion.
+	// +optional
+	Upgrade UpgradeSettings `json:"upgrade,omitzero"`
 
 	// promotePolicies say how many machines of which kinds the cluster borrows. Policies may overlap; a machine
 	// counts for one of them. If they cannot all be met, no further machine is claimed.
@@ -119,15 +137,29 @@ type VirtualClusterSpec struct {
 	// +optional
 	ControlPlane ControlPlane `json:"controlPlane,omitzero"`
 
-	// datastore describes the cluster's etcd.
+	// datastore describes the cluster's etcd, or names a shared one.
 	// +optional
 	Datastore Datastore `json:"datastore,omitzero"`
+
+	// backup says when and where the cluster is backed up.
+	// +optional
+	Backup BackupSettings `json:"backup,omitzero"`
+
+	// deletionPolicy says what becomes of the data when this object is deleted. Delete, the default, removes it. Retain
+	// keeps it, with the CAs, for a later cluster of the same name. Backup takes a last backup first, and waits for that.
+	// +optional
+	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitempty"`
+
+	// awaitRestore keeps a new cluster from starting empty: it waits for a VirtualClusterRestore that names it. It has no
+	// effect on a cluster that has started.
+	// +optional
+	AwaitRestore bool `json:"awaitRestore,omitempty"`
 
 	// kubeProxy tunes kube-proxy on the cluster's machines.
 	// +optional
 	KubeProxy KubeProxy `json:"kubeProxy,omitzero"`
 
-	// certificates sets the lifetime of the certificates that the operator issues.
+	// certificates sets the lifetime of the certificates that the operator issues, and asks for new ones.
 	// +optional
 	Certificates Certificates `json:"certificates,omitzero"`
 
@@ -167,8 +199,8 @@ type VirtualClusterSpec struct {
 	// +optional
 	PluginOptions []PluginOption `json:"pluginOptions,omitempty"`
 
-	// sleep would stop the cluster and keep its data. It is not supported yet.
-	// +kubebuilder:validation:XValidation:rule="!self",message="is not supported yet"
+	// sleep stops every pod of the cluster and gives its machines back. Its data and its address are kept, and it starts
+	// again when this is false.
 	// +optional
 	Sleep bool `json:"sleep,omitempty"`
 

@@ -1,9 +1,5 @@
 package v1alpha1
 
-import (
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-)
-
 // CIDR is an address range.
 // +kubebuilder:validation:MaxLength=43
 // +kubebuilder:validation:XValidation:rule="isCIDR(self) && cidr(self) == cidr(self).masked()",message="must be a range with no host bits set, such as 10.96.0.0/16"
@@ -55,18 +51,6 @@ const (
 	PodNetworkNone   PodNetwork = "none"
 )
 
-// Datastore describes a cluster's etcd.
-type Datastore struct {
-	// replicas is the number of etcd members: 1, 3 or 5. Each has a volume of its own. It cannot change later.
-	// +kubebuilder:validation:Enum=1;3;5
-	// +optional
-	Replicas int32 `json:"replicas,omitempty"`
-
-	// resources replace the default requests of each member.
-	// +optional
-	Resources Resources `json:"resources,omitzero"`
-}
-
 // KubeProxy tunes kube-proxy.
 type KubeProxy struct {
 	// mode is how kube-proxy programs the kernel. The default is iptables.
@@ -79,17 +63,6 @@ type KubeProxy struct {
 	// +listType=atomic
 	// +optional
 	ExtraArgs []Arg `json:"extraArgs,omitempty"`
-}
-
-// Certificates sets the lifetime of certificates.
-type Certificates struct {
-	// validity is how long a new certificate lasts, such as 8760h (the default). The control plane's certificates
-	// are replaced after two thirds of it.
-	// +kubebuilder:validation:Type=string
-	// +kubebuilder:validation:MaxLength=32
-	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,7}[hms]){1,3}$') && duration(self) >= duration('10m') && duration(self) <= duration('43800h')",message="must be a duration from 10m to 43800h (five years), such as 8760h"
-	// +optional
-	Validity *metav1.Duration `json:"validity,omitempty"`
 }
 
 // Images says where images come from.

@@ -11,7 +11,7 @@ type VirtualClusterStatus struct {
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
 	// phase sums up the conditions for display: Preparing, Initialized (the kubeconfig works), AllNodeReady and
-	// Completed on the way up; Updating after a change or a fault; Pending when a person must act; Deleting and
+	// Completed on the way up; Updating after a change or a fault; Pending when a person must act; Asleep; Deleting and
 	// AllNodeDeleted on the way out. Programs should wait for the condition Ready.
 	// +optional
 	Phase Phase `json:"phase,omitempty"`
@@ -35,6 +35,55 @@ type VirtualClusterStatus struct {
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 
+	// operations are the long pieces of work that are under way, each with its stage.
+	// +listType=map
+	// +listMapKey=kind
+	// +optional
+	Operations []Operation `json:"operations,omitempty"`
+
+	// host is the Cluster that runs the control plane. It is empty for the root. Once the cluster has started, only a
+	// migration changes it.
+	// +kubebuilder:validation:MaxLength=63
+	// +optional
+	Host string `json:"host,omitempty"`
+
+	// hostChosenFor is the spec.host that host was chosen for. It is absent until there is a host.
+	// +optional
+	HostChosenFor *HostChoice `json:"hostChosenFor,omitempty"`
+
+	// migration is the cluster's latest move between hosts, if it has had one.
+	// +optional
+	Migration *MigrationRecord `json:"migration,omitempty"`
+
+	// leftovers are the hosts that are still to be cleared after a migration. They hold nothing up but a move back there.
+	// +listType=atomic
+	// +optional
+	Leftovers []Leftover `json:"leftovers,omitempty"`
+
+	// datastore tells where the cluster's objects are.
+	// +optional
+	Datastore DatastoreStatus `json:"datastore,omitzero"`
+
+	// backups tells of the cluster's backups.
+	// +optional
+	Backups BackupsStatus `json:"backups,omitzero"`
+
+	// dataID stands for what the cluster holds. A VirtualClusterRestore must name it to overwrite that, and changes it.
+	// +optional
+	DataID string `json:"dataID,omitempty"`
+
+	// restore is the cluster's latest restore, if it has had one.
+	// +optional
+	Restore *RestoreRecord `json:"restore,omitempty"`
+
+	// certificates tells of the cluster's certificates and keys.
+	// +optional
+	Certificates CertificatesStatus `json:"certificates,omitzero"`
+
+	// upgrade tells which version each part of the cluster is to run.
+	// +optional
+	Upgrade UpgradeStatus `json:"upgrade,omitzero"`
+
 	// endpoint is the URL of the API server.
 	// +optional
 	Endpoint string `json:"endpoint,omitempty"`
@@ -50,6 +99,7 @@ type VirtualClusterStatus struct {
 	LoadBalancerAddresses []string `json:"loadBalancerAddresses,omitempty"`
 
 	// kubernetesVersion is the version that every API server ran when the control plane was last ready.
+	// +kubebuilder:validation:MaxLength=64
 	// +optional
 	KubernetesVersion string `json:"kubernetesVersion,omitempty"`
 
@@ -58,6 +108,11 @@ type VirtualClusterStatus struct {
 	// +listMapKey=name
 	// +optional
 	Nodes []AssignedNode `json:"nodes,omitempty"`
+
+	// nodesBeforeSleep are the machines that the cluster prefers when it wakes.
+	// +listType=set
+	// +optional
+	NodesBeforeSleep []string `json:"nodesBeforeSleep,omitempty"`
 
 	// plugins are the cluster's supplied components and plugins, in the order in which they are installed.
 	// +listType=map
@@ -103,6 +158,10 @@ type VirtualClusterStatus struct {
 	// +optional
 	Revisions []ComponentRevision `json:"revisions,omitempty"`
 
+	// operatorVersion is that of the operator that last found the control plane well.
+	// +optional
+	OperatorVersion string `json:"operatorVersion,omitempty"`
+
 	// caCertHash identifies the cluster's CA as kubeadm does. Once it is set, the operator makes no new CA.
 	// +optional
 	CACertHash string `json:"caCertHash,omitempty"`
@@ -136,7 +195,12 @@ type Pinned struct {
 	// anpMode is the default tunnel mode.
 	ANPMode TunnelMode `json:"anpMode"`
 
-	// etcdReplicas is the number of etcd members.
+	// dataStore names the shared DataStore in use, if there is one.
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	DataStore string `json:"dataStore,omitempty"`
+
+	// etcdReplicas is the default number of etcd members.
 	EtcdReplicas int32 `json:"etcdReplicas"`
 
 	// etcdStorageClass is the class of etcd's volumes; empty means the host's default.
@@ -154,8 +218,12 @@ type Pinned struct {
 	// certificateValidity is the default lifetime of certificates.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
-	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('10m')",message="must be a duration of at least 10m"
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('5m')",message="must be a duration of at least 5m"
 	CertificateValidity metav1.Duration `json:"certificateValidity"`
+
+	// clusterTree tells that the cluster has a ClusterTree of its own, as the operator's kubeNestType "Kosmos in kube" gives it.
+	// +optional
+	ClusterTree bool `json:"clusterTree,omitempty"`
 
 	// forceDestroy is the default for skipping drains.
 	// +optional
@@ -191,6 +259,7 @@ const (
 	PhaseCompleted      Phase = "Completed"
 	PhaseUpdating       Phase = "Updating"
 	PhasePending        Phase = "Pending"
+	PhaseAsleep         Phase = "Asleep"
 	PhaseDeleting       Phase = "Deleting"
 	PhaseAllNodeDeleted Phase = "AllNodeDeleted"
 )

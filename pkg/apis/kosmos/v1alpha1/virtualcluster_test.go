@@ -106,9 +106,13 @@ func (a *api) testRules(t *testing.T) {
 		{"controlPlane.apiServer.tls", values{"{minVersion: VersionTLS13}", "{cipherSuites: [TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256]}"},
 			values{"{minVersion: VersionTLS10}", "{cipherSuites: [TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384]}", "{minVersion: VersionTLS13, cipherSuites: [TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256]}"}},
 		{"datastore.replicas", values{"1", "3", "5"}, values{"0", "2", "7"}},
+		{"datastore.quota", values{"16Mi", "1.5Gi", "8Gi"}, values{"15Mi", "9Gi", "1GB", `"1e999999999"`}},
 		{"datastore.resources.limits", values{"{cpu: 2, memory: 1.5Gi}", "{cpu: 500m, memory: 1Ei}"}, values{"{cpu: lots}", `{cpu: "1e999999999"}`, `{cpu: "1` + strings.Repeat("0", 32) + `"}`}},
 		{"kubeProxy.mode", values{"iptables", "nftables"}, values{"ipvs"}},
-		{"certificates.validity", values{"10m", "43800h", "8760h0m0s"}, values{"9m59s", "43800h1s", "365d", "8760", "-1h"}},
+		{"certificates.validity", values{"5m", "43800h", "8760h0m0s"}, values{"4m59s", "43800h1s", "365d", "8760", "-1h"}},
+		{"certificates.overlap", values{"0s", "24h0m0s", "8760h"}, values{"8761h", "1d", "-1h"}},
+		{"certificates.rotateAt.ca", values{`"2030-01-31T12:00:00Z"`, `"2030-01-31T12:00:00+05:30"`},
+			values{"now", `"2030-01-31"`, `"2030-01-31t12:00:00z"`, `"2030-02-31T12:00:00Z"`, `"2030-01-31T25:00:00Z"`, `"2030-01-31T12:00:00+99:00"`}},
 		{"images.repository", values{`"example.com:5000/a/b"`, letters(200)}, values{`"https://example.com"`, "example.com/", letters(201)}},
 		{"images.etcdVersion", values{"3.6.5-0", letters(128)}, values{`"a@sha256:b"`, "-a", letters(129)}},
 		{"imagePullSecrets", values{repeated("{name: a}", 16)}, values{repeated("{name: a}", 17)}},
@@ -134,7 +138,7 @@ func (a *api) testRules(t *testing.T) {
 		{"pluginSet.enabled", values{"[]", `[{name: a}, {name: "*"}]`}, values{"[{}]", "[{name: other/a}]"}},
 		{"pluginSet.disabled", values{"[{name: a}]"}, values{`[{name: "*"}]`}},
 		{"pluginOptions", values{`[{name: a, value: ""}]`}, values{"[{name: a}]", "[{value: a}]", "[{name: Namespace, value: a}]", "[{name: a, value: b}, {name: a, value: c}]"}},
-		{"sleep", values{"false"}, values{"true"}},
+		{"sleep", values{"false", "true"}, values{"later"}},
 		{"promotePolicy", nil, values{"[]"}},
 	} {
 		for field, list := range map[string]values{"": rule.good, "spec." + rule.path: rule.bad} {

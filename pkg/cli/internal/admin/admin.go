@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
+	"slices"
 
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -25,7 +26,8 @@ type Access struct {
 	// Endpoint is the API server's host and port.
 	Endpoint string
 	TLS      rest.TLSClientConfig
-	CA       *x509.Certificate
+	// CAs are two during a rotation, the older first.
+	CAs []*x509.Certificate
 }
 
 // Parse takes only the address and the certificates. Whoever may write the kubeconfig's Secret must not get to run a
@@ -48,7 +50,7 @@ func Parse(kubeconfig []byte) (Access, error) {
 	if err != nil {
 		return Access{}, err
 	}
-	return Access{Endpoint: address.Host, CA: authorities[0], TLS: rest.TLSClientConfig{
+	return Access{Endpoint: address.Host, CAs: authorities, TLS: rest.TLSClientConfig{
 		CAData: server.CertificateAuthorityData, CertData: user.ClientCertificateData, KeyData: user.ClientKeyData,
 	}}, nil
 }
@@ -56,8 +58,13 @@ func Parse(kubeconfig []byte) (Access, error) {
 // URL returns the API server's address as a kubeconfig has it.
 func (a Access) URL() string { return "https://" + a.Endpoint }
 
-// Pin identifies the tenant's CA.
-func (a Access) Pin() agentapi.Pin { return agentapi.PinOf(a.CA) }
+// Pin identifies the tenant's newest CA.
+func (a Access) Pin() agentapi.Pin { return agentapi.PinOf(a.CAs[len(a.CAs)-1]) }
+
+// Trusts tells that pin identifies one of the tenant's CAs.
+func (a Access) Trusts(pin agentapi.Pin) bool {
+	return slices.ContainsFunc(a.CAs, func(ca *x509.Certificate) bool { return agentapi.PinOf(ca) == pin })
+}
 
 // Client returns a client whose requests only their contexts bound.
 func (a Access) Client() (*kubernetes.Clientset, error) {

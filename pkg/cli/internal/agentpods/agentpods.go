@@ -31,23 +31,26 @@ const (
 
 // Installer runs the DaemonSet.
 type Installer struct {
-	Host              *host.Host
+	Host *host.Host
+	// Home is where the pods run: Host, or the member that HomeName names.
+	Home              *host.Host
+	HomeName          string
 	Report            *progress.Reporter
 	OperatorNamespace string
-	// Image is the node-agent's. Empty means the one beside the operator's.
-	Image   string
-	Timeout time.Duration
+	// Image is the node-agent's. Empty means the one beside the operator's, or in Repository if that is set.
+	Image, Repository string
+	Timeout           time.Duration
 }
 
-// Install installs or upgrades the agents of these Nodes, and enrols them. It returns the names of those that
+// Install installs or upgrades the agents of these GlobalNodes, and enrols them. It returns the names of those that
 // joined, and an error that names each of the others.
-func (i Installer) Install(ctx context.Context, pin agentapi.Pin, nodes []string) ([]string, error) {
-	return (&run{Installer: i, verb: "install", pin: pin}).on(ctx, nodes)
+func (i Installer) Install(ctx context.Context, pin agentapi.Pin, machines []string) ([]string, error) {
+	return (&run{Installer: i, verb: "install", pin: pin}).on(ctx, machines)
 }
 
-// Uninstall removes the agent of a Node.
-func (i Installer) Uninstall(ctx context.Context, node string) error {
-	_, err := (&run{Installer: i, verb: "uninstall"}).on(ctx, []string{node})
+// Uninstall removes the agent of a GlobalNode.
+func (i Installer) Uninstall(ctx context.Context, name string) error {
+	_, err := (&run{Installer: i, verb: "uninstall"}).on(ctx, []string{name})
 	return err
 }
 
@@ -91,15 +94,26 @@ func (r *run) on(ctx context.Context, names []string) ([]string, error) {
 // enlist fails at once the machines on which no pod would start.
 func (r *run) enlist(ctx context.Context, names []string) error {
 	var nodes corev1.NodeList
-	if err := r.Host.List(ctx, &nodes); err != nil {
+	var records v1alpha1.GlobalNodeList
+	if err := errors.Join(r.Home.List(ctx, &nodes), r.Host.List(ctx, &records)); err != nil {
 		return err
 	}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-		m := &machine{name: name}
+		// A new Node of the root may be without its GlobalNode for a moment.
+		m, home := &machine{name: name, node: name}, ""
+		if i := slices.IndexFunc(records.Items, func(record v1alpha1.GlobalNode) bool { return record.Name == name }); i >= 0 {
+			m.node, home = records.Items[i].NodeName(), records.Items[i].Spec.HomeCluster
+		}
 		r.machines = append(r.machines, m)
-		switch i := slices.IndexFunc(nodes.Items, func(node corev1.Node) bool { return node.Name == name }); {
+		switch i := slices.IndexFunc(nodes.Items, func(node corev1.Node) bool { return node.Name == m.node }); {
+		case home != r.HomeName && home != "":
+			r.fail(m, "it belongs to Cluster "+home+"; pass that cluster's kubeconfig with --member-kubeconfig")
+		case home != r.HomeName:
+			r.fail(m, "Cluster "+r.HomeName+" has no such machine; `kosmosctl node list -o wide` shows their names")
 		case i < 0:
 			r.fail(m, "the host has no such Node; `kosmosctl node list` shows whether it is lent")
+		case hostnode.Leaf(&nodes.Items[i]):
+			r.fail(m, "it is a leaf Node, and no machine")
 		case !hostnode.Ready(&nodes.Items[i]):
 			r.fail(m, "its Node is not Ready, so no pod would start on it")
 		}
@@ -122,9 +136,9 @@ func (r *run) follow(ctx context.Context) error {
 	inWorkspace := []client.ListOption{client.InNamespace(r.workspace)}
 	err := await.Wait{
 		For:     "the installer",
-		Sources: []await.Source{{List: &corev1.PodList{}, Options: inWorkspace}, {List: &corev1.EventList{}, Options: inWorkspace}, {List: &v1alpha1.GlobalNodeList{}}},
+		Sources: []await.Source{{List: &corev1.PodList{}, Options: inWorkspace}, {List: &corev1.EventList{}, Options: inWorkspace}, {List: &v1alpha1.GlobalNodeList{}, In: r.Host}},
 		Look:    r.look,
-	}.Run(ctx, r.Host)
+	}.Run(ctx, r.Home)
 	if !errors.Is(err, await.ErrTimeout) {
 		return err
 	}
@@ -137,8 +151,8 @@ func (r *run) follow(ctx context.Context) error {
 func (r *run) look(ctx context.Context) (await.State, error) {
 	var pods corev1.PodList
 	var refusals corev1.EventList
-	if err := errors.Join(r.Host.List(ctx, &pods, client.InNamespace(r.workspace)),
-		r.Host.List(ctx, &refusals, client.InNamespace(r.workspace), client.MatchingFields{"reason": "FailedCreate"})); err != nil {
+	if err := errors.Join(r.Home.List(ctx, &pods, client.InNamespace(r.workspace)),
+		r.Home.List(ctx, &refusals, client.InNamespace(r.workspace), client.MatchingFields{"reason": "FailedCreate"})); err != nil {
 		return await.State{}, err
 	}
 	noPod := "waiting for its pod"
@@ -149,7 +163,7 @@ func (r *run) look(ctx context.Context) (await.State, error) {
 		}
 	}
 	for _, m := range r.unfinished() {
-		i := slices.IndexFunc(pods.Items, func(pod corev1.Pod) bool { return pod.Spec.NodeName == m.name })
+		i := slices.IndexFunc(pods.Items, func(pod corev1.Pod) bool { return pod.Spec.NodeName == m.node })
 		if i < 0 {
 			r.reach(m, noPod)
 		} else if err := r.advance(ctx, m, &pods.Items[i]); err != nil {

@@ -19,7 +19,8 @@ import (
 
 // machine is how far one Node has come.
 type machine struct {
-	name string
+	// name is its GlobalNode's, and node its Node's.
+	name, node string
 	// stage says what it waits for.
 	stage string
 	// voucher may be on its GlobalNode; offered tells that it has been.

@@ -41,12 +41,15 @@ func (r *run) operatorPod(ctx context.Context) (*corev1.PodSpec, error) {
 	return &operator.Spec.Template.Spec, nil
 }
 
-func agentImage(operatorImage string) (string, error) {
+func agentImage(operatorImage, repository string) (string, error) {
 	tagged, _, _ := strings.Cut(operatorImage, "@")
 	registry, name := path.Split(tagged)
 	tag, found := strings.CutPrefix(name, "kubenest-operator:")
 	if !found {
 		return "", fmt.Errorf("the operator's image %s is not REGISTRY/kubenest-operator:TAG, so the node-agent's is unknown\nName it with --image", operatorImage)
+	}
+	if repository != "" {
+		registry = strings.TrimSuffix(repository, "/") + "/"
 	}
 	return registry + "node-agent:" + tag, nil
 }
@@ -56,13 +59,16 @@ func (r *run) daemonSet(operator *corev1.PodSpec) (*appsv1.DaemonSet, error) {
 	err := yaml.UnmarshalStrict(deploy.Installer, installer)
 	image := r.Image
 	if err == nil && image == "" {
-		image, err = agentImage(operator.Containers[0].Image)
+		image, err = agentImage(operator.Containers[0].Image, r.Repository)
 	}
 	if err != nil {
 		return nil, err
 	}
 	pod := &installer.Spec.Template.Spec
-	pod.ImagePullSecrets = operator.ImagePullSecrets
+	// The root's pull secrets stay in the root.
+	if r.HomeName == "" {
+		pod.ImagePullSecrets = operator.ImagePullSecrets
+	}
 	if r.pin == "" {
 		pod.InitContainers = slices.DeleteFunc(pod.InitContainers, func(step corev1.Container) bool { return step.Name == tokenStep })
 	}
@@ -74,6 +80,7 @@ func (r *run) daemonSet(operator *corev1.PodSpec) (*appsv1.DaemonSet, error) {
 				c.Args = append(c.Args, r.verb)
 			}
 			c.Args = append(c.Args, "--name=$(NODE_NAME)", "--ca-cert-hash="+string(r.pin), "--deadline="+r.deadline.Format(time.RFC3339))
+			c.Args = append(c.Args, r.renamings()...)
 			c.Env = []corev1.EnvVar{{Name: "NODE_NAME", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "spec.nodeName"}}}}
 		}
 	}
@@ -81,11 +88,22 @@ func (r *run) daemonSet(operator *corev1.PodSpec) (*appsv1.DaemonSet, error) {
 	nodes := &corev1.NodeSelector{}
 	for _, m := range r.unfinished() {
 		nodes.NodeSelectorTerms = append(nodes.NodeSelectorTerms, corev1.NodeSelectorTerm{MatchFields: []corev1.NodeSelectorRequirement{
-			{Key: metav1.ObjectNameField, Operator: corev1.NodeSelectorOpIn, Values: []string{m.name}},
+			{Key: metav1.ObjectNameField, Operator: corev1.NodeSelectorOpIn, Values: []string{m.node}},
 		}})
 	}
 	pod.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: nodes}}
 	return installer, nil
+}
+
+// renamings tell the pods of the GlobalNodes whose names are not their Nodes'.
+func (r *run) renamings() []string {
+	var flags []string
+	for _, m := range r.unfinished() {
+		if m.name != m.node {
+			flags = append(flags, "--global-node="+m.node+"="+m.name)
+		}
+	}
+	return flags
 }
 
 // start makes the workspace: a namespace that admits privileged pods, so that the operator's never has to.
@@ -103,20 +121,20 @@ func (r *run) start(ctx context.Context) error {
 	}
 	// The name is known before the request, so that tidying up does not depend on getting the answer.
 	r.workspace = "kubenest-installer-" + strings.ToLower(rand.Text()[:8])
-	if err := r.Host.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
+	if err := r.Home.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
 		Name:        r.workspace,
 		Labels:      map[string]string{workspaceLabel: "true", "pod-security.kubernetes.io/enforce": "privileged"},
 		Annotations: map[string]string{expiryAnnotation: r.deadline.Add(reportGrace).Format(time.RFC3339)},
 	}}); err != nil {
 		return fmt.Errorf("make the installer's namespace: %w", err)
 	}
-	for _, reference := range operator.ImagePullSecrets {
+	for _, reference := range installer.Spec.Template.Spec.ImagePullSecrets {
 		if err := r.copySecret(ctx, reference.Name); err != nil {
 			return fmt.Errorf("copy the pull secret %s: %w", reference.Name, err)
 		}
 	}
 	installer.Namespace = r.workspace
-	if err := r.Host.Create(ctx, installer); err != nil {
+	if err := r.Home.Create(ctx, installer); err != nil {
 		return fmt.Errorf("make the installer's DaemonSet: %w", err)
 	}
 	return nil
@@ -128,13 +146,13 @@ func (r *run) copySecret(ctx context.Context, name string) error {
 	if err := r.Host.Get(ctx, client.ObjectKey{Namespace: r.OperatorNamespace, Name: name}, &secret); err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	return r.Host.Create(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: r.workspace, Name: name}, Type: secret.Type, Data: secret.Data})
+	return r.Home.Create(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: r.workspace, Name: name}, Type: secret.Type, Data: secret.Data})
 }
 
 // sweep removes what a kosmosctl that was killed has left.
 func (r *run) sweep(ctx context.Context) error {
 	var workspaces corev1.NamespaceList
-	if err := r.Host.List(ctx, &workspaces, client.HasLabels{workspaceLabel}); err != nil {
+	if err := r.Home.List(ctx, &workspaces, client.HasLabels{workspaceLabel}); err != nil {
 		return err
 	}
 	for _, workspace := range workspaces.Items {
@@ -151,10 +169,10 @@ func (r *run) sweep(ctx context.Context) error {
 // removeWorkspace does not wait for the namespace, which admits no pod once it is being deleted. It deletes the
 // content itself, because one broken aggregated API stalls the namespace controller.
 func (r *run) removeWorkspace(ctx context.Context, name string) error {
-	if err := r.Host.Delete(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}); err != nil {
+	if err := r.Home.Delete(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}); err != nil {
 		return client.IgnoreNotFound(err)
 	}
 	return errors.Join(
-		r.Host.DeleteAllOf(ctx, &appsv1.DaemonSet{}, client.InNamespace(name)),
-		r.Host.DeleteAllOf(ctx, &corev1.Secret{}, client.InNamespace(name)))
+		r.Home.DeleteAllOf(ctx, &appsv1.DaemonSet{}, client.InNamespace(name)),
+		r.Home.DeleteAllOf(ctx, &corev1.Secret{}, client.InNamespace(name)))
 }

@@ -2,6 +2,7 @@
 package await
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,11 +25,13 @@ var ErrTimeout = errors.New("timed out")
 type Source struct {
 	List    client.ObjectList
 	Options []client.ListOption
+	// In is the cluster that holds them, if that is not the one that the wait runs on.
+	In client.WithWatch
 }
 
 // Named selects one object of the kind that list holds.
 func Named(list client.ObjectList, key client.ObjectKey) Source {
-	return Source{list, []client.ListOption{client.InNamespace(key.Namespace), client.MatchingFields{"metadata.name": key.Name}}}
+	return Source{List: list, Options: []client.ListOption{client.InNamespace(key.Namespace), client.MatchingFields{"metadata.name": key.Name}}}
 }
 
 // State is what one look has found.
@@ -64,7 +67,7 @@ func (w Wait) Run(ctx context.Context, c client.WithWatch) error {
 	defer stop()
 	changed := make(chan struct{}, 1)
 	for _, source := range w.Sources {
-		watchers.Go(func() { source.watch(watchCtx, c, changed) })
+		watchers.Go(func() { source.watch(watchCtx, cmp.Or(source.In, c), changed) })
 	}
 
 	var obstacle string

@@ -34,6 +34,7 @@ const (
 	Operator  = "virtual-cluster-operator"
 	ConfigMap = "kubenest-config"
 	ConfigKey = "config.yaml"
+	Tree      = "clustertree-cluster-manager"
 )
 
 // Values are those of the chart's values that kosmosctl sets. Zero fields keep the chart's defaults.
@@ -41,6 +42,9 @@ type Values struct {
 	Image            Image                         `json:"image,omitzero"`
 	ImagePullSecrets []corev1.LocalObjectReference `json:"imagePullSecrets,omitempty"`
 	Config           json.RawMessage               `json:"config,omitempty"`
+	Modules          Modules                       `json:"-"`
+	// HostVersion is that of the host's Kubernetes, which Helm would find out itself.
+	HostVersion string `json:"-"`
 }
 
 // Image locates the operator's image.
@@ -55,11 +59,13 @@ type Manifests struct {
 	// Support is what the operator needs in place before it starts.
 	Support  []*unstructured.Unstructured
 	Operator *unstructured.Unstructured
+	// Workloads are the modules' Deployments.
+	Workloads []*unstructured.Unstructured
 }
 
 // All returns every object, in order.
 func (m Manifests) All() []*unstructured.Unstructured {
-	return append(slices.Concat(m.CRDs, m.Support), m.Operator)
+	return slices.Concat(m.CRDs, m.Support, []*unstructured.Unstructured{m.Operator}, m.Workloads)
 }
 
 // OperatorPod returns the template of the operator's pods.
@@ -120,7 +126,11 @@ func execute(ctx context.Context, loaded *helmchart.Chart, namespace string, val
 	if err != nil {
 		return nil, err
 	}
-	scope, err := chartutil.ToRenderValues(loaded, overrides, common.ReleaseOptions{Name: loaded.Name(), Namespace: namespace}, nil)
+	capabilities := common.DefaultCapabilities.Copy()
+	if version, err := common.ParseKubeVersion(values.HostVersion); err == nil {
+		capabilities.KubeVersion = *version
+	}
+	scope, err := chartutil.ToRenderValues(loaded, overrides, common.ReleaseOptions{Name: loaded.Name(), Namespace: namespace}, capabilities)
 	if err != nil {
 		return nil, err
 	}
@@ -144,8 +154,10 @@ func (m *Manifests) add(file string) error {
 		case object == nil:
 		case object.GetKind() == "CustomResourceDefinition":
 			m.CRDs = append(m.CRDs, object)
-		case object.GetKind() == "Deployment":
+		case object.GetKind() == "Deployment" && object.GetName() == Operator:
 			m.Operator = object
+		case object.GetKind() == "Deployment":
+			m.Workloads = append(m.Workloads, object)
 		default:
 			m.Support = append(m.Support, object)
 		}

@@ -27,8 +27,11 @@ func HelmRelease(object metav1.Object) string {
 }
 
 // OperatorPods selects the operator's pods.
-func OperatorPods(namespace string) []client.ListOption {
-	return []client.ListOption{client.InNamespace(namespace), client.MatchingLabels{"app": Operator}}
+func OperatorPods(namespace string) []client.ListOption { return PodsOf(namespace, Operator) }
+
+// PodsOf selects the pods of one of the chart's Deployments.
+func PodsOf(namespace, deployment string) []client.ListOption {
+	return []client.ListOption{client.InNamespace(namespace), client.MatchingLabels{"app": deployment}}
 }
 
 // Operators returns the Deployments with the operator's name in every namespace, be they Kubenest's or Kosmos's.

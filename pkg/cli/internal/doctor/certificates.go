@@ -14,6 +14,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/cert"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kubenest-io/kubenest/pkg/agentapi"
+	"github.com/kubenest-io/kubenest/pkg/pki"
 )
 
 const (
@@ -29,7 +32,7 @@ func (e *exam) checkCertificates(ctx context.Context) []Finding {
 	if err := e.host.Get(ctx, client.ObjectKey{Namespace: e.Namespace, Name: e.RootSecret()}, roots); apierrors.IsNotFound(err) && e.cluster.Status.CACertHash != "" {
 		findings = say(Fault, "Restore it from a backup; its keys cannot be made again", "The Secret %s is gone", e.RootSecret())
 	}
-	if hash := e.cluster.Status.CACertHash; e.access != nil && string(e.access.Pin()) != hash {
+	if hash := e.cluster.Status.CACertHash; e.access != nil && !e.access.Trusts(agentapi.Pin(hash)) {
 		findings = append(findings, say(Fault, renewalCure, "The admin kubeconfig trusts another CA than status.caCertHash")...)
 	}
 
@@ -37,6 +40,7 @@ func (e *exam) checkCertificates(ctx context.Context) []Finding {
 	for _, name := range []string{e.CertSecret(), e.EtcdCertSecret()} {
 		var secret corev1.Secret
 		switch err := e.host.Get(ctx, client.ObjectKey{Namespace: e.Namespace, Name: name}, &secret); {
+		case name == e.EtcdCertSecret() && e.cluster.Spec.Datastore.Shared != "":
 		case apierrors.IsNotFound(err):
 			findings = append(findings, say(Fault, renewalCure, "There is no Secret %s", name)...)
 		case err != nil:
@@ -66,7 +70,11 @@ func verify(secret *corev1.Secret, now time.Time) (findings []Finding, ends []ti
 			continue
 		}
 		if certificates[what] = parsed[0]; parsed[0].IsCA {
-			authorities.AddCert(parsed[0])
+			// During a rotation there are two, and the later one is what will last.
+			for _, authority := range parsed {
+				authorities.AddCert(authority)
+				certificates[what] = authority
+			}
 		}
 	}
 	if len(certificates) == 0 {
@@ -87,11 +95,11 @@ func judge(what string, certificate *x509.Certificate, authorities *x509.CertPoo
 		if left < 0 {
 			level = Fault
 		}
-		return say(level, "A CA is not replaced: move the workloads to a new cluster", "The CA %s lasts until %s", what, end)
+		return say(level, "It should have been rotated by now: see the condition CertificatesReady, or for a shared DataStore ask its admin", "The CA %s lasts until %s", what, end)
 	case err != nil:
 		return say(Fault, renewalCure, "%s: %v", what, err)
 	// The operator replaces one when a third of its life is left.
-	case !certificate.IsCA && left < certificate.NotAfter.Sub(certificate.NotBefore)/5:
+	case !certificate.IsCA && left < certificate.NotAfter.Sub(pki.IssueTime(certificate))/5:
 		return say(Warning, renewalCure, "%s ends at %s, and should have been replaced", what, end)
 	}
 	return nil

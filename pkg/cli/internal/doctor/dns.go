@@ -63,7 +63,7 @@ func (e *exam) tryLookup(ctx context.Context, t *tenant.Tenant, machine corev1.N
 
 // dnsCure follows a query's way backwards, to the first thing that is amiss.
 func (e *exam) dnsCure(ctx context.Context, t *tenant.Tenant, node string) string {
-	if t.DNSOnHost {
+	if t.DNSOnHost && !e.inMember() {
 		if ready, findings := e.readyPods(ctx, tenant.PartDNS); len(ready) == 0 && findings[0].Level == Fault {
 			return findings[0].Text + ". " + findings[0].Cure
 		}
@@ -73,7 +73,7 @@ func (e *exam) dnsCure(ctx context.Context, t *tenant.Tenant, node string) strin
 		return fmt.Sprintf("The Service %s has no ready endpoint; see `kubectl -n kube-system get pods,services,endpointslices` in the cluster", addons.DNSService)
 	}
 	if t.DNSOnHost {
-		return fmt.Sprintf("Check kube-proxy and any DNS cache on %s, and that no firewall keeps it from the UDP node port of the host's Service %s", node, e.Workload(tenant.PartDNS))
+		return fmt.Sprintf("Check kube-proxy and any DNS cache on %s, and that no firewall keeps it from the UDP node port of the host's Service %s%s", node, e.Workload(tenant.PartDNS), e.there())
 	}
 	return fmt.Sprintf("Check kube-proxy and any DNS cache on %s, and the pod network between it and the pods of coredns", node)
 }

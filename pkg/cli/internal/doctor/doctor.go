@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/kubenest-io/kubenest/internal/condition"
@@ -72,7 +73,7 @@ var checks = []struct {
 }{
 	{"address", (*exam).checkAddress},
 	{"certificates", (*exam).checkCertificates},
-	{"etcd", (*exam).checkEtcd},
+	{"etcd", (*exam).checkDatastore},
 	{"control plane", (*exam).checkControlPlane},
 	{"machines", (*exam).checkMachines},
 	{"tunnel", (*exam).checkTunnel},
@@ -84,6 +85,10 @@ var checks = []struct {
 func Examine(ctx context.Context, h *host.Host, cluster *v1alpha1.VirtualCluster, timeout time.Duration) iter.Seq[Result] {
 	return func(yield func(Result) bool) {
 		e := &exam{Names: tenant.NamesOf(cluster), host: h, cluster: cluster}
+		if cluster.Spec.Sleep && meta.IsStatusConditionTrue(cluster.Status.Conditions, v1alpha1.ConditionAsleep) {
+			yield(Result{"status", say(Skipped, "`kosmosctl wake` starts it", "The cluster is asleep, so there is nothing to try")})
+			return
+		}
 		for _, check := range checks {
 			checkCtx, cancel := context.WithTimeout(ctx, timeout)
 			findings := check.run(e, checkCtx)

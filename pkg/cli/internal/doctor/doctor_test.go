@@ -14,11 +14,14 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	clientcmdv1 "k8s.io/client-go/tools/clientcmd/api/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
+	"github.com/kubenest-io/kubenest/internal/condition"
+	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/cli/internal/host"
 	"github.com/kubenest-io/kubenest/pkg/pki"
 	"github.com/kubenest-io/kubenest/pkg/tenant"
@@ -108,6 +111,17 @@ func TestCertificates(t *testing.T) {
 	}
 }
 
+func TestCertificatesDuringARotation(t *testing.T) {
+	now := time.Now()
+	old, successor := must(pki.NewAuthority("old", now.AddDate(-10, 1, 0))), must(pki.NewAuthority("new", now))
+	findings, _ := verify(&corev1.Secret{Data: map[string][]byte{
+		"ca.crt": append(old.Cert, successor.Cert...),
+		"a.crt":  must(old.Issue(pki.Client("a", 5*time.Minute), now)).Cert,
+		"b.crt":  must(successor.Issue(pki.Client("b", 5*time.Minute), now)).Cert,
+	}}, now.Add(200*time.Second))
+	expect(t, findings, Fine, "")
+}
+
 func TestEtcdMembers(t *testing.T) {
 	for _, c := range []struct {
 		status       int
@@ -131,6 +145,27 @@ func TestEtcdMembers(t *testing.T) {
 		t.Cleanup(server.Close)
 		e := &exam{host: &host.Host{Core: must(corev1client.NewForConfig(&rest.Config{Host: server.URL}))}}
 		expect(t, e.tryMember(t.Context(), corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "demo-etcd-0"}}), c.level, c.text)
+	}
+}
+
+func TestTheHomeOfALentMachine(t *testing.T) {
+	scheme := runtime.NewScheme()
+	if err := v1alpha1.AddToScheme(scheme); err != nil {
+		t.Fatal(err)
+	}
+	member := func(name string, lends, ready bool) *v1alpha1.Cluster {
+		cluster := &v1alpha1.Cluster{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: v1alpha1.ClusterSpec{HostOptions: v1alpha1.HostOptions{Machines: lends}}}
+		condition.Set(&cluster.Status.Conditions, 0, v1alpha1.ConditionReady, ready, "Reason", "")
+		return cluster
+	}
+	root := fake.NewClientBuilder().WithScheme(scheme).WithObjects(member("well", true, true), member("down", true, false), member("closed", false, true))
+	e := &exam{host: &host.Host{WithWatch: root.Build()}}
+	check := func(home string) []Finding {
+		return e.checkHome(t.Context(), &v1alpha1.GlobalNode{Spec: v1alpha1.GlobalNodeSpec{HomeCluster: home}})
+	}
+	expect(t, append(check(""), check("well")...), Fine, "")
+	for _, home := range []string{"down", "closed", "gone"} {
+		expect(t, check(home), Warning, "Cluster "+home)
 	}
 }
 

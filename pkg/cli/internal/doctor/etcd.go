@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/controlplane"
 	"github.com/kubenest-io/kubenest/pkg/tenant"
 )
@@ -17,19 +18,14 @@ import (
 const (
 	// nearlyFull is the share of its quota from which a database gets a warning.
 	nearlyFull = 0.8
-	spaceCure  = "Delete objects that the cluster does not need, then compact and defragment etcd, and disarm any alarm, with etcdctl"
+	spaceCure  = "Delete objects that the cluster does not need, or raise spec.datastore.quota; the operator then compacts and defragments etcd"
 )
 
 // checkEtcd has each member make a read that needs a quorum, and the API server make one of its own.
 func (e *exam) checkEtcd(ctx context.Context) []Finding {
-	pods, findings := e.readyPods(ctx, tenant.PartEtcd)
-	// Nothing replaces a member whose pod is stuck on a dead node.
-	if pinned := e.cluster.Status.Pinned; len(findings) == 0 && pinned != nil && len(pods) < int(pinned.EtcdReplicas) {
-		findings = say(Fault, "See `kubectl -n "+e.Namespace+" get pods -o wide`, and whether a member's node is down", "Only %d of %d members run", len(pods), pinned.EtcdReplicas)
-	}
-	findings = append(findings, slices.Concat(each(pods, func(pod corev1.Pod) []Finding { return e.tryMember(ctx, pod) })...)...)
+	members, findings := e.tryMembers(ctx)
 	if e.api == nil {
-		return orFine(findings, "Healthy, with a quorum: %s", podNames(pods))
+		return orFine(findings, "Healthy, with a quorum: %s", members)
 	}
 	ctx, cancel := context.WithTimeout(ctx, tryTimeout)
 	defer cancel()
@@ -37,7 +33,20 @@ func (e *exam) checkEtcd(ctx context.Context) []Finding {
 		findings = append(findings, say(Fault, "If the members are well, check the host's DNS and network policies for the Service "+e.EtcdClientService(),
 			"The API server cannot read from etcd: %v", err)...)
 	}
-	return orFine(findings, "Healthy, with a quorum, and read by the API server: %s", podNames(pods))
+	return orFine(findings, "Healthy, with a quorum, and read by the API server: %s", members)
+}
+
+// tryMembers also names those that are ready.
+func (e *exam) tryMembers(ctx context.Context) (string, []Finding) {
+	if e.inMember() {
+		return "the operator reports that of the members" + e.there(), e.asReported(v1alpha1.ConditionEtcdReady)
+	}
+	pods, findings := e.readyPods(ctx, tenant.PartEtcd)
+	// A member whose pod is stuck on a dead node is replaced only after minutes, and only while there is a quorum.
+	if size := e.cluster.Status.Datastore.Size; len(findings) == 0 && len(pods) < int(size) {
+		findings = say(Fault, "See `kubectl -n "+e.Namespace+" get pods -o wide`, and whether a member's node is down", "Only %d of %d members run", len(pods), size)
+	}
+	return podNames(pods), append(findings, slices.Concat(each(pods, func(pod corev1.Pod) []Finding { return e.tryMember(ctx, pod) })...)...)
 }
 
 // tryMember goes through the host's API server to the port that needs no key, and holds no data.

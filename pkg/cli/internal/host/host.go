@@ -30,9 +30,15 @@ const (
 
 // Errors of Connect that mean there is no host to ask.
 var (
-	ErrNoKubeconfig = errors.New("no kubeconfig names a host cluster")
-	ErrUnreachable  = errors.New("cannot reach the host")
+	ErrNoKubeconfig = errors.New("no kubeconfig names")
+	ErrUnreachable  = errors.New("cannot reach")
 )
+
+// Choice is how a command's user chooses a cluster, which its errors refer to.
+type Choice struct {
+	// Role is what the cluster is called, and Flags starts the names of the flags kubeconfig and context.
+	Role, Flags string
+}
 
 // Host is a connection to the host cluster.
 type Host struct {
@@ -40,21 +46,45 @@ type Host struct {
 	Discovery *discovery.DiscoveryClient
 	// Core has the subresources that the client lacks.
 	Core corev1client.CoreV1Interface
+	// Config is what the clients are made from.
+	Config *rest.Config
 	// Version is the version of the host's API server.
 	Version string
 }
 
 // Connect opens the kubeconfig's cluster and makes sure that it answers.
 func Connect(ctx context.Context, kubeconfig genericclioptions.RESTClientGetter) (*Host, error) {
-	config, err := restConfig(kubeconfig)
+	return Choice{Role: "host", Flags: "--"}.Connect(ctx, kubeconfig)
+}
+
+// Connect is the function of that name, for a cluster that is chosen in this way.
+func (c Choice) Connect(ctx context.Context, kubeconfig genericclioptions.RESTClientGetter) (*Host, error) {
+	config, err := c.restConfig(kubeconfig)
 	if err != nil {
 		return nil, err
 	}
+	h, err := Open(ctx, config)
+	if unanswered, ok := errors.AsType[unansweredError](err); ok {
+		return nil, fmt.Errorf("%w the %s at %s: %w\nCheck that it is up, and that %skubeconfig and %[5]scontext name the right cluster",
+			ErrUnreachable, c.Role, config.Host, unanswered.error, c.Flags)
+	}
+	return h, err
+}
+
+type unansweredError struct{ error }
+
+func (e unansweredError) Unwrap() error { return e.error }
+
+// Open is Connect for a cluster that no flag has chosen.
+func Open(ctx context.Context, config *rest.Config) (*Host, error) {
+	config.QPS, config.Burst = 100, 200
+	// The checks provoke warnings on purpose.
+	config.WarningHandlerWithContext = rest.NoWarnings{}
 	httpClient, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return nil, fmt.Errorf("use the kubeconfig's credentials: %w", err)
 	}
-	h := &Host{}
+	h := &Host{Config: config}
 	if h.Discovery, err = discovery.NewDiscoveryClientForConfigAndClient(config, httpClient); err != nil {
 		return nil, err
 	}
@@ -71,7 +101,7 @@ func Connect(ctx context.Context, kubeconfig genericclioptions.RESTClientGetter)
 	case apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err):
 		return nil, err
 	case err != nil:
-		return nil, fmt.Errorf("%w at %s: %w\nCheck that it is up, and that --kubeconfig and --context name the right cluster", ErrUnreachable, config.Host, err)
+		return nil, unansweredError{err}
 	}
 	h.Version = version.GitVersion
 
@@ -83,17 +113,14 @@ func Connect(ctx context.Context, kubeconfig genericclioptions.RESTClientGetter)
 	return h, err
 }
 
-func restConfig(kubeconfig genericclioptions.RESTClientGetter) (*rest.Config, error) {
+func (c Choice) restConfig(kubeconfig genericclioptions.RESTClientGetter) (*rest.Config, error) {
 	config, err := kubeconfig.ToRESTConfig()
 	if clientcmd.IsEmptyConfig(err) || err == nil && isFallback(config, kubeconfig) {
-		return nil, fmt.Errorf("%w\nPass --kubeconfig or set KUBECONFIG; if the file has no current context, pass --context", ErrNoKubeconfig)
+		return nil, fmt.Errorf("%w a %s cluster\nPass %skubeconfig or set KUBECONFIG; if the file has no current context, pass %[3]scontext", ErrNoKubeconfig, c.Role, c.Flags)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("read the kubeconfig: %w\nCheck --kubeconfig, KUBECONFIG and --context", err)
+		return nil, fmt.Errorf("read the kubeconfig: %w\nCheck %skubeconfig, KUBECONFIG and %[2]scontext", err, c.Flags)
 	}
-	config.QPS, config.Burst = 100, 200
-	// The checks provoke warnings on purpose.
-	config.WarningHandlerWithContext = rest.NoWarnings{}
 	return config, nil
 }
 

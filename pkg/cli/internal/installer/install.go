@@ -2,14 +2,17 @@
 package installer
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"path"
 	"strings"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -36,6 +39,7 @@ type Installation struct {
 	host      *host.Host
 	report    *progress.Reporter
 	namespace string
+	modules   chart.Modules
 	manifests chart.Manifests
 }
 
@@ -48,6 +52,9 @@ func Prepare(ctx context.Context, h *host.Host, report *progress.Reporter, opts 
 		if last, err = lastSettings(ctx, h, opts.Namespace); err != nil {
 			return nil, err
 		}
+		if opts.Tag, err = tagFor(ctx, h, opts); err != nil {
+			return nil, err
+		}
 	}
 	next, kept, err := last.with(opts)
 	var parsed config.Config
@@ -57,12 +64,20 @@ func Prepare(ctx context.Context, h *host.Host, report *progress.Reporter, opts 
 	if err != nil {
 		return nil, fmt.Errorf("the operator's configuration is not valid: %w\nPass a good one with --config", err)
 	}
-	if len(kept) > 0 {
+	var keptModules []string
+	if next.Modules, keptModules, err = withModules(last.Modules, opts); err != nil {
+		return nil, err
+	}
+	if kept = append(kept, keptModules...); len(kept) > 0 {
 		report.Printf("Keeping from the last installation: %s.", strings.Join(kept, "; "))
 	}
 
-	i := &Installation{host: h, report: report, namespace: opts.Namespace}
-	if i.manifests, err = chart.Render(ctx, opts.Namespace, next.values(opts.Tag)); err != nil {
+	i := &Installation{host: h, report: report, namespace: opts.Namespace, modules: next.Modules}
+	values := next.values(opts.Tag)
+	if h != nil {
+		values.HostVersion = h.Version
+	}
+	if i.manifests, err = chart.Render(ctx, opts.Namespace, values); err != nil {
 		return nil, err
 	}
 	encoded, err := json.Marshal(next.record)
@@ -80,7 +95,24 @@ func Prepare(ctx context.Context, h *host.Host, report *progress.Reporter, opts 
 	return i, report.Step("Checking the host", func() error { return i.check(ctx, parsed, opts.SkipChecks) })
 }
 
+// tagFor returns the tag of the images.
+func tagFor(ctx context.Context, c client.Reader, opts Options) (string, error) {
+	if !opts.KeepTag {
+		return opts.Tag, nil
+	}
+	var operator appsv1.Deployment
+	if err := c.Get(ctx, client.ObjectKey{Namespace: opts.Namespace, Name: chart.Operator}, &operator); err != nil {
+		return opts.Tag, client.IgnoreNotFound(err)
+	}
+	name, _, _ := strings.Cut(path.Base(operator.Spec.Template.Spec.Containers[0].Image), "@")
+	_, tag, _ := strings.Cut(name, ":")
+	return cmp.Or(tag, opts.Tag), nil
+}
+
 func (i *Installation) check(ctx context.Context, parsed config.Config, skip []string) error {
+	if err := i.requireOwnModules(ctx); err != nil {
+		return err
+	}
 	pod, err := i.manifests.OperatorPod()
 	if err != nil {
 		return err
@@ -107,7 +139,11 @@ func (i *Installation) check(ctx context.Context, parsed config.Config, skip []s
 
 // Print writes the manifests as YAML, with the namespace unless the host is known to have it.
 func (i *Installation) Print(ctx context.Context, out io.Writer) error {
-	objects := i.manifests.All()
+	objects, err := i.sharedCRDs()
+	if err != nil {
+		return err
+	}
+	objects = append(objects, i.manifests.All()...)
 	if exists, err := i.namespaceExists(ctx); err != nil {
 		return err
 	} else if !exists {
@@ -138,7 +174,7 @@ func (i *Installation) Apply(ctx context.Context) error {
 	if err := i.report.Step("Applying the CRDs", func() error { return i.applyCRDs(ctx) }); err != nil {
 		return err
 	}
-	return i.report.Step("Applying the operator in the namespace "+i.namespace, func() error {
+	err := i.report.Step("Applying the operator in the namespace "+i.namespace, func() error {
 		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: i.namespace, Annotations: map[string]string{createdAnnotation: "true"}}}
 		if err := i.host.Create(ctx, namespace); client.IgnoreAlreadyExists(err) != nil {
 			return fmt.Errorf("create the namespace: %w", err)
@@ -148,6 +184,10 @@ func (i *Installation) Apply(ctx context.Context) error {
 		}
 		return i.apply(ctx, i.manifests.Operator)
 	})
+	if err != nil || len(i.modules) == 0 {
+		return err
+	}
+	return i.report.Step("Applying the modules", func() error { return i.applyModules(ctx) })
 }
 
 func (i *Installation) apply(ctx context.Context, objects ...*unstructured.Unstructured) error {

@@ -18,26 +18,33 @@ import (
 	"github.com/kubenest-io/kubenest/pkg/cli/internal/chart"
 )
 
-// Await blocks until the operator runs and has published the CA that machines join with.
+// Await blocks until the operator runs and has published the CA that machines join with, and the modules run.
 func (i *Installation) Await(ctx context.Context, timeout time.Duration) error {
 	ctx, cancel := await.WithTimeout(ctx, timeout)
 	defer cancel()
-	err := i.report.Step("Starting the operator", func() error { return i.awaitRollout(ctx) })
+	err := i.report.Step("Starting the operator", func() error { return i.awaitRollout(ctx, chart.Operator, "the operator") })
 	if err == nil {
 		err = i.report.Step("Publishing the node-agents' CA", func() error { return i.awaitCA(ctx) })
 	}
+	awaited := chart.Operator
+	for _, workload := range i.manifests.Workloads {
+		if err == nil {
+			awaited = workload.GetName()
+			err = i.report.Step("Starting "+awaited, func() error { return i.awaitRollout(ctx, awaited, awaited) })
+		}
+	}
 	if errors.Is(err, await.ErrTimeout) {
 		return fmt.Errorf("%w\nEverything is applied. See `kubectl -n %s describe pod -l app=%s` and the pod's log; `kosmosctl install` can be repeated",
-			err, i.namespace, chart.Operator)
+			err, i.namespace, awaited)
 	}
 	return err
 }
 
-func (i *Installation) awaitRollout(ctx context.Context) error {
-	key := client.ObjectKeyFromObject(i.manifests.Operator)
+func (i *Installation) awaitRollout(ctx context.Context, name, title string) error {
+	key := client.ObjectKey{Namespace: i.namespace, Name: name}
 	return await.Wait{
-		For:     "the operator to roll out",
-		Sources: []await.Source{await.Named(&appsv1.DeploymentList{}, key), {List: &corev1.PodList{}, Options: chart.OperatorPods(i.namespace)}},
+		For:     title + " to roll out",
+		Sources: []await.Source{await.Named(&appsv1.DeploymentList{}, key), {List: &corev1.PodList{}, Options: chart.PodsOf(i.namespace, name)}},
 		Notify:  i.report.Note,
 		Look: func(ctx context.Context) (await.State, error) {
 			var deployment appsv1.Deployment
@@ -45,7 +52,7 @@ func (i *Installation) awaitRollout(ctx context.Context) error {
 				return await.State{}, err
 			}
 			var pods corev1.PodList
-			err := i.host.List(ctx, &pods, chart.OperatorPods(i.namespace)...)
+			err := i.host.List(ctx, &pods, chart.PodsOf(i.namespace, name)...)
 			return await.State{Done: rolledOut(&deployment), Obstacle: rolloutObstacle(&deployment, pods.Items)}, err
 		},
 	}.Run(ctx, i.host)

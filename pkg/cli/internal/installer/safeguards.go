@@ -11,8 +11,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
@@ -43,7 +41,8 @@ func (r *Removal) requireUnused(ctx context.Context) error {
 	clusters.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("VirtualClusterList"))
 	var machines v1alpha1.GlobalNodeList
 	var accounts v1alpha1.CloudAccountList
-	for _, list := range []client.ObjectList{&clusters, &machines, &accounts} {
+	var members v1alpha1.ClusterList
+	for _, list := range []client.ObjectList{&clusters, &machines, &accounts, &members} {
 		if err := r.host.List(ctx, list); err != nil && !meta.IsNoMatchError(err) && !apierrors.IsNotFound(err) {
 			return err
 		}
@@ -72,13 +71,76 @@ func (r *Removal) requireUnused(ctx context.Context) error {
 		problems = append(problems, fmt.Errorf("machines are still away from the host: %s\n"+
 			"Follow them with `kosmosctl node list`, and let a held one return with `kosmosctl node release NAME`", some(away)))
 	}
+	var joined []string
+	for _, member := range members.Items {
+		if slices.Contains(member.Finalizers, v1alpha1.ClusterFinalizer) {
+			joined = append(joined, member.Name)
+		}
+	}
+	if len(joined) > 0 {
+		problems = append(problems, fmt.Errorf("other clusters are still joined: %s\nTake each out with `kosmosctl unjoin cluster --name NAME`", some(joined)))
+	}
 	for _, account := range accounts.Items {
 		if len(names) == 0 && slices.Contains(account.Finalizers, v1alpha1.Finalizer) {
 			problems = append(problems, fmt.Errorf("CloudAccount %s still holds things of deleted clusters, which its status.marks names\n"+
 				"Wait for the operator to remove them, or remove them yourself and then delete the account and its finalizer", account.Name))
 		}
 	}
-	return errors.Join(problems...)
+	return errors.Join(append(problems, r.requireNoPools(ctx), r.requireDataAtRest(ctx, len(names) > 0))...)
+}
+
+// requireNoPools refuses what would make new clusters, or keep a finalizer that nobody removes.
+func (r *Removal) requireNoPools(ctx context.Context) error {
+	var names []string
+	for _, kind := range []string{"VirtualClusterClaim", "VirtualClusterPool"} {
+		var list metav1.PartialObjectMetadataList
+		list.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(kind + "List"))
+		if err := ignoreUnserved(r.host.List(ctx, &list)); err != nil {
+			return err
+		}
+		for _, item := range list.Items {
+			names = append(names, kind+" "+client.ObjectKeyFromObject(&item).String())
+		}
+	}
+	if len(names) > 0 {
+		return fmt.Errorf("pools or claims still exist: %s\nDelete them with kubectl", some(names))
+	}
+	return nil
+}
+
+// requireDataAtRest refuses to stop the operator in the middle of work on data. It notes the backups that are stored.
+func (r *Removal) requireDataAtRest(ctx context.Context, clustersExist bool) error {
+	var backups v1alpha1.VirtualClusterBackupList
+	var restores v1alpha1.VirtualClusterRestoreList
+	var stores v1alpha1.DataStoreList
+	for _, list := range []client.ObjectList{&backups, &restores, &stores} {
+		if err := r.host.List(ctx, list); err != nil && !meta.IsNoMatchError(err) && !apierrors.IsNotFound(err) {
+			return err
+		}
+	}
+	var busy []string
+	r.backups = nil
+	for _, backup := range backups.Items {
+		if name := client.ObjectKeyFromObject(&backup).String(); backup.Discarded() {
+			busy = append(busy, "VirtualClusterBackup "+name)
+		} else if backup.Stored() {
+			r.backups = append(r.backups, name)
+		}
+	}
+	for _, restore := range restores.Items {
+		if len(restore.Finalizers) > 0 || meta.IsStatusConditionTrue(restore.Status.Conditions, v1alpha1.ConditionReconciling) {
+			busy = append(busy, "VirtualClusterRestore "+client.ObjectKeyFromObject(&restore).String())
+		}
+	}
+	for _, store := range stores.Items {
+		if !clustersExist && slices.Contains(store.Finalizers, v1alpha1.Finalizer) {
+			busy = append(busy, "DataStore "+store.Name)
+		}
+	}
+	if len(busy) > 0 {
+		return fmt.Errorf("the operator is still at work on %s\nWait for it, or delete them with kubectl", some(busy))
+	}
+	return nil
 }
 
 func some(names []string) string {
@@ -97,7 +159,7 @@ func (r *Removal) findNamespace(ctx context.Context) error {
 		r.report.Printf("The namespace %s stays: `kosmosctl install` did not create it.", r.namespace)
 		return nil
 	}
-	switch others, err := r.othersInNamespace(ctx); {
+	switch others, err := r.host.Contents(ctx, r.namespace, r.dispensable); {
 	case err != nil:
 		r.report.Warnf("the namespace %s stays, since not all that it holds could be listed: %v", r.namespace, err)
 	case len(others) > 0:
@@ -108,38 +170,9 @@ func (r *Removal) findNamespace(ctx context.Context) error {
 	return ctx.Err()
 }
 
-func (r *Removal) othersInNamespace(ctx context.Context) ([]string, error) {
-	groups, err := r.host.Discovery.ServerPreferredNamespacedResourcesWithContext(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var others []string
-	// What cannot be deleted, such as pod metrics, is not stored either.
-	for _, group := range discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "delete"}}, groups) {
-		for _, resource := range group.APIResources {
-			if resource.Kind == "Event" {
-				continue
-			}
-			var list metav1.PartialObjectMetadataList
-			list.SetGroupVersionKind(schema.FromAPIVersionAndKind(group.GroupVersion, resource.Kind+"List"))
-			if err := r.host.List(ctx, &list, client.InNamespace(r.namespace)); err != nil {
-				return nil, err
-			}
-			for _, item := range list.Items {
-				if !r.dispensable(resource.Kind, &item) {
-					others = append(others, resource.Kind+" "+item.Name)
-				}
-			}
-		}
-	}
-	slices.Sort(others)
-	return others, nil
-}
-
-// dispensable tells that an object is Kubenest's, or one that Kubernetes puts in every namespace.
+// dispensable tells that an object is Kubenest's.
 func (r *Removal) dispensable(kind string, o *object) bool {
-	return (kind == "Pod" || kind == "ReplicaSet") && chart.Made(o) && o.Labels["app"] == chart.Operator ||
-		kind == "ServiceAccount" && o.Name == "default" ||
-		kind == "ConfigMap" && o.Name == "kube-root-ca.crt" ||
-		slices.ContainsFunc(r.objects(), func(own *object) bool { return own.Kind == kind && own.Name == o.Name })
+	return (kind == "Pod" || kind == "ReplicaSet") && chart.Made(o) && (o.Labels["app"] == chart.Operator ||
+		slices.ContainsFunc(r.modules.workloads, func(own *object) bool { return own.Name == o.Labels["app"] })) ||
+		slices.ContainsFunc(append(r.objects(), r.modules.objects()...), func(own *object) bool { return own.Kind == kind && own.Name == o.Name })
 }

@@ -24,6 +24,11 @@ type Options struct {
 	Namespace  string
 	Tag        string
 	SkipChecks []string
+	// KeepTag makes Tag count only for a first installation, so that adding a module upgrades nothing.
+	KeepTag bool
+	// Modules and Settings are added to those of the last installation.
+	Modules  []chart.Module
+	Settings []chart.Setting
 
 	Registry    *string
 	PullSecrets *[]string
@@ -37,7 +42,8 @@ type record struct {
 	Registry    string   `json:"registry,omitempty"`
 	PullSecrets []string `json:"imagePullSecrets,omitempty"`
 	// RegistryForTenants tells that images.repository came from Registry and not from the user's file.
-	RegistryForTenants bool `json:"registryForTenants,omitempty"`
+	RegistryForTenants bool          `json:"registryForTenants,omitempty"`
+	Modules            chart.Modules `json:"modules,omitempty"`
 }
 
 // settings are Options laid over those of the last installation.
@@ -112,7 +118,7 @@ func (s settings) with(opts Options) (next settings, kept []string, err error) {
 }
 
 func (s settings) values(tag string) chart.Values {
-	values := chart.Values{Image: chart.Image{Registry: s.Registry, Tag: tag}, Config: s.config}
+	values := chart.Values{Image: chart.Image{Registry: s.Registry, Tag: tag}, Config: s.config, Modules: s.Modules}
 	for _, name := range s.PullSecrets {
 		values.ImagePullSecrets = append(values.ImagePullSecrets, corev1.LocalObjectReference{Name: name})
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -29,26 +30,40 @@ const leaseName = "operator"
 // object is enough of any object to delete it.
 type object = metav1.PartialObjectMetadata
 
-// Removal is what there is of Kubenest on a host that nothing depends on any more.
-type Removal struct {
+// remover finds and deletes objects of an installation.
+type remover struct {
 	host      *host.Host
 	report    *progress.Reporter
 	namespace string
+}
+
+// Removal is what there is of Kubenest on a host that nothing depends on any more.
+type Removal struct {
+	remover
+	modules *ModuleRemoval
 
 	operator, crds, support []*object
 	labelledNodes           []corev1.Node
 	// ownNamespace is set if Install made the namespace and nothing of anyone else is in it.
 	ownNamespace *object
+	// backups name the VirtualClusterBackups that go with their CRD.
+	backups []string
 }
 
 // PlanRemoval finds what to remove, changing nothing. It fails while anything needs Kubenest.
-func PlanRemoval(ctx context.Context, h *host.Host, report *progress.Reporter, namespace string) (*Removal, error) {
-	r := &Removal{host: h, report: report, namespace: namespace}
+func PlanRemoval(ctx context.Context, h *host.Host, report *progress.Reporter, namespace string, force bool) (*Removal, error) {
+	r := &Removal{remover: remover{host: h, report: report, namespace: namespace}}
+	r.modules = &ModuleRemoval{remover: r.remover, modules: chart.AllModules()}
+	findModules := func(ctx context.Context) error { return r.modules.plan(ctx, force) }
 	return r, report.Step("Checking that nothing needs Kubenest", func() error {
-		for _, step := range []func(context.Context) error{r.requireOwnOperator, r.requireUnused, r.findObjects, r.findNamespace} {
+		for _, step := range []func(context.Context) error{r.requireOwnOperator, r.requireUnused, findModules, r.findObjects, r.findNamespace} {
 			if err := step(ctx); err != nil {
 				return err
 			}
+		}
+		if len(r.backups) > 0 {
+			report.Warnf("the host's records of these backups go: %s. Their files and keys stay, and `kosmosctl restore --file` reads them; "+
+				"`kosmosctl backup list -A -o yaml` tells where they are.", some(r.backups))
 		}
 		return nil
 	})
@@ -117,7 +132,7 @@ func describe(o *object) string {
 	return o.Kind + " " + strings.TrimPrefix(client.ObjectKeyFromObject(o).String(), "/")
 }
 
-func (r *Removal) existing(ctx context.Context, candidates ...*object) ([]*object, error) {
+func (r remover) existing(ctx context.Context, candidates ...*object) ([]*object, error) {
 	var found []*object
 	for _, candidate := range candidates {
 		live := candidate.DeepCopy()
@@ -140,10 +155,11 @@ func (r *Removal) objects() []*object {
 }
 
 // Empty tells that there is nothing to remove.
-func (r *Removal) Empty() bool { return len(r.objects()) == 0 }
+func (r *Removal) Empty() bool { return len(r.objects()) == 0 && r.modules.Empty() }
 
 // Print lists what Run would do.
 func (r *Removal) Print(out io.Writer) {
+	r.modules.Print(out)
 	for _, o := range r.objects() {
 		fmt.Fprintf(out, "delete %s\n", describe(o))
 	}
@@ -154,6 +170,11 @@ func (r *Removal) Print(out io.Writer) {
 
 // Run removes Kubenest. It can be repeated after a failure at any point.
 func (r *Removal) Run(ctx context.Context) error {
+	if !r.modules.Empty() {
+		if err := r.modules.Run(ctx); err != nil {
+			return err
+		}
+	}
 	if len(r.operator)+len(r.support)+len(r.crds) > 0 {
 		if err := r.report.Step("Stopping the operator", func() error { return r.stopOperator(ctx) }); err != nil {
 			return err
@@ -168,22 +189,27 @@ func (r *Removal) Run(ctx context.Context) error {
 	return r.report.Step("Removing the namespace "+r.namespace, func() error { return r.remove(ctx, r.ownNamespace) })
 }
 
-func (r *Removal) stopOperator(ctx context.Context) error {
-	if err := r.remove(ctx, r.operator...); err != nil {
+// stop deletes a Deployment of the chart, and waits for its pods to end.
+func (r remover) stop(ctx context.Context, deployment *object) error {
+	if err := r.remove(ctx, deployment); err != nil {
 		return err
 	}
-	err := await.Wait{
-		For:     "the operator's pods to end",
-		Sources: []await.Source{{List: &corev1.PodList{}, Options: chart.OperatorPods(r.namespace)}},
+	selection := chart.PodsOf(r.namespace, deployment.Name)
+	return await.Wait{
+		For:     "the pods of " + deployment.Name + " to end",
+		Sources: []await.Source{{List: &corev1.PodList{}, Options: selection}},
 		Look: func(ctx context.Context) (await.State, error) {
 			var pods corev1.PodList
-			if err := r.host.List(ctx, &pods, chart.OperatorPods(r.namespace)...); err != nil || len(pods.Items) == 0 {
+			if err := r.host.List(ctx, &pods, selection...); err != nil || len(pods.Items) == 0 {
 				return await.State{Done: true}, err
 			}
 			return await.State{Obstacle: "pod " + pods.Items[0].Name + " is still there"}, nil
 		},
 	}.Run(ctx, r.host)
-	if err != nil {
+}
+
+func (r *Removal) stopOperator(ctx context.Context) error {
+	if err := r.stop(ctx, refer(appsv1.SchemeGroupVersion.WithKind("Deployment"), r.namespace, chart.Operator)); err != nil {
 		return err
 	}
 	if err := r.requireUnused(ctx); err != nil {
@@ -194,21 +220,14 @@ func (r *Removal) stopOperator(ctx context.Context) error {
 
 // removeRest looks again for what the operator makes, since it ran until now.
 func (r *Removal) removeRest(ctx context.Context) error {
-	if err := r.findLabelledNodes(ctx); err != nil {
+	if err := r.host.UnlabelNodes(ctx); err != nil {
 		return err
-	}
-	for _, node := range r.labelledNodes {
-		patch := client.MergeFrom(node.DeepCopy())
-		delete(node.Labels, v1alpha1.LabelNodeState)
-		if err := r.host.Patch(ctx, &node, patch); client.IgnoreNotFound(err) != nil {
-			return fmt.Errorf("remove the label %s from Node %s: %w", v1alpha1.LabelNodeState, node.Name, err)
-		}
 	}
 	return r.remove(ctx, slices.Concat(r.madeByOperator(), r.support, r.crds)...)
 }
 
 // remove deletes objects in order, each once the last is gone.
-func (r *Removal) remove(ctx context.Context, objects ...*object) error {
+func (r remover) remove(ctx context.Context, objects ...*object) error {
 	for _, o := range objects {
 		if err := r.host.Delete(ctx, o.DeepCopy(), client.PropagationPolicy(metav1.DeletePropagationBackground)); client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("delete %s: %w", describe(o), err)
@@ -238,7 +257,7 @@ func (r *Removal) remove(ctx context.Context, objects ...*object) error {
 const pokeInterval = 5 * time.Second
 
 // poke changes a CRD that is being deleted. After a conflict, the API server's finalizer waits for a change, or for five minutes.
-func (r *Removal) poke(ctx context.Context, crd *object) error {
+func (r remover) poke(ctx context.Context, crd *object) error {
 	changed := crd.DeepCopy()
 	metav1.SetMetaDataAnnotation(&changed.ObjectMeta, "kosmos.io/deletion-retried", time.Now().Format(time.RFC3339))
 	return client.IgnoreNotFound(r.host.Patch(ctx, changed, client.MergeFrom(crd)))

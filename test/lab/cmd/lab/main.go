@@ -142,7 +142,7 @@ func (c *cli) collect() *cobra.Command {
 func tools() *cobra.Command {
 	return &cobra.Command{
 		Use:   "tools",
-		Short: "Print a directory that holds kube-apiserver, etcd and kubectl",
+		Short: "Print a directory that holds kube-apiserver, etcd, etcdutl and kubectl",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			dir, err := lab.Tools(cmd.Context(), cmd.ErrOrStderr())

@@ -141,6 +141,18 @@ func inheritCPUs(dir string) error {
 	return write(dir, "cgroup.clone_children", "1")
 }
 
+// Weigh gives the group the CPU time of that many processes beside it. By default all its members together count as one.
+func (g Group) Weigh(processes int) error {
+	for _, dir := range g {
+		for file, unit := range map[string]int{"cpu.shares": 1024, "cpu.weight": 100} {
+			if exists(filepath.Join(dir.Path, file)) {
+				return write(dir.Path, file, strconv.Itoa(processes*unit))
+			}
+		}
+	}
+	return nil
+}
+
 // Add moves a process into the group.
 func (g Group) Add(pid int) error {
 	var err error

@@ -29,8 +29,10 @@ func (c Config) CheckPower(ctx context.Context, number int) error {
 	return c.call(ctx, "/check/"+strconv.Itoa(number))
 }
 
-// StartStorage starts the volume provisioner. Call it once, when the kubeconfig exists.
-func (c Config) StartStorage(ctx context.Context) error { return c.call(ctx, "/storage") }
+// StartStorage starts a cluster's volume provisioner. Call it once, when the kubeconfig exists.
+func (c Config) StartStorage(ctx context.Context, cluster network.Cluster) error {
+	return c.call(ctx, storagePath(cluster))
+}
 
 // Dial connects from inside the lab's network.
 func (c Config) Dial(ctx context.Context, kind, address string) (net.Conn, error) {

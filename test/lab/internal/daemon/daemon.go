@@ -15,6 +15,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"time"
 
@@ -50,8 +51,13 @@ func (c Config) Log() string { return filepath.Join(c.Dir, "daemon.log") }
 // BlobDir returns the registry's directory.
 func (c Config) BlobDir() string { return filepath.Join(c.Dir, "registry") }
 
-// Kubeconfig returns the host cluster's admin kubeconfig.
-func (c Config) Kubeconfig() string { return filepath.Join(c.Dir, "kubeconfig") }
+// Kubeconfig returns a cluster's admin kubeconfig.
+func (c Config) Kubeconfig(cluster network.Cluster) string {
+	if cluster.Member {
+		return filepath.Join(c.Dir, "member-kubeconfig")
+	}
+	return filepath.Join(c.Dir, "kubeconfig")
+}
 
 // PID returns the daemon's process ID, if it is running.
 func (c Config) PID() (int, bool) { return c.ownCgroups().Init() }
@@ -115,6 +121,10 @@ func launch[Order Config | machine.BootOrder](cmd *exec.Cmd, prepare func(pid in
 	return done, json.NewEncoder(stdin).Encode(order)
 }
 
+// Callers find the lab's network through the daemon's process ID, which stands for its first thread. So no goroutine
+// that enters a machine's network may run on that.
+func init() { runtime.LockOSThread() }
+
 // Serve is the daemon's main function. It returns only on failure.
 func Serve(ctx context.Context) error {
 	var config Config
@@ -158,26 +168,36 @@ func controlHandler(ctx context.Context, config Config, failed chan<- error) htt
 			}
 		})
 	}
-	varDirs := map[string]string{}
-	for number := 1; number <= config.Network.Machines; number++ {
-		power := &powerSwitch{config: config, number: number}
-		handle("/on/"+strconv.Itoa(number), func() error { return power.on(ctx) })
-		handle("/off/"+strconv.Itoa(number), func() error { return power.off(ctx) })
-		handle("/check/"+strconv.Itoa(number), power.check)
-		varDirs[machine.Name(number)] = machine.DiskOf(config.Dir, number).Var()
+	for _, cluster := range config.Network.Clusters() {
+		for _, number := range cluster.Numbers {
+			power := &powerSwitch{config: config, number: number}
+			handle("/on/"+strconv.Itoa(number), func() error { return power.on(ctx) })
+			handle("/off/"+strconv.Itoa(number), func() error { return power.off(ctx) })
+			handle("/check/"+strconv.Itoa(number), power.check)
+		}
+		handle(storagePath(cluster), func() error { return startStorage(ctx, config, cluster, failed) })
 	}
 	handle("/ping", func() error { return nil })
-	handle("/storage", func() error {
-		rest, err := clientcmd.BuildConfigFromFlags("", config.Kubeconfig())
-		if err != nil {
-			return err
-		}
-		rest.QPS = -1
-		client, err := kubernetes.NewForConfig(rest)
-		if err == nil {
-			go func() { failed <- storage.Run(ctx, client, varDirs) }()
-		}
-		return err
-	})
 	return mux
+}
+
+func storagePath(cluster network.Cluster) string {
+	return "/storage/" + strconv.Itoa(cluster.Numbers[0])
+}
+
+func startStorage(ctx context.Context, config Config, cluster network.Cluster, failed chan<- error) error {
+	varDirs := map[string]string{}
+	for _, number := range cluster.Numbers {
+		varDirs[machine.NodeName(number)] = machine.DiskOf(config.Dir, number).Var()
+	}
+	rest, err := clientcmd.BuildConfigFromFlags("", config.Kubeconfig(cluster))
+	if err != nil {
+		return err
+	}
+	rest.QPS = -1
+	client, err := kubernetes.NewForConfig(rest)
+	if err == nil {
+		go func() { failed <- storage.Run(ctx, client, varDirs) }()
+	}
+	return err
 }

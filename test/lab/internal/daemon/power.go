@@ -36,8 +36,9 @@ func (p *powerSwitch) on(ctx context.Context) error {
 	if err := p.cut(ctx); err != nil {
 		return err
 	}
-	name := machine.Name(p.number)
-	order := machine.BootOrder{Name: name, Disk: machine.DiskOf(p.config.Dir, p.number), Cgroups: p.config.Cgroups.Child(name)}
+	order := machine.BootOrder{
+		Name: machine.NodeName(p.number), Disk: machine.DiskOf(p.config.Dir, p.number), Cgroups: p.config.Cgroups.Child(machine.Name(p.number)),
+	}
 	if err := order.Cgroups.Create(); err != nil {
 		return err
 	}

@@ -24,7 +24,7 @@ func (f Fetcher) get(ctx context.Context, key, title string, fill func(dir strin
 	})
 }
 
-// Tools returns a directory that holds kube-apiserver, kubectl and etcd.
+// Tools returns a directory that holds the programs of a control plane, kubectl and etcdutl.
 func (f Fetcher) Tools(ctx context.Context, version string) (string, error) {
 	release, err := f.Kubernetes(ctx, version)
 	if err != nil {
@@ -34,9 +34,11 @@ func (f Fetcher) Tools(ctx context.Context, version string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return f.Cache.Get(ctx, cache.Key("tools", string(release), etcd), func(dir string) error {
-		return linkInto(dir, release.Program("kube-apiserver"), release.Program("kubectl"), filepath.Join(etcd, "etcd"))
-	})
+	programs := []string{
+		release.Program("kube-apiserver"), release.Program("kube-controller-manager"), release.Program("kube-scheduler"), release.Program("kubectl"),
+		filepath.Join(etcd, "etcd"), filepath.Join(etcd, "etcdutl"),
+	}
+	return f.Cache.Get(ctx, cache.Key("tools", programs...), func(dir string) error { return linkInto(dir, programs...) })
 }
 
 // linkInto gives each file a second name in dir.

@@ -17,18 +17,18 @@ import (
 
 // Module is a Go module under hack/ that pins third-party programs.
 type Module struct {
-	name    string
-	pattern string
+	name     string
+	patterns []string
 }
 
 // The modules that the lab builds.
 var (
-	Etcd         = Module{name: "etcd", pattern: "."}
-	CoreDNS      = Module{name: "coredns", pattern: "."}
-	Konnectivity = Module{name: "konnectivity", pattern: "tool"}
+	Etcd         = Module{name: "etcd", patterns: []string{".", "tool"}}
+	CoreDNS      = Module{name: "coredns", patterns: []string{"."}}
+	Konnectivity = Module{name: "konnectivity", patterns: []string{"tool"}}
 
-	MetricsServer = Module{name: "metrics-server", pattern: "tool"}
-	Webhook       = Module{name: "webhook", pattern: "."}
+	MetricsServer = Module{name: "metrics-server", patterns: []string{"tool"}}
+	Webhook       = Module{name: "webhook", patterns: []string{"."}}
 )
 
 // Module returns a directory that holds the module's programs, statically linked.
@@ -53,7 +53,7 @@ func (f Fetcher) Module(ctx context.Context, module Module) (string, error) {
 	}
 	title := fmt.Sprintf("Building %s (once; it can take minutes)", module.name)
 	return f.get(ctx, cache.Key(module.name, inputs...), title, func(dir string) error {
-		build := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", dir+"/", module.pattern)
+		build := exec.CommandContext(ctx, "go", append([]string{"build", "-buildvcs=false", "-ldflags=-s -w", "-o", dir + "/"}, module.patterns...)...)
 		build.Dir = source
 		build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOWORK=off", "GOOS=linux", "GOARCH="+runtime.GOARCH)
 		err := process.Run(build)

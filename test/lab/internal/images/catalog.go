@@ -61,7 +61,7 @@ func (s System) Kubectl(release fetch.Release) Catalog {
 
 // Companions returns etcd, CoreDNS and konnectivity, given the directories that their modules were built into.
 func Companions(etcdDir, coreDNSDir, konnectivityDir string) Catalog {
-	etcd := spec(nil, "", accounts, program(filepath.Join(etcdDir, "etcd")))
+	etcd := spec(nil, "", accounts, program(filepath.Join(etcdDir, "etcd")), program(filepath.Join(etcdDir, "etcdutl")))
 	etcd.Cmd = []string{"/usr/local/bin/etcd"}
 	return Catalog{
 		"registry.k8s.io/etcd:3.6.5-0": etcd,

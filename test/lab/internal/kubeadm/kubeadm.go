@@ -1,6 +1,6 @@
 //go:build linux
 
-// Package kubeadm writes the configuration from which stock kubeadm forms the host cluster.
+// Package kubeadm writes the configuration from which stock kubeadm forms the lab's clusters.
 // kubeadm publishes no Go types, so the few fields in use are declared here.
 package kubeadm
 
@@ -96,14 +96,14 @@ func NewToken() string {
 }
 
 // InitConfig returns the configuration of the control-plane machine.
-func InitConfig(version string, stacks []network.Stack, token string) ([]byte, error) {
+func InitConfig(version string, addresses network.Cluster, token string) ([]byte, error) {
 	// The preflight checks judge the host's kernel, and pull images one by one.
 	node := initConfiguration{
 		typeMeta:        typeMeta{apiVersion, "InitConfiguration"},
 		BootstrapTokens: []bootstrapToken{{token}},
 		SkipPhases:      []string{"preflight", "show-join-command"},
 	}
-	node.LocalAPIEndpoint.AdvertiseAddress = stacks[0].Address(1).String()
+	node.LocalAPIEndpoint.AdvertiseAddress = addresses.Stacks[0].Address(addresses.Numbers[0]).String()
 	node.Patches.Directory = patchesDir
 
 	// With one replica, an election can only be lost, as it is when a small host is busy.
@@ -116,7 +116,7 @@ func InitConfig(version string, stacks []network.Stack, token string) ([]byte, e
 		Scheduler:           unelected,
 	}
 	var pods, services []string
-	for _, stack := range stacks {
+	for _, stack := range addresses.Stacks {
 		pods, services = append(pods, stack.Pods.String()), append(services, stack.Services.String())
 	}
 	cluster.Networking.PodSubnet, cluster.Networking.ServiceSubnet = strings.Join(pods, ","), strings.Join(services, ",")

@@ -63,7 +63,20 @@ const cniConfig = `{
 `
 
 // Name returns the name of the machine with a number, counted from 1.
-func Name(number int) string { return "n" + strconv.Itoa(number) }
+func Name(number int) string {
+	if number > network.MemberBase {
+		return "m" + strconv.Itoa(number-network.MemberBase)
+	}
+	return "n" + strconv.Itoa(number)
+}
+
+// NodeName returns a machine's host name, which its Node has too. The member's worker shares one with a machine of the host.
+func NodeName(number int) string {
+	if number > network.MemberBase+1 {
+		return Name(number - network.MemberBase)
+	}
+	return Name(number)
+}
 
 // Disk is the host directory that holds what a machine writes.
 type Disk string
@@ -104,16 +117,20 @@ func (d Disk) Format(number int, layout network.Layout, rootFS, kubernetes strin
 	for path, content := range identity(number, layout) {
 		err = errors.Join(err, os.WriteFile(in("upper", path), []byte(content), 0o644))
 	}
+	if layout.Member {
+		err = errors.Join(err, masquerade(in("upper"), number, layout))
+	}
 	return err
 }
 
 // identity returns the files that tell machines apart.
 func identity(number int, layout network.Layout) map[string]string {
-	hosts, stacks := "127.0.0.1 localhost\n::1 localhost\n", layout.Family.Stacks()
+	cluster := layout.ClusterOf(number)
+	hosts, stacks := "127.0.0.1 localhost\n::1 localhost\n", cluster.Stacks
 	var addresses, podRanges, podRoutes []string
 	for _, stack := range stacks {
-		for peer := 1; peer <= layout.Machines; peer++ {
-			hosts += fmt.Sprintf("%s %s\n", stack.Address(peer), Name(peer))
+		for _, peer := range cluster.Numbers {
+			hosts += fmt.Sprintf("%s %s\n", stack.Address(peer), NodeName(peer))
 		}
 		addresses = append(addresses, stack.Address(number).String())
 		podRanges = append(podRanges, fmt.Sprintf(`[{"subnet": %q}]`, stack.PodRange(number)))
@@ -122,7 +139,7 @@ func identity(number int, layout network.Layout) map[string]string {
 	id := make([]byte, 16)
 	rand.Read(id)
 	return map[string]string{
-		"etc/hostname":                  Name(number) + "\n",
+		"etc/hostname":                  NodeName(number) + "\n",
 		"etc/hosts":                     hosts,
 		"etc/machine-id":                hex.EncodeToString(id) + "\n",
 		"etc/resolv.conf":               "nameserver " + stacks[0].Gateway.Addr().String() + "\n",

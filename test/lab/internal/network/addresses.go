@@ -36,7 +36,7 @@ func (f Family) HasIPv6() bool { return f == Dual || f == IPv6 }
 type Stack struct {
 	// Gateway is the bridge's address, in the machines' subnet.
 	Gateway netip.Prefix
-	// Pods and Services are the host cluster's ranges.
+	// Pods and Services are the ranges of a cluster: in V4 and V6, of the host.
 	Pods, Services netip.Prefix
 
 	addressFormat, podRangeFormat string
@@ -65,16 +65,10 @@ func (s Stack) Address(number int) netip.Addr {
 	return netip.MustParseAddr(fmt.Sprintf(s.addressFormat, 10+number))
 }
 
-// PodRange returns the addresses of host-cluster pods on the machine with a number.
+// PodRange returns the addresses of the cluster's pods on the machine with a number.
 func (s Stack) PodRange(number int) netip.Prefix {
 	return netip.MustParsePrefix(fmt.Sprintf(s.podRangeFormat, number))
 }
 
 // Everywhere returns the destination of a default route.
 func (s Stack) Everywhere() netip.Prefix { return netip.PrefixFrom(s.Gateway.Addr(), 0).Masked() }
-
-// Layout is the shape of one lab's network.
-type Layout struct {
-	Machines int    `json:"machines"`
-	Family   Family `json:"family"`
-}

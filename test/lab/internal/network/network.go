@@ -169,8 +169,15 @@ func AddAddress(link netlink.Link, address netlink.Addr) error {
 
 func (l Layout) routes(own int) []netlink.Route {
 	var routes []netlink.Route
-	for _, stack := range l.Family.Stacks() {
-		for number := 1; number <= l.Machines; number++ {
+	cluster := l.ClusterOf(own)
+	if cluster.Member {
+		// The gateway would pass these on.
+		for _, stack := range l.Family.Stacks() {
+			routes = append(routes, netlink.Route{Dst: IPNet(stack.Pods), Type: unix.RTN_UNREACHABLE})
+		}
+	}
+	for _, stack := range cluster.Stacks {
+		for _, number := range cluster.Numbers {
 			if number != own {
 				routes = append(routes, netlink.Route{Dst: IPNet(stack.PodRange(number)), Gw: stack.Address(number).AsSlice()})
 			}

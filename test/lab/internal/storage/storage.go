@@ -39,9 +39,10 @@ func DefaultClass() *storagev1.StorageClass {
 			Name:        "standard",
 			Annotations: map[string]string{"storageclass.kubernetes.io/is-default-class": "true"},
 		},
-		Provisioner:       provisionerName,
-		ReclaimPolicy:     new(corev1.PersistentVolumeReclaimDelete),
-		VolumeBindingMode: new(storagev1.VolumeBindingWaitForFirstConsumer),
+		Provisioner:          provisionerName,
+		ReclaimPolicy:        new(corev1.PersistentVolumeReclaimDelete),
+		VolumeBindingMode:    new(storagev1.VolumeBindingWaitForFirstConsumer),
+		AllowVolumeExpansion: new(true),
 	}
 }
 
@@ -53,7 +54,7 @@ type provisioner struct {
 	classes storagelisters.StorageClassLister
 }
 
-// Run provisions and deletes volumes until ctx ends. varDirs maps each machine to the host directory that is its /var.
+// Run provisions, expands and deletes volumes until ctx ends. varDirs maps each machine to the host directory that is its /var.
 func Run(ctx context.Context, client kubernetes.Interface, varDirs map[string]string) error {
 	factory := informers.NewSharedInformerFactory(client, 0)
 	claims, volumes := factory.Core().V1().PersistentVolumeClaims(), factory.Core().V1().PersistentVolumes()
@@ -103,6 +104,9 @@ func (p provisioner) provision(ctx context.Context, name cache.ObjectName) error
 	if err != nil {
 		return ignoreNotFound(err)
 	}
+	if claim.Status.Phase == corev1.ClaimBound {
+		return p.expand(ctx, claim)
+	}
 	machine := claim.Annotations[selectedNode]
 	if machine == "" || claim.Annotations[claimProvisioner] != provisionerName ||
 		claim.Spec.VolumeName != "" || claim.Spec.StorageClassName == nil || claim.DeletionTimestamp != nil {
@@ -125,6 +129,26 @@ func (p provisioner) provision(ctx context.Context, name cache.ObjectName) error
 		return err
 	}
 	return nil
+}
+
+// expand does a resizer's work. A directory has no size, so only the volume and the claim's status change.
+func (p provisioner) expand(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
+	wanted := claim.Spec.Resources.Requests.Storage()
+	if wanted.Cmp(*claim.Status.Capacity.Storage()) <= 0 || claim.Annotations[claimProvisioner] != provisionerName {
+		return nil
+	}
+	volume, err := p.volumes.Get(claim.Spec.VolumeName)
+	if err != nil {
+		return ignoreNotFound(err)
+	}
+	volume, claim = volume.DeepCopy(), claim.DeepCopy()
+	volume.Spec.Capacity = corev1.ResourceList{corev1.ResourceStorage: *wanted}
+	if _, err := p.client.CoreV1().PersistentVolumes().Update(ctx, volume, metav1.UpdateOptions{}); err != nil {
+		return err
+	}
+	claim.Status.Capacity = volume.Spec.Capacity
+	_, err = p.client.CoreV1().PersistentVolumeClaims(claim.Namespace).UpdateStatus(ctx, claim, metav1.UpdateOptions{})
+	return err
 }
 
 func (p provisioner) reclaim(ctx context.Context, name cache.ObjectName) error {
