@@ -114,6 +114,17 @@ func tellDayTwoInCloud(t *testing.T, a *account) {
 		a.allow(t, s, "podCIDRs: [10.128.0.0/12]")
 		s.patch(t, "t", "paused: false")
 	})
+	step(t, "asleep, it keeps its balancers, and they lead to no machine", func(t *testing.T) {
+		endpoint := s.get(t, "t").Status.Endpoint
+		kosmosctl(t, "sleep", "t", "-n", s.name)
+		eventually(t, "the controller ends", func() error { return expect(len(s.cloudControllers(t)) == 0, "it runs") })
+		a.wantMention(t, a.asBackend("n2"), false)
+		kosmosctl(t, "wake", "t", "-n", s.name)
+		wantHello(t, address, "web")
+		if woken := s.get(t, "t").Status.Endpoint; woken != endpoint {
+			t.Errorf("it moved from %s to %s", endpoint, woken)
+		}
+	})
 	step(t, "the API server moves to a public balancer", func(t *testing.T) {
 		private := s.get(t, "t").Status.LoadBalancerAddresses[0]
 		s.patch(t, "t", "exposure: null")

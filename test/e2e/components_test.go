@@ -12,8 +12,8 @@ import (
 	"github.com/kubenest-io/kubenest/test/lab"
 )
 
-// migration has a hook that must run on the supplied network before the Deployment is made.
-var migration = map[string]string{"templates/all.yaml": `
+// hookedChart has a hook that must run on the supplied network before the Deployment is made.
+var hookedChart = map[string]string{"templates/all.yaml": `
 apiVersion: batch/v1
 kind: Job
 metadata: {name: migrate, annotations: {helm.sh/hook: pre-install}}
@@ -50,7 +50,7 @@ func TestLongSuppliedComponents(t *testing.T) {
 	}
 
 	step(t, "a plugin waits until the one before it is ready", func(t *testing.T) {
-		pushChart(t, "charts/migrating:1.0.0", filestest.Chart(t, "migrating", "1.0.0", migration))
+		pushChart(t, "charts/migrating:1.0.0", filestest.Chart(t, "migrating", "1.0.0", hookedChart))
 		s.applyPlugin(t, "app", `pluginSources: {chart: {wait: true, storage: {uri: "oci://`+lab.RegistryAddress+`/charts/migrating:1.0.0"}}}`)
 		s.kubectl(t, "create", "configmap", "later", "--from-literal=a.yaml={apiVersion: v1, kind: ConfigMap, metadata: {name: later}}")
 		s.applyPlugin(t, "later", "pluginSources: {yaml: {path: {configMap: {name: later}}}}")

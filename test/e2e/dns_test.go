@@ -57,7 +57,8 @@ func TestLongZonesLast(t *testing.T) {
 			check(t, crane.Tag(labGateway+":5000/registry.k8s.io/"+program+":v1.34.3", "v1.34.4", crane.Insecure))
 		}
 		operatorKiller(t)()
-		s.patch(t, "t", "kubernetesVersion: v1.34.4")
+		// There is no kubelet of this made-up version.
+		s.patch(t, "t", "kubernetesVersion: v1.34.4, upgrade: {kubelets: Never}")
 		wantNames(t)
 	})
 	step(t, "they move into the tenant with CoreDNS", func(t *testing.T) {

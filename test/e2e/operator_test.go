@@ -99,7 +99,7 @@ func wantNothingWrittenAtRest(t *testing.T, s space, tenants ...cluster) {
 	}
 }
 
-func TestOperatorKilledHalfway(t *testing.T) {
+func TestLongOperatorKilledHalfway(t *testing.T) {
 	s := newSpace(t, "killed")
 	step(t, "a creation finishes", func(t *testing.T) {
 		kill := operatorKiller(t)

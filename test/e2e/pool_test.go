@@ -49,7 +49,7 @@ func TestTooFewMachines(t *testing.T) {
 	})
 }
 
-func TestTenantsAreDeletedAlone(t *testing.T) {
+func TestLongTenantsAreDeletedAlone(t *testing.T) {
 	s := newSpace(t, "neighbours")
 	tenants := map[string]cluster{}
 	step(t, "three tenants with similar names run side by side", func(t *testing.T) {
