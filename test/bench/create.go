@@ -41,6 +41,10 @@ func openHost() (*host, error) {
 	return &host{Client: c, lab: l}, errors.Join(err, v1alpha1.AddToScheme(scheme.Scheme))
 }
 
+func (h *host) measureCreating(ctx context.Context, results figures) error {
+	return compare(ctx, results, "create", "bare", h.timeCreate, timeBare)
+}
+
 // timeCreate measures from creating a VirtualCluster until /readyz answers its published kubeconfig.
 func (h *host) timeCreate(ctx context.Context) (time.Duration, error) {
 	cluster := &v1alpha1.VirtualCluster{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, GenerateName: "bench-"}}

@@ -1,7 +1,7 @@
 //go:build linux
 
 // Command bench measures Kubenest against baselines taken in the same run. Use `make bench`, which gives it a lab,
-// or `make bench-cloud`.
+// or `make bench-cloud`, `make bench-backup` or `make bench-leaf`, which need none.
 package main
 
 import (
@@ -12,6 +12,7 @@ import (
 	"maps"
 	"os"
 	"os/signal"
+	"regexp"
 	"slices"
 	"syscall"
 	"text/tabwriter"
@@ -26,30 +27,52 @@ const rounds = 5
 // figures are the results by name.
 type figures map[string]float64
 
+// measurements are made in this order.
+var measurements = []struct {
+	name    string
+	measure func(context.Context, figures) error
+}{
+	{"create", inLab((*host).measureCreating)},
+	{"wake", inLab((*host).measureWaking)},
+	{"claim", inLab((*host).measureClaims)},
+	{"move", inLab((*host).measureMoves)},
+	{"backup", measureBackups},
+	{"cloud", measureClouds},
+	{"leaf", measureLeaf},
+}
+
 func main() {
 	output := flag.String("output", "", "file to write the figures to, as JSON")
-	cloudOnly := flag.Bool("cloud-only", false, "measure only the cloud controller, which needs no lab")
+	pattern := flag.String("run", ".", "make only the measurements whose names match this regular expression")
 	flag.Parse()
 	log.SetLogger(logr.Discard())
-	if err := run(*output, *cloudOnly); err != nil {
+	if err := run(*output, *pattern); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func run(output string, cloudOnly bool) error {
+func run(output, pattern string) error {
+	chosen, err := regexp.Compile(pattern)
+	if err != nil {
+		return err
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Minute)
 	defer cancel()
 	results := figures{}
-	if !cloudOnly {
-		if err := measureLab(ctx, results); err != nil {
+	var names []string
+	for _, m := range measurements {
+		if names = append(names, m.name); !chosen.MatchString(m.name) {
+			continue
+		}
+		if err := m.measure(ctx, results); err != nil {
 			return err
 		}
 	}
-	if err := measureClouds(ctx, results); err != nil {
-		return err
+	if len(results) == 0 {
+		return fmt.Errorf("%q matches none of %v", pattern, names)
 	}
 
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
@@ -66,15 +89,15 @@ func run(output string, cloudOnly bool) error {
 	return os.WriteFile(output, append(content, '\n'), 0o644)
 }
 
-func measureLab(ctx context.Context, results figures) error {
-	h, err := openHost()
-	if err != nil {
-		return err
+// inLab makes a measurement of one that needs the lab's host.
+func inLab(measure func(*host, context.Context, figures) error) func(context.Context, figures) error {
+	return func(ctx context.Context, results figures) error {
+		h, err := openHost()
+		if err != nil {
+			return err
+		}
+		return measure(h, ctx, results)
 	}
-	if err := compare(ctx, results, "create", "bare", h.timeCreate, timeBare); err != nil {
-		return err
-	}
-	return h.measureMoves(ctx, results)
 }
 
 // trial does a thing once, undoes it, and says how long the doing took.
