@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -48,6 +49,9 @@ type Fleet struct {
 	authority *pki.Authority
 	port      int
 	links     *observe.Set[*Link]
+
+	mu       sync.Mutex
+	identity *tls.Config
 }
 
 // NewFleet returns a Fleet whose links end with ctx. It calls changed with the name of a GlobalNode whose agent has news.
@@ -150,18 +154,31 @@ func (f *Fleet) certify(ctx context.Context, agent agentapi.Agent, target Target
 	return errCertified
 }
 
-func (f *Fleet) transport(target Target, dialer *connrotation.Dialer, served *atomic.Pointer[x509.Certificate]) (*http.Transport, error) {
+// operatorIdentity returns a copy of what all links share.
+func (f *Fleet) operatorIdentity() (*tls.Config, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.identity != nil && time.Since(pki.IssueTime(f.identity.Certificates[0].Leaf)).Abs() < time.Hour {
+		return f.identity.Clone(), nil
+	}
 	pair, err := f.authority.Issue(pki.Client(agentapi.OperatorName, certificateValidity), time.Now())
 	if err != nil {
 		return nil, err
 	}
 	// The agent knows the CA only by its pin, so the CA comes along.
 	pair.Cert = slices.Concat(pair.Cert, f.authority.Cert)
-	identity, err := pki.TLSClient(f.authority.Cert, pair, agentapi.ServerName(target.GlobalNode))
+	f.identity, err = pki.TLSClient(f.authority.Cert, pair, "")
+	return f.identity.Clone(), err
+}
+
+func (f *Fleet) transport(target Target, dialer *connrotation.Dialer, served *atomic.Pointer[x509.Certificate]) (*http.Transport, error) {
+	identity, err := f.operatorIdentity()
 	if err != nil {
 		return nil, err
 	}
+	identity.ServerName = agentapi.ServerName(target.GlobalNode)
 	if target.Voucher != nil {
+		identity.RootCAs = identity.RootCAs.Clone()
 		identity.RootCAs.AddCert(target.Voucher)
 	}
 	identity.VerifyConnection = func(state tls.ConnectionState) error {

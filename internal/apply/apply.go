@@ -107,12 +107,23 @@ func (a *Applier) apply(ctx context.Context, desired runtime.ApplyConfiguration)
 			return nil, err
 		}
 	}
-	if err := a.stamp(object.GetName(), desired, moreLabels); err != nil {
+	stamp, err := a.stamp(object.GetName(), desired, moreLabels)
+	if err != nil {
+		return nil, err
+	}
+	if missing == nil && knownToSatisfy(object, stamp) {
+		return object, nil
+	}
+	// Apply configurations share no setters, but decoding merges into any.
+	if err := convert(metav1.PartialObjectMetadata{ObjectMeta: stamp}, desired); err != nil {
 		return nil, err
 	}
 	if missing == nil {
-		if same, err := satisfies(object, desired); same || err != nil {
-			return object, err
+		if same, err := satisfies(object, desired); err != nil {
+			return nil, err
+		} else if same {
+			noteSatisfies(object, stamp)
+			return object, nil
 		}
 	}
 	if err := a.Client.Apply(ctx, desired, client.FieldOwner(FieldOwner), client.ForceOwnership); err != nil {
@@ -217,17 +228,17 @@ func (a *Applier) blank(desired runtime.ApplyConfiguration) (client.Object, stri
 	return object, kind, nil
 }
 
-// stamp adds the labels, the owner and the digest. Apply configurations share no setters, but decoding merges into any.
-func (a *Applier) stamp(name string, desired runtime.ApplyConfiguration, more map[string]string) error {
+// stamp returns the labels, the owner and the digest that desired is to get.
+func (a *Applier) stamp(name string, desired runtime.ApplyConfiguration, more map[string]string) (metav1.ObjectMeta, error) {
 	content, err := json.Marshal(desired)
 	if err != nil {
-		return err
+		return metav1.ObjectMeta{}, err
 	}
 	stamp := metav1.ObjectMeta{Labels: labels.Merge(a.Labels, more), Annotations: map[string]string{appliedAnnotation: name + "/" + checksum.Of(content)}}
 	if a.Owner != nil {
 		stamp.OwnerReferences = []metav1.OwnerReference{*a.Owner}
 	}
-	return convert(metav1.PartialObjectMetadata{ObjectMeta: stamp}, desired)
+	return stamp, nil
 }
 
 func convert[From, To any](from From, to To) error {

@@ -43,6 +43,8 @@ type Config struct {
 	Kubelets           Kubelets           `json:"kubelets"`
 	Plugins            Plugins            `json:"plugins"`
 	FillSpecKubeconfig bool               `json:"fillSpecKubeconfig"`
+	// Shards name the further operators, for each of which the chart makes a Deployment.
+	Shards []string `json:"shards"`
 }
 
 // KosmosKubeConfig belongs to the kubeNestType "Kosmos in kube".

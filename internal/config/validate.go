@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"time"
@@ -13,6 +14,8 @@ import (
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/tenant"
 )
+
+const maxShards = 32
 
 // These repeat the CRD's rules, which the defaults must meet to be pinned in a status.
 var (
@@ -58,6 +61,7 @@ func (c Config) validate() error {
 	c.validateImages(&p)
 	c.validateNetwork(&p)
 	c.validateMachines(&p)
+	c.validateShards(&p)
 	c.Kubelets.validate(&p)
 	c.Plugins.validate(&p)
 	return p.ToAggregate()
@@ -74,6 +78,14 @@ func (c Config) validateControlPlane(p *problems) {
 	p.require(oneOf(c.Datastore.Replicas, 1, 3, 5), "datastore.replicas", c.Datastore.Replicas, "must be 1, 3 or 5")
 	validity := c.Certificates.Validity
 	p.require(validity >= 5*time.Minute && validity <= 43800*time.Hour, "certificates.validity", validity.String(), "must be a duration from 5m to 43800h, such as 8760h")
+}
+
+func (c Config) validateShards(p *problems) {
+	p.require(len(c.Shards) <= maxShards, "shards", len(c.Shards), fmt.Sprintf("must have at most %d names", maxShards))
+	for i, name := range c.Shards {
+		p.require(len(name) <= 30 && len(validation.IsDNS1123Label(name)) == 0, "shards", name, "must be at most 30 small letters, digits and inner hyphens")
+		p.require(!slices.Contains(c.Shards[:i], name), "shards", name, "is listed twice")
+	}
 }
 
 func (c Config) validateImages(p *problems) {

@@ -9,7 +9,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -27,14 +29,24 @@ const (
 	store    = "store"
 	backedUp = "backedUp"
 	restored = "restored"
+	offer    = "offer"
 
 	machines = "machines"
 	entries  = "entries"
+	lendable = "lendable"
 )
 
 // ClaimedBy selects the GlobalNodes that a VirtualCluster of this name holds or held.
 func ClaimedBy(cluster client.ObjectKey) client.ListOption {
 	return client.MatchingFields{claimant: cluster.String()}
+}
+
+// Lendable selects the GlobalNodes that said, when they were last examined, that they can be claimed.
+func Lendable() client.ListOption { return client.MatchingFields{offer: lendable} }
+
+// FailedToJoin selects the GlobalNodes whose last failed join was to this VirtualCluster.
+func FailedToJoin(cluster types.UID) client.ListOption {
+	return client.MatchingFields{offer: string(cluster)}
 }
 
 // OnNode selects what is tied to a host Node: its GlobalNode, the control-plane pods on it, the PersistentVolumes
@@ -82,6 +94,7 @@ func WantingEntries() client.ListOption { return client.MatchingFields{wanting: 
 func Register(ctx context.Context, cache client.FieldIndexer) error {
 	return errors.Join(
 		add(ctx, cache, claimant, &v1alpha1.GlobalNode{}, claimantOf),
+		add(ctx, cache, offer, &v1alpha1.GlobalNode{}, offerOf),
 		add(ctx, cache, node, &v1alpha1.GlobalNode{}, func(machine *v1alpha1.GlobalNode) []string {
 			return nodesOf(machine.Spec.HomeCluster, machine.NodeName())
 		}),
@@ -119,6 +132,16 @@ func claimantOf(machine *v1alpha1.GlobalNode) []string {
 	return nil
 }
 
+func offerOf(machine *v1alpha1.GlobalNode) (keys []string) {
+	if machine.Spec.ClaimRef == nil && meta.IsStatusConditionTrue(machine.Status.Conditions, v1alpha1.ConditionLendable) {
+		keys = append(keys, lendable)
+	}
+	if failed := machine.Status.FailedJoin; failed != nil {
+		keys = append(keys, string(failed.ClaimRef.UID))
+	}
+	return keys
+}
+
 func restoredBy(restore *v1alpha1.VirtualClusterRestore) []string {
 	if restore.Status.Stage.Ended() {
 		return nil
@@ -131,14 +154,30 @@ func wants(cluster *v1alpha1.VirtualCluster) []string {
 		return nil
 	}
 	var wanted []string
-	// A cluster that has all it asks for would still swap a machine for one that it prefers.
-	if !meta.IsStatusConditionTrue(cluster.Status.Conditions, v1alpha1.ConditionMachinesReady) || len(cluster.Spec.PromoteResources.NodeInfos) > 0 {
+	if lacksMachines(cluster) {
 		wanted = append(wanted, machines)
 	}
 	if !meta.IsStatusConditionTrue(cluster.Status.Conditions, v1alpha1.ConditionControlPlaneReady) || lacksEntries(cluster) {
 		wanted = append(wanted, entries)
 	}
 	return wanted
+}
+
+// lacksMachines is false for a cluster that only waits for the machines that it has claimed.
+func lacksMachines(cluster *v1alpha1.VirtualCluster) bool {
+	spec, status := &cluster.Spec, &cluster.Status
+	staying := slices.DeleteFunc(slices.Clone(status.Nodes), func(node v1alpha1.AssignedNode) bool { return node.Returning })
+	// A cluster that has all it asks for would still swap a machine for one that it prefers.
+	for _, preferred := range spec.PromoteResources.NodeInfos {
+		if !slices.ContainsFunc(staying, func(node v1alpha1.AssignedNode) bool { return node.Name == preferred.NodeName }) {
+			return true
+		}
+	}
+	ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionMachinesReady)
+	if ready == nil || ready.Status == metav1.ConditionTrue {
+		return false
+	}
+	return ready.Reason != v1alpha1.ReasonWaitingForMachines || spec.ReplaceDeadMachinesAfter != nil || len(status.NodesBeforeSleep) > 0
 }
 
 func lacksEntries(cluster *v1alpha1.VirtualCluster) bool {

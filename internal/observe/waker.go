@@ -6,6 +6,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
@@ -13,6 +15,9 @@ type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
 // Waker is a controller's source of events from outside the host's API. Unlike a channel it never blocks.
 type Waker struct {
+	// Deferrable gives the events low priority, for a queue of package catchup to judge.
+	Deferrable bool
+
 	queue atomic.Pointer[queue]
 }
 
@@ -24,7 +29,14 @@ func (w *Waker) Start(_ context.Context, q queue) error {
 
 // Wake has key reconciled. Before the controller starts it does nothing, since starting reconciles every key.
 func (w *Waker) Wake(key types.NamespacedName) {
-	if q := w.queue.Load(); q != nil {
-		(*q).Add(reconcile.Request{NamespacedName: key})
+	q := w.queue.Load()
+	if q == nil {
+		return
 	}
+	request := reconcile.Request{NamespacedName: key}
+	if ordered, ok := (*q).(priorityqueue.PriorityQueue[reconcile.Request]); ok && w.Deferrable {
+		ordered.AddWithOpts(priorityqueue.AddOpts{Priority: new(handler.LowPriority)}, request)
+		return
+	}
+	(*q).Add(request)
 }

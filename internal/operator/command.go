@@ -12,7 +12,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/kubenest-io/kubenest/internal/config"
+	"github.com/kubenest-io/kubenest/internal/footprint"
 	"github.com/kubenest-io/kubenest/internal/version"
+	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
 
 // Process holds the settings of this run of the operator, as against those of what it manages.
@@ -22,6 +24,9 @@ type Process struct {
 	LeaderElect                  bool
 	LeaseName                    string
 	ProbeAddress, MetricsAddress string
+	ProfileAddress               string
+	// Shard is empty for the main operator.
+	Shard string
 	// These images are released with the operator's own.
 	CloudControllerImage, BackupImage, TreeImage string
 }
@@ -57,19 +62,22 @@ func NewCommand() *cobra.Command {
 			}
 			host.QPS, host.Burst = qps, burst
 			log.SetLogger(klog.Background())
+			footprint.Limit()
 			return Run(command.Context(), host, process, settings)
 		},
 	}
 	flags := command.Flags()
 	flags.StringVar(&kubeconfig, "kubeconfig", "", "Path of the host's kubeconfig; not needed in a pod.")
 	flags.StringVar(&master, "master", "", "Address of the host's API server, in place of the kubeconfig's.")
-	flags.Float32Var(&qps, "kube-qps", 40, "Requests a second to the host's API server, for each kind.")
-	flags.IntVar(&burst, "kube-burst", 60, "Requests at once to the host's API server, for each kind.")
+	flags.Float32Var(&qps, "kube-qps", 200, "Requests a second to the host's API server, for each kind.")
+	flags.IntVar(&burst, "kube-burst", 300, "Requests at once to the host's API server, for each kind.")
 	flags.BoolVar(&process.LeaderElect, "leader-elect", true, "Act only while holding a lease, so that several replicas can run.")
 	flags.StringVar(&process.LeaseName, "leader-elect-resource-name", "operator", "Name of the lease.")
 	flags.StringVar(&process.Namespace, "leader-elect-resource-namespace", "kosmos-system", "The operator's namespace, which holds the lease, the agents' CA and the pool of host ports.")
 	flags.StringVar(&process.ProbeAddress, "health-probe-bind-address", ":8081", "Where /healthz and /readyz are served.")
 	flags.StringVar(&process.MetricsAddress, "metrics-bind-address", ":8080", "Where /metrics is served; 0 turns it off.")
+	flags.StringVar(&process.ProfileAddress, "pprof-bind-address", "", "Where Go's profiles are served, with no authentication; off by default.")
+	flags.StringVar(&process.Shard, "shard", "", "Look only after the VirtualClusters whose label "+v1alpha1.LabelShard+" has this value, one of the configuration's shards.")
 	flags.StringVar(&process.CloudControllerImage, "cloud-controller-image", "", "Image of kubenest-cloud-controller, for tenants with a cloud account.")
 	flags.StringVar(&process.TreeImage, "clustertree-image", "", "Image of kubenest-clustertree, for the kubeNestType \"Kosmos in kube\".")
 	flags.StringVar(&process.BackupImage, "backup-image", "", "Image of kubenest-backup, which takes and restores backups.")

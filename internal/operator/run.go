@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -15,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	controllerconfig "sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
@@ -22,14 +24,17 @@ import (
 	"github.com/kubenest-io/kubenest/internal/cloudjob"
 	"github.com/kubenest-io/kubenest/internal/clouds"
 	"github.com/kubenest-io/kubenest/internal/config"
+	"github.com/kubenest-io/kubenest/internal/footprint"
 	"github.com/kubenest-io/kubenest/internal/hosts"
 	"github.com/kubenest-io/kubenest/internal/index"
 	"github.com/kubenest-io/kubenest/internal/members"
+	"github.com/kubenest-io/kubenest/internal/observe"
 	"github.com/kubenest-io/kubenest/internal/plugins"
 	"github.com/kubenest-io/kubenest/internal/plugins/fetch"
 	"github.com/kubenest-io/kubenest/internal/plugins/sandbox"
 	"github.com/kubenest-io/kubenest/internal/readiness"
 	"github.com/kubenest-io/kubenest/internal/restoreplan"
+	"github.com/kubenest-io/kubenest/internal/shard"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/controller/backup"
 	"github.com/kubenest-io/kubenest/pkg/controller/cloudaccount"
@@ -52,7 +57,11 @@ import (
 func Run(ctx context.Context, host *rest.Config, process Process, settings config.Config) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	mgr, err := newManager(host, process)
+	shards := shard.Set{Own: process.Shard, Names: settings.Shards, MainLease: client.ObjectKey{Namespace: process.Namespace, Name: process.LeaseName}}
+	if !shards.IsMain() && !slices.Contains(shards.Names, shards.Own) {
+		return fmt.Errorf("--shard: %q is none of the configuration's shards, %q", shards.Own, shards.Names)
+	}
+	mgr, err := newManager(ctx, host, process, shards.Lease(shards.Own))
 	if err != nil {
 		return fmt.Errorf("connect to the host: %w", err)
 	}
@@ -82,7 +91,7 @@ func Run(ctx context.Context, host *rest.Config, process Process, settings confi
 	installer := &plugins.Installer{Host: core, Policy: fetch.Policy(settings.Plugins), Sandbox: sandbox.NewPool()}
 	tenants, machines := remote.NewCache(ctx), settings.Machines
 	findAgent, err := globalnode.Setup(ctx, mgr, tenants, globalnode.Options{
-		Hosts:     allHosts,
+		Hosts: allHosts, Shards: shards,
 		Namespace: process.Namespace, AgentCA: agentCA, AgentPort: machines.AgentPort, AddressType: machines.AddressType,
 		ControlPlaneLabel: machines.ControlPlaneLabel, MaxParallelMoves: machines.MaxParallelMoves,
 		JoinTimeout: machines.JoinTimeout, AlwaysDrainHost: machines.AlwaysDrainHost, KubeletSource: settings.Kubelets.Find,
@@ -90,38 +99,64 @@ func Run(ctx context.Context, host *rest.Config, process Process, settings confi
 	if err != nil {
 		return err
 	}
-	stores, err := sharedstore.Setup(ctx, mgr, process.Namespace)
+	setupStores := sharedstore.SetupOnlooker
+	if shards.IsMain() {
+		setupStores = sharedstore.Setup
+	}
+	stores, err := setupStores(ctx, mgr, process.Namespace)
 	if err != nil {
 		return err
 	}
 	accounts := &cloudjob.Clouds{Secrets: mgr.GetAPIReader(), Namespace: process.Namespace, Open: clouds.Open}
 	if err := errors.Join(
 		virtualcluster.Setup(ctx, mgr, tenants, virtualcluster.Options{
-			Hosts: allHosts, Plugins: installer,
+			Hosts: allHosts, Shards: shards, Plugins: installer,
 			Namespace: process.Namespace, Defaults: settings.TenantDefaults(), AllowedRepositories: settings.Images.AllowedRepositories, AllowedTaints: settings.Placement.AllowedTaints,
 			AddressType: machines.AddressType, FillSpecKubeconfig: settings.FillSpecKubeconfig, Agents: findAgent,
 			Stores: stores, Clouds: accounts, CloudControllerImage: process.CloudControllerImage, TreeImage: process.TreeImage, BackupImage: process.BackupImage,
 		}),
-		backup.Setup(ctx, mgr, allHosts, process.BackupImage),
-		restore.Setup(mgr, restore.Options{
-			Hosts: allHosts,
-			Host:  restoreplan.Host{Defaults: settings.TenantDefaults(), AllowedRepositories: settings.Images.AllowedRepositories}, BackupImage: process.BackupImage,
-		}),
-		cluster.Setup(ctx, mgr, joined, cluster.Options{}),
-		cloudaccount.Setup(ctx, mgr, accounts),
-		orphans.Setup(mgr, allHosts, process.Namespace),
-		plugin.Setup(mgr),
-		warmpool.Setup(mgr),
-		nodeaccess.Setup(mgr, nodeaccess.Options{AgentCA: agentCA, AgentPort: machines.AgentPort}),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("cache", readiness.CacheSynced(mgr.GetCache())),
 	); err != nil {
 		return err
 	}
+	if shards.IsMain() {
+		if err := errors.Join(
+			backup.Setup(ctx, mgr, allHosts, process.BackupImage),
+			restore.Setup(mgr, restore.Options{
+				Hosts: allHosts,
+				Host:  restoreplan.Host{Defaults: settings.TenantDefaults(), AllowedRepositories: settings.Images.AllowedRepositories}, BackupImage: process.BackupImage,
+			}),
+			cluster.Setup(ctx, mgr, joined, cluster.Options{}),
+			cloudaccount.Setup(ctx, mgr, accounts),
+			orphans.Setup(mgr, allHosts, process.Namespace),
+			plugin.Setup(mgr),
+			warmpool.Setup(mgr),
+			nodeaccess.Setup(mgr, nodeaccess.Options{AgentCA: agentCA, AgentPort: machines.AgentPort}),
+		); err != nil {
+			return err
+		}
+	}
+	if err := mgr.Add(manager.RunnableFunc(shedAfterStart)); err != nil {
+		return err
+	}
 	return mgr.Start(ctx)
 }
 
-func newManager(host *rest.Config, process Process) (manager.Manager, error) {
+// startUp is about how long a leader takes to list what it watches.
+const startUp = 10 * time.Second
+
+func shedAfterStart(ctx context.Context) error {
+	if !observe.Pause(ctx, startUp) {
+		return nil
+	}
+	if err := footprint.Shed(); err != nil {
+		log.FromContext(ctx).V(1).Info("Keeping the memory that the start needed", "error", err)
+	}
+	return nil
+}
+
+func newManager(ctx context.Context, host *rest.Config, process Process, lease client.ObjectKey) (manager.Manager, error) {
 	scheme := runtime.NewScheme()
 	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
 		return nil, err
@@ -133,15 +168,23 @@ func newManager(host *rest.Config, process Process) (manager.Manager, error) {
 	return manager.New(host, manager.Options{
 		Scheme: scheme,
 		Cache:  cache.Options{ByObject: selections, DefaultTransform: remote.Slim},
+		NewCache: func(host *rest.Config, options cache.Options) (cache.Cache, error) {
+			objects, err := cache.New(host, options)
+			if err != nil {
+				return nil, err
+			}
+			return index.ByOwnerLabels(ctx, objects, virtualcluster.LabelledKinds()...)
+		},
 		// Otherwise a pass could miss the claim, the port or the key that the pass before it has just made.
 		Client:     client.Options{Cache: &client.CacheOptions{EnableReadYourWritesConsistency: new(true)}},
 		Controller: controllerconfig.Controller{SkipNameValidation: new(true)},
 
 		LeaderElection:                process.LeaderElect,
-		LeaderElectionID:              process.LeaseName,
-		LeaderElectionNamespace:       process.Namespace,
+		LeaderElectionID:              lease.Name,
+		LeaderElectionNamespace:       lease.Namespace,
 		LeaderElectionReleaseOnCancel: true,
 		HealthProbeBindAddress:        process.ProbeAddress,
+		PprofBindAddress:              process.ProfileAddress,
 		Metrics:                       metricsserver.Options{BindAddress: process.MetricsAddress},
 	})
 }

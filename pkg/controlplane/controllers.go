@@ -32,6 +32,9 @@ func (p Plane) ControllerManagerDeployment() *appsac.DeploymentApplyConfiguratio
 		"allocate-node-cidrs":              "true",
 		"cluster-cidr":                     tenant.JoinRanges(p.Network.Pods),
 		"service-cluster-ip-range":         tenant.JoinRanges(p.Network.Services),
+		// Before any controller works, each needs an account and a token. At the default rate that takes five seconds.
+		"kube-api-qps":   "100",
+		"kube-api-burst": "200",
 	})
 	container := podspec.Container("kube-controller-manager", p.Images.ControllerManager, "kube-controller-manager").
 		WithArgs(flags.Args()...).
@@ -67,6 +70,6 @@ func clientFlags(keys *keyring, identity pki.Name) podspec.Flags {
 }
 
 func (p Plane) clientDeployment(part tenant.Part, replicas int32, container *coreac.ContainerApplyConfiguration, keys *keyring) *appsac.DeploymentApplyConfiguration {
-	pod := p.pod(part).WithContainers(container.WithVolumeMounts(keys.mount())).WithVolumes(keys.asVolume())
+	pod := p.pod(part).WithContainers(container.WithEnv(headroom(backgroundHeadroom)).WithVolumeMounts(keys.mount())).WithVolumes(keys.asVolume())
 	return p.deployment(part, replicas, keys.checksum(), pod)
 }

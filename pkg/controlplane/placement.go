@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
 	coreac "k8s.io/client-go/applyconfigurations/core/v1"
 
 	"github.com/kubenest-io/kubenest/internal/hostnode"
@@ -18,10 +19,19 @@ const controlPlaneTaint = "node-role.kubernetes.io/control-plane"
 
 var lendableStates = []string{string(v1alpha1.NodeFree), string(v1alpha1.NodeOccupied)}
 
+// Unlent selects the Nodes that are neither lent nor free to be. No control plane runs on the others.
+var Unlent = func() labels.Selector {
+	rule, err := labels.NewRequirement(v1alpha1.LabelNodeState, selection.NotIn, lendableStates)
+	if err != nil {
+		panic(err)
+	}
+	return labels.NewSelector().Add(*rule)
+}()
+
 // MayRunOn tells whether the tenant's pods are allowed on node. It agrees with their node affinity and selector.
 func MayRunOn(t *tenant.Tenant, node *corev1.Node) bool {
 	_, labelled := node.Labels[t.NodeLabel]
-	return !hostnode.Leaf(node) && (labelled || t.NodeLabel == "") && !slices.Contains(lendableStates, node.Labels[v1alpha1.LabelNodeState]) &&
+	return !hostnode.Leaf(node) && (labelled || t.NodeLabel == "") && Unlent.Matches(labels.Set(node.Labels)) &&
 		labels.SelectorFromValidatedSet(t.Settings.Placement.NodeSelector).Matches(labels.Set(node.Labels))
 }
 

@@ -85,17 +85,22 @@ type Roots struct {
 
 // NewRootFiles makes the roots of a new tenant.
 func NewRootFiles(now time.Time) (Files, error) {
-	files := Files{EncryptionKeyFile: newEncryptionKey()}
+	tokenKey, err := NewTokenKey()
+	if err != nil {
+		return nil, err
+	}
+	return NewRootFilesWith(tokenKey, now)
+}
+
+// NewRootFilesWith is NewRootFiles with a key from NewTokenKey that nobody else has.
+func NewRootFilesWith(tokenKey []byte, now time.Time) (Files, error) {
+	files := Files{EncryptionKeyFile: newEncryptionKey(), TokenKeyFile: tokenKey}
 	for _, name := range authorityNames {
 		authority, err := NewAuthority(commonNamePrefix+string(name), now)
 		if err != nil {
 			return nil, err
 		}
 		files.Put(name, authority.Pair)
-	}
-	var err error
-	if files[TokenKeyFile], err = newTokenKey(); err != nil {
-		return nil, err
 	}
 	history := firstHistory(now)
 	history.EncryptionKeyName = nameOfKey(files[EncryptionKeyFile])

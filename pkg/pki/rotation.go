@@ -82,7 +82,7 @@ func (r *Roots) Begin(rotation Rotation, now time.Time) (Files, error) {
 			files[next+EncryptionKeyFile] = newEncryptionKey()
 		}
 		if rotation.Replaces(v1alpha1.RotateServiceAccountKey) {
-			files[next+TokenKeyFile], err = newTokenKey()
+			files[next+TokenKeyFile], err = NewTokenKey()
 		}
 		return err
 	})

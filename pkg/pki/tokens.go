@@ -13,8 +13,8 @@ import (
 	"k8s.io/client-go/util/keyutil"
 )
 
-// newTokenKey uses RSA, because outside verifiers of service-account tokens often know nothing else.
-func newTokenKey() ([]byte, error) {
+// NewTokenKey makes a key for service-account tokens. It uses RSA, because outside verifiers of service-account tokens often know nothing else.
+func NewTokenKey() ([]byte, error) {
 	key, err := rsa.GenerateKey(rand.Reader, 2048)
 	if err != nil {
 		return nil, err

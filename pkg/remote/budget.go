@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
-	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -30,27 +29,19 @@ func newBudget(exceeded func(error)) *budget {
 	return &budget{exceeded: exceeded, sizes: map[types.UID]int{}}
 }
 
-// admit is a cache's transform.
-func (b *budget) admit(item any) (any, error) {
-	item, err := Slim(item)
-	object, ok := item.(interface {
-		client.Object
-		Size() int
-	})
-	if ok && b.resize(object.GetUID(), object.Size()) > maxTenantBytes {
+// admit is take as a reflector's transform.
+func (b *budget) admit(item any) (any, error) { return b.take(item.(client.Object)), nil }
+
+// take returns what is kept of object.
+func (b *budget) take(object client.Object) client.Object {
+	slim(object)
+	if sized, ok := object.(interface{ Size() int }); ok && b.resize(object.GetUID(), sized.Size()) > maxTenantBytes {
 		b.exceeded(errOverBudget)
 	}
-	return item, err
+	return object
 }
 
-func (b *budget) release(item any) {
-	if missed, ok := item.(toolscache.DeletedFinalStateUnknown); ok {
-		item = missed.Obj
-	}
-	if object, ok := item.(client.Object); ok {
-		b.resize(object.GetUID(), 0)
-	}
-}
+func (b *budget) release(object client.Object) { b.resize(object.GetUID(), 0) }
 
 func (b *budget) resize(uid types.UID, size int) (total int) {
 	b.mu.Lock()
@@ -76,10 +67,14 @@ func (b boundedAnswers) RoundTrip(request *http.Request) (*http.Response, error)
 // Slim drops the bulky fields that the operator never reads, before an object enters a cache.
 func Slim(item any) (any, error) {
 	if object, ok := item.(client.Object); ok {
-		object.SetManagedFields(nil)
-	}
-	if node, ok := item.(*corev1.Node); ok {
-		node.Status.Images = nil
+		slim(object)
 	}
 	return item, nil
+}
+
+func slim(object client.Object) {
+	object.SetManagedFields(nil)
+	if node, ok := object.(*corev1.Node); ok {
+		node.Status.Images = nil
+	}
 }

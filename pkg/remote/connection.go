@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"reflect"
 	"slices"
 	"time"
 
+	"github.com/go-logr/logr"
 	appsv1 "k8s.io/api/apps/v1"
 	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -16,14 +18,13 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/labels"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
@@ -74,7 +75,7 @@ var watched, mapper = func() ([]client.Object, meta.RESTMapper) {
 }()
 
 // hold connects, reports the Connection, and returns when the API server stops being ready. Starting anew
-// after an outage is quicker than waiting for the informers' back-off.
+// after an outage is quicker than waiting for the reflectors' back-off.
 func (c *Cache) hold(ctx context.Context, key types.NamespacedName, target Target, report func(*Connection)) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -92,8 +93,8 @@ func (c *Cache) hold(ctx context.Context, key types.NamespacedName, target Targe
 	if err := connection.probe(ctx); err != nil {
 		return err
 	}
-	informers := &http.Client{Transport: persistent{watches.Transport}, CheckRedirect: watches.CheckRedirect}
-	objects, err := c.watch(ctx, key, config, informers, newBudget(cancel))
+	reflectors := &http.Client{Transport: persistent{watches.Transport}, CheckRedirect: watches.CheckRedirect}
+	objects, err := c.watch(ctx, key, config, reflectors, newBudget(cancel))
 	if err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
@@ -112,55 +113,59 @@ func (c *Connection) probe(ctx context.Context) error {
 	return c.Clientset.Discovery().RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error()
 }
 
-func (c *Cache) watch(ctx context.Context, key types.NamespacedName, config *rest.Config, httpClient *http.Client, room *budget) (cache.Cache, error) {
-	objects, err := cache.New(config, cache.Options{
-		HTTPClient: httpClient, Mapper: mapper, ReaderFailOnMissingInformer: true,
-		DefaultLabelSelector: labels.SelectorFromSet(labels.Set{v1alpha1.LabelManagedBy: v1alpha1.ManagedBy}),
-		DefaultTransform:     room.admit,
-		ByObject: map[client.Object]cache.ByObject{
-			&corev1.Node{}: {Label: labels.Everything()},
-			&certificatesv1.CertificateSigningRequest{}: {
-				Label: labels.Everything(), Field: fields.OneTermEqualSelector("spec.signerName", certificatesv1.KubeletServingSignerName),
-			},
-		},
-		// The probe tells when a tenant is down, once instead of for each kind.
-		DefaultWatchErrorHandler: func(context.Context, *toolscache.Reflector, error) {},
-	})
-	if err != nil {
-		return nil, err
-	}
+// watch returns once every kind has been listed.
+func (c *Cache) watch(ctx context.Context, key types.NamespacedName, config *rest.Config, httpClient *http.Client, room *budget) (mirrors, error) {
+	all := mirrors{}
+	// The probe tells when a tenant is down, once instead of for each kind.
+	silence := logr.Discard()
 	for _, object := range watched {
-		informer, err := objects.GetInformer(ctx, object)
-		if err == nil {
-			_, err = informer.AddEventHandler(c.handler(key, object, room))
-		}
+		source, resource, err := listWatch(object, config, httpClient)
 		if err != nil {
 			return nil, fmt.Errorf("watch %T: %w", object, err)
 		}
+		m := &mirror{resource: resource, room: room, listed: make(chan struct{}), changed: func(before, after client.Object) { c.publish(eventOf(key, before, after)) }}
+		all[reflect.TypeOf(object).Elem()] = m
+		reflector := toolscache.NewReflectorWithOptions(source, object, m, toolscache.ReflectorOptions{Name: resource.String(), Logger: &silence})
+		go reflector.RunWithContext(logr.NewContext(ctx, silence))
 	}
-	go func() { _ = objects.Start(ctx) }() // Start fails only when called twice.
-	syncing, cancel := context.WithTimeout(ctx, syncTimeout)
+	listing, cancel := context.WithTimeout(ctx, syncTimeout)
 	defer cancel()
-	if !objects.WaitForCacheSync(syncing) {
-		return nil, errors.New("its Nodes and add-ons could not be listed")
+	for _, m := range all {
+		select {
+		case <-m.listed:
+		case <-listing.Done():
+			return nil, errors.New("its Nodes and add-ons could not be listed")
+		}
 	}
-	return objects, nil
+	return all, nil
 }
 
-func (c *Cache) handler(key types.NamespacedName, kind client.Object, room *budget) toolscache.ResourceEventHandler {
-	_, ofNodes := kind.(*corev1.Node)
-	changed := func(any) { c.publish(Event{Tenant: key, AllNodes: ofNodes}) }
-	deleted := func(item any) {
-		room.release(item)
-		changed(item)
+func listWatch(object client.Object, config *rest.Config, httpClient *http.Client) (*toolscache.ListWatch, schema.GroupResource, error) {
+	kind, err := apiutil.GVKForObject(object, scheme.Scheme)
+	if err != nil {
+		return nil, schema.GroupResource{}, err
 	}
-	return toolscache.ResourceEventHandlerFuncs{AddFunc: changed, DeleteFunc: deleted, UpdateFunc: func(oldObject, newObject any) {
-		before, _ := oldObject.(*corev1.Node)
-		after, _ := newObject.(*corev1.Node)
-		if ofNodes && before.Spec.PodCIDR == after.Spec.PodCIDR && equality.Semantic.DeepEqual(before.Status.Addresses, after.Status.Addresses) {
-			c.publish(Event{Tenant: key, Node: after.Name})
-			return
+	mapping, err := mapper.RESTMapping(kind.GroupKind(), kind.Version)
+	if err != nil {
+		return nil, schema.GroupResource{}, err
+	}
+	requests, err := apiutil.RESTClientForGVK(kind, false, false, config, scheme.Codecs, httpClient)
+	return toolscache.NewFilteredListWatchFromClient(requests, mapping.Resource.Resource, metav1.NamespaceAll, func(options *metav1.ListOptions) {
+		switch object.(type) {
+		case *corev1.Node:
+		case *certificatesv1.CertificateSigningRequest:
+			options.FieldSelector = "spec.signerName=" + certificatesv1.KubeletServingSignerName
+		default:
+			options.LabelSelector = v1alpha1.LabelManagedBy + "=" + v1alpha1.ManagedBy
 		}
-		changed(newObject)
-	}}
+	}), mapping.Resource.GroupResource(), err
+}
+
+func eventOf(key types.NamespacedName, oldObject, newObject client.Object) Event {
+	before, wasNode := oldObject.(*corev1.Node)
+	after, isNode := newObject.(*corev1.Node)
+	if wasNode && isNode && before.Spec.PodCIDR == after.Spec.PodCIDR && equality.Semantic.DeepEqual(before.Status.Addresses, after.Status.Addresses) {
+		return Event{Tenant: key, Node: after.Name}
+	}
+	return Event{Tenant: key, AllNodes: wasNode || isNode}
 }

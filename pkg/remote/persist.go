@@ -9,7 +9,7 @@ import (
 
 const redialPause = 250 * time.Millisecond
 
-// persistent carries the informers' requests, which have no body, until an API server answers them. An informer that
+// persistent carries the reflectors' requests, which have no body, until an API server answers them. A reflector that
 // saw the failures would back off for up to half a minute, and if the outage fell between two probes, its cache would
 // pass for current all that time.
 type persistent struct{ http.RoundTripper }

@@ -3434,6 +3434,11 @@ spec:
                 x-kubernetes-list-map-keys:
                 - component
                 x-kubernetes-list-type: map
+              shard:
+                description: shard names the operator that looks after the cluster.
+                  It is empty for the main one.
+                maxLength: 63
+                type: string
               updateTime:
                 description: updateTime is when this status last changed.
                 format: date-time

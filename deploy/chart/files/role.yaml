@@ -39,17 +39,9 @@ rules:
   - ""
   resources:
   - nodes
-  verbs:
-  - create
-  - delete
-  - list
-  - patch
-  - watch
-- apiGroups:
-  - ""
-  resources:
   - pods
   verbs:
+  - create
   - delete
   - list
   - patch

@@ -23,3 +23,23 @@ app.kubernetes.io/managed-by: {{ .Release.Service | toJson }}
 {{- end }}
 {{- toJson $rules }}
 {{- end }}
+
+{{/* The configuration's shards as JSON, read as the operator reads them: in any letter case, and without stray spaces. */}}
+{{- define "kubenest.shards" -}}
+{{- $shards := list }}
+{{- range $key, $names := .Values.config }}
+{{- if and (eq (lower $key) "shards") $names }}
+{{- if not (kindIs "slice" $names) }}
+{{- fail "config.shards must be a list of names" }}
+{{- end }}
+{{- range $names }}
+{{- $name := toString . | trim }}
+{{- if not (regexMatch "^[a-z0-9]([-a-z0-9]{0,28}[a-z0-9])?$" $name) }}
+{{- fail (printf "config.shards: %q must be at most 30 small letters, digits and inner hyphens" $name) }}
+{{- end }}
+{{- $shards = append $shards $name }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- toJson $shards }}
+{{- end }}

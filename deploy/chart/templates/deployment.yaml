@@ -1,20 +1,27 @@
+{{- range $shard := prepend (include "kubenest.shards" . | fromJsonArray) "" }}
+{{- $name := printf "virtual-cluster-operator-%s" $shard | trimSuffix "-" }}
+{{- with $ }}
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
-  name: virtual-cluster-operator
+  name: {{ $name | toJson }}
   namespace: {{ .Release.Namespace | toJson }}
   labels:
-    app: virtual-cluster-operator
+    app: {{ $name | toJson }}
+    {{- if $shard }}
+    kosmos.io/shard: {{ $shard | toJson }}
+    {{- end }}
     {{- include "kubenest.labels" . | nindent 4 }}
 spec:
   replicas: {{ .Values.replicas | int }}
   selector:
     matchLabels:
-      app: virtual-cluster-operator
+      app: {{ $name | toJson }}
   template:
     metadata:
       labels:
-        app: virtual-cluster-operator
+        app: {{ $name | toJson }}
         {{- include "kubenest.labels" . | nindent 8 }}
       annotations:
         checksum/config: {{ include "kubenest.config" . | sha256sum | toJson }}
@@ -56,6 +63,9 @@ spec:
           imagePullPolicy: {{ .Values.image.pullPolicy | toJson }}
           args:
             - --config=/etc/kubenest/config.yaml
+            {{- if $shard }}
+            - {{ printf "--shard=%s" $shard | toJson }}
+            {{- end }}
             - {{ printf "--leader-elect-resource-namespace=%s" .Release.Namespace | toJson }}
             - {{ printf "--cloud-controller-image=%s/kubenest-cloud-controller:%s" .Values.image.registry (.Values.image.tag | default .Chart.AppVersion) | toJson }}
             - {{ printf "--clustertree-image=%s/kubenest-clustertree:%s" .Values.image.registry (.Values.image.tag | default .Chart.AppVersion) | toJson }}
@@ -93,3 +103,5 @@ spec:
         - name: config
           configMap:
             name: kubenest-config
+{{- end }}
+{{- end }}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -117,19 +118,20 @@ func (a *annotations) number(name string, least, most int) string {
 
 // form is a kind of text, and how to describe it to whoever got it wrong.
 type form struct {
-	pattern     *regexp.Regexp
+	// pattern is compiled when first needed, since long repetitions take megabytes.
+	pattern     func() *regexp.Regexp
 	description string
 }
 
 func newForm(pattern, description string) form {
-	return form{regexp.MustCompile("^(" + pattern + ")$"), description}
+	return form{sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("^(" + pattern + ")$") }), description}
 }
 
 var idForm = newForm(`[a-zA-Z0-9][-_.a-zA-Z0-9]{0,127}`, "one id")
 
 func (a *annotations) matching(name string, f form) string {
 	value := a.text(name)
-	if value != "" && !f.pattern.MatchString(value) {
+	if value != "" && !f.pattern().MatchString(value) {
 		a.refuse(name, "%.80q is not %s", value, f.description)
 		return ""
 	}
@@ -145,7 +147,7 @@ func (a *annotations) admit(source, id string, allowed cloudkit.List) string {
 	if id == "" {
 		return ""
 	}
-	if !idForm.pattern.MatchString(id) {
+	if !idForm.pattern().MatchString(id) {
 		a.fail(cloud.Refuse("%s: %.80q is not %s", source, id, idForm.description))
 		return ""
 	}

@@ -136,7 +136,7 @@ func (w *wish) parseTags(a *annotations) {
 	for _, pair := range pairs {
 		key, value, lower := pair[0], pair[1], strings.ToLower(pair[0])
 		switch {
-		case !tagKeyForm.pattern.MatchString(key) || !tagValueForm.pattern.MatchString(value):
+		case !tagKeyForm.pattern().MatchString(key) || !tagValueForm.pattern().MatchString(value):
 			a.refuse(name, "the tag %.80q needs %s and %s", key, tagKeyForm.description, tagValueForm.description)
 		case barredFromTags.MatchString(key) || barredFromTags.MatchString(value):
 			a.refuse(name, "the tag %.80q: keys and values that start with aliyun or acs: belong to the cloud, and none may hold a URL", key)

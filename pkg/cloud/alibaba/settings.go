@@ -129,7 +129,7 @@ var statusClassesForm = newForm(`http_[2-5]xx(,http_[2-5]xx)*`, "a list such as 
 
 func statusClasses(a *annotations, name string) string {
 	classes := sortedList(a.text(name))
-	if classes != "" && !statusClassesForm.pattern.MatchString(classes) {
+	if classes != "" && !statusClassesForm.pattern().MatchString(classes) {
 		a.refuse(name, "%.80q is not %s", a.text(name), statusClassesForm.description)
 	}
 	return classes

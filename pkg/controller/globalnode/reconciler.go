@@ -20,9 +20,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/kubenest-io/kubenest/internal/agents"
+	"github.com/kubenest-io/kubenest/internal/catchup"
+	"github.com/kubenest-io/kubenest/internal/condition"
 	"github.com/kubenest-io/kubenest/internal/hostnode"
 	"github.com/kubenest-io/kubenest/internal/hosts"
 	"github.com/kubenest-io/kubenest/internal/observe"
+	"github.com/kubenest-io/kubenest/internal/shard"
 	"github.com/kubenest-io/kubenest/pkg/agentapi"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/pki"
@@ -39,10 +42,15 @@ import (
 // +kubebuilder:rbac:groups=certificates.k8s.io,resources=signers,resourceNames=kubernetes.io/kube-apiserver-client-kubelet,verbs=approve
 // +kubebuilder:rbac:groups=apps,resources=daemonsets,verbs=get
 
+// catchUpRate is how many agents of machines that are well an operator connects to in each second after its start.
+const catchUpRate = 100
+
 // Options are the operator's settings that concern machines.
 type Options struct {
 	// Hosts are the root and the members.
 	Hosts *hosts.Set
+	// Shards says which machines are this operator's: those of its tenants, and for the main one all others.
+	Shards shard.Set
 	// Namespace is the operator's own.
 	Namespace string
 	// AgentCA signs the certificates of the agents and of the operator.
@@ -64,6 +72,8 @@ type reconciler struct {
 	Options
 	// root reads from the cache, and sees its own writes.
 	root client.Client
+	// cache never waits.
+	cache client.Reader
 	// live reads from the root's API server.
 	live client.Reader
 	// portPool holds the ConfigMap of host ports.
@@ -85,14 +95,16 @@ func LabelledKinds() []client.Object {
 // Setup adds the controller to mgr, whose cache must have the indexes of package index. It returns the way to the
 // agents that the controller is linked to.
 func Setup(ctx context.Context, mgr manager.Manager, tenants *remote.Cache, options Options) (agentapi.Finder, error) {
-	if err := setupRegistrar(mgr, options); err != nil {
-		return nil, err
+	if options.Shards.IsMain() {
+		if err := setupRegistrar(ctx, mgr, options); err != nil {
+			return nil, err
+		}
 	}
 	portPool, err := watchPortPool(mgr, options.Namespace)
 	if err != nil {
 		return nil, err
 	}
-	waker, route := &observe.Waker{}, router{mgr.GetCache()}
+	waker, route := &observe.Waker{Deferrable: true}, router{mgr.GetCache()}
 	tenants.Subscribe(func(event remote.Event) {
 		for _, request := range route.tenantEvent(ctx, event) {
 			waker.Wake(request.NamespacedName)
@@ -108,19 +120,21 @@ func Setup(ctx context.Context, mgr manager.Manager, tenants *remote.Cache, opti
 	})
 	fleet := agents.NewFleet(ctx, options.AgentCA, options.AgentPort, waker.Wake)
 	return fleet.Find, builder.ControllerManagedBy(mgr).For(&v1alpha1.GlobalNode{}).
-		WithOptions(controller.Options{MaxConcurrentReconciles: 16, ReconciliationTimeout: time.Minute}).
+		WithOptions(controller.Options{MaxConcurrentReconciles: 16, ReconciliationTimeout: time.Minute, NewQueue: catchup.Queue(catchUpRate, catchup.Settled(ctx, mgr.GetCache(), settled))}).
 		WatchesRawSource(waker).
 		Owns(&certificatesv1.CertificateSigningRequest{}).
 		Watches(&corev1.Node{}, inRoot, builder.WithPredicates(hostnode.Changed())).
-		Watches(&corev1.Pod{}, inRoot).
+		Watches(&corev1.Pod{}, inRoot, builder.WithPredicates(predicate.Funcs{UpdateFunc: podTieChanged})).
 		Watches(&corev1.PersistentVolume{}, inRoot).
 		Watches(&v1alpha1.Cluster{}, handler.EnqueueRequestsFromMapFunc(route.member), builder.WithPredicates(lendingChanged)).
-		Watches(&v1alpha1.VirtualCluster{}, handler.EnqueueRequestsFromMapFunc(route.cluster)).
+		Watches(&v1alpha1.VirtualCluster{}, handler.EnqueueRequestsFromMapFunc(route.claimed)).
+		Watches(&v1alpha1.VirtualCluster{}, handler.EnqueueRequestsFromMapFunc(route.entries), builder.WithPredicates(predicate.Funcs{UpdateFunc: entriesChanged})).
 		Watches(&v1alpha1.VirtualCluster{}, handler.EnqueueRequestsFromMapFunc(route.externalPort), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		WatchesRawSource(source.Kind[client.Object](portPool, &corev1.ConfigMap{}, handler.EnqueueRequestsFromMapFunc(route.all))).
 		Complete(&reconciler{
 			Options:  options,
 			root:     mgr.GetClient(),
+			cache:    mgr.GetCache(),
 			live:     mgr.GetAPIReader(),
 			portPool: portPool,
 			events:   mgr.GetEventRecorder("kubenest-operator"),
@@ -131,10 +145,25 @@ func Setup(ctx context.Context, mgr manager.Manager, tenants *remote.Cache, opti
 		})
 }
 
+// settled is false for a reserved machine with an agent, which every new tenant asks about ports.
+func settled(machine *v1alpha1.GlobalNode) bool {
+	return condition.Holds(machine.Status.Conditions, machine.Generation, v1alpha1.ConditionReady) &&
+		(machine.Spec.State != v1alpha1.NodeReserved || machine.Status.AgentVersion == "")
+}
+
+// shardOf follows the tenant. Two operators may overlap for a moment, which the epochs of orders allow for.
+func (r *reconciler) shardOf(ctx context.Context, machine *v1alpha1.GlobalNode) string {
+	var cluster v1alpha1.VirtualCluster
+	if claim := machine.Spec.ClaimRef; claim == nil || r.cache.Get(ctx, claim.Key(), &cluster, client.UnsafeDisableDeepCopy) != nil || cluster.UID != claim.UID {
+		return shard.Main
+	}
+	return cluster.Status.Shard
+}
+
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	r.leading()
 	machine := &v1alpha1.GlobalNode{}
-	if err := r.root.Get(ctx, request.NamespacedName, machine); apierrors.IsNotFound(err) {
+	if err := r.root.Get(ctx, request.NamespacedName, machine); apierrors.IsNotFound(err) || err == nil && r.shardOf(ctx, machine) != r.Shards.Own {
 		r.agents.Forget(request.Name)
 		r.moves.release(request.Name)
 		return reconcile.Result{}, nil

@@ -40,7 +40,7 @@ type registrar struct {
 	events events.EventRecorder
 }
 
-func setupRegistrar(mgr manager.Manager, options Options) error {
+func setupRegistrar(ctx context.Context, mgr manager.Manager, options Options) error {
 	waker := &observe.Waker{}
 	options.Hosts.Subscribe(func(e hosts.Event) {
 		after, isNode := e.New.(*corev1.Node)
@@ -53,12 +53,16 @@ func setupRegistrar(mgr manager.Manager, options Options) error {
 			return []reconcile.Request{{NamespacedName: client.ObjectKey{Name: name(object)}}}
 		})
 	}
-	cameOrWent := predicate.Funcs{UpdateFunc: func(event.UpdateEvent) bool { return false }}
+	// A pass looks at every machine, so those that are known bring none.
+	unknown := func(node client.Object) bool {
+		return len(index.Requests(ctx, mgr.GetCache(), &v1alpha1.GlobalNodeList{}, index.OnNode(node.GetName()))) == 0
+	}
+	went := predicate.Funcs{CreateFunc: func(e event.CreateEvent) bool { return e.IsInInitialList }, UpdateFunc: func(event.UpdateEvent) bool { return false }}
 	return builder.ControllerManagedBy(mgr).Named("machines").
 		WithOptions(controller.Options{MaxConcurrentReconciles: 8, ReconciliationTimeout: time.Minute}).
 		For(&v1alpha1.Cluster{}, builder.WithPredicates(lendingChanged)).
-		Watches(&corev1.Node{}, host(func(client.Object) string { return hosts.Root }), builder.WithPredicates(predicate.LabelChangedPredicate{})).
-		Watches(&v1alpha1.GlobalNode{}, host(func(machine client.Object) string { return machine.(*v1alpha1.GlobalNode).Spec.HomeCluster }), builder.WithPredicates(cameOrWent)).
+		Watches(&corev1.Node{}, host(func(client.Object) string { return hosts.Root }), builder.WithPredicates(predicate.LabelChangedPredicate{}, predicate.NewPredicateFuncs(unknown))).
+		Watches(&v1alpha1.GlobalNode{}, host(func(machine client.Object) string { return machine.(*v1alpha1.GlobalNode).Spec.HomeCluster }), builder.WithPredicates(went)).
 		WatchesRawSource(waker).
 		Complete(&registrar{Options: options, root: mgr.GetClient(), events: mgr.GetEventRecorder("kubenest-operator")})
 }

@@ -2,6 +2,8 @@ package globalnode
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -62,10 +64,24 @@ func (r router) memberEvent(ctx context.Context, e hosts.Event) []reconcile.Requ
 	return append(r.object(ctx, e.Host, e.Old), r.object(ctx, e.Host, e.New)...)
 }
 
-func (r router) cluster(ctx context.Context, cluster client.Object) []reconcile.Request {
+func (r router) claimed(ctx context.Context, cluster client.Object) []reconcile.Request {
+	return r.find(ctx, index.ClaimedBy(client.ObjectKeyFromObject(cluster)))
+}
+
+func (r router) entries(ctx context.Context, cluster client.Object) []reconcile.Request {
 	status := &cluster.(*v1alpha1.VirtualCluster).Status
-	entries := r.nodes(ctx, status.Host, status.EntryNodes...)
-	return append(entries, r.find(ctx, index.ClaimedBy(client.ObjectKeyFromObject(cluster)))...)
+	return r.nodes(ctx, status.Host, status.EntryNodes...)
+}
+
+// entriesChanged and podTieChanged spare a node that hosts many tenants a look at all of them for each step of one.
+func entriesChanged(e event.UpdateEvent) bool {
+	before, after := &e.ObjectOld.(*v1alpha1.VirtualCluster).Status, &e.ObjectNew.(*v1alpha1.VirtualCluster).Status
+	return before.Host != after.Host || before.Exposure != after.Exposure || !slices.Equal(before.EntryNodes, after.EntryNodes) || !maps.Equal(before.PortMap, after.PortMap)
+}
+
+func podTieChanged(e event.UpdateEvent) bool {
+	before, after := e.ObjectOld.(*corev1.Pod), e.ObjectNew.(*corev1.Pod)
+	return before.Spec.NodeName != after.Spec.NodeName || !maps.Equal(before.Labels, after.Labels)
 }
 
 func (r router) all(ctx context.Context, _ client.Object) []reconcile.Request {

@@ -1,11 +1,11 @@
 package globalnode
 
 import (
+	"slices"
 	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // slotLease is how long a machine can keep others waiting.
@@ -18,43 +18,53 @@ type slots struct {
 
 	mu      sync.Mutex
 	taken   map[string]time.Time
-	waiting sets.Set[string]
+	waiting []string
 }
 
 func newSlots(limit int, wake func(types.NamespacedName)) *slots {
-	return &slots{limit: limit, wake: wake, taken: map[string]time.Time{}, waiting: sets.New[string]()}
+	return &slots{limit: limit, wake: wake, taken: map[string]time.Time{}}
 }
 
-// take tells whether machine has a slot. If not, it is woken when one is released.
+// take tells whether machine has a slot. If not, it is woken in its turn.
 func (s *slots) take(machine string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if _, has := s.taken[machine]; has {
 		return true
 	}
+	if s.full() {
+		if !slices.Contains(s.waiting, machine) {
+			s.waiting = append(s.waiting, machine)
+		}
+		return false
+	}
+	s.taken[machine] = time.Now()
+	s.waiting = slices.DeleteFunc(s.waiting, func(other string) bool { return other == machine })
+	s.wakeNext()
+	return true
+}
+
+// release is also for a machine that has no slot. If that was woken and needs none, its turn passes on.
+func (s *slots) release(machine string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.taken, machine)
+	s.wakeNext()
+}
+
+func (s *slots) wakeNext() {
+	if len(s.waiting) > 0 && !s.full() {
+		s.wake(types.NamespacedName{Name: s.waiting[0]})
+		s.waiting = s.waiting[1:]
+	}
+}
+
+func (s *slots) full() bool {
 	moving := 0
 	for _, since := range s.taken {
 		if time.Since(since) < slotLease {
 			moving++
 		}
 	}
-	if moving >= s.limit {
-		s.waiting.Insert(machine)
-		return false
-	}
-	s.taken[machine] = time.Now()
-	return true
-}
-
-func (s *slots) release(machine string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if _, has := s.taken[machine]; !has {
-		return
-	}
-	delete(s.taken, machine)
-	for _, name := range sets.List(s.waiting) {
-		s.wake(types.NamespacedName{Name: name})
-	}
-	s.waiting.Clear()
+	return moving >= s.limit
 }

@@ -35,8 +35,16 @@ type reconciler struct {
 
 // Setup adds the controller to mgr, whose cache must have the indexes of package index. namespace is the operator's.
 func Setup(ctx context.Context, mgr manager.Manager, namespace string) (*Stores, error) {
+	return setup(ctx, mgr, &Stores{secrets: mgr.GetAPIReader(), namespace: namespace})
+}
+
+// SetupOnlooker is Setup for an operator that has tenants in the stores, and leaves their upkeep and status to another.
+func SetupOnlooker(ctx context.Context, mgr manager.Manager, namespace string) (*Stores, error) {
+	return setup(ctx, mgr, &Stores{secrets: mgr.GetAPIReader(), namespace: namespace, onlooker: true})
+}
+
+func setup(ctx context.Context, mgr manager.Manager, stores *Stores) (*Stores, error) {
 	waker := &observe.Waker{}
-	stores := &Stores{secrets: mgr.GetAPIReader(), namespace: namespace}
 	stores.views = observe.NewSet[View](ctx, func(store client.ObjectKey) {
 		waker.Wake(store)
 		for _, changed := range stores.listeners {
@@ -86,6 +94,10 @@ func (r reconciler) Reconcile(ctx context.Context, request reconcile.Request) (r
 }
 
 func (r reconciler) follow(ctx context.Context, store *v1alpha1.DataStore) error {
+	if r.stores.onlooker {
+		_, _ = r.stores.watch(store) // The tenants report what it finds.
+		return nil
+	}
 	clusters, err := Clusters(ctx, r.host, store.Name)
 	if err != nil {
 		return err

@@ -49,6 +49,7 @@ type Stores struct {
 	// secrets reads from the API server, since the cache has only the operator's own.
 	secrets   client.Reader
 	namespace string
+	onlooker  bool
 	views     *observe.Set[View]
 	listeners []func(store string)
 }
@@ -105,6 +106,10 @@ func (w *watcher) look(ctx context.Context) View {
 	state, view := w.inspect(ctx)
 	if unfit != nil {
 		view = View{Refusal: unfit}
+	}
+	if w.onlooker {
+		view.Etcd = w.etcd
+		return view
 	}
 	if view.Refusal != nil && view.Refusal.Reason == reasonAuthenticationOff && w.spec.EnableAuthentication {
 		if err := w.etcd.EnableAuthentication(ctx); errors.Is(err, datastore.ErrForeignKeys) {

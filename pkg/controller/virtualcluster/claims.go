@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/kubenest-io/kubenest/internal/apply"
@@ -54,12 +53,7 @@ func (p *pass) adjustClaims(ctx context.Context) error {
 	if !content && p.overall == nil {
 		p.claims.Lock()
 		defer p.claims.Unlock()
-		var all v1alpha1.GlobalNodeList
-		if err := p.host.List(ctx, &all, client.UnsafeDisableDeepCopy); err != nil {
-			return err
-		}
-		machines = slices.SortedFunc(slices.Values(all.Items), byName)
-		if err := p.readQuotas(ctx, machines); err != nil {
+		if machines, err = p.candidates(ctx, demand, machines); err != nil {
 			return err
 		}
 		if failing = p.keepsFailing(machines); failing == nil {

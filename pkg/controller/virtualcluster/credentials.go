@@ -132,7 +132,11 @@ func (p *pass) createRoots(ctx context.Context, secret *corev1.Secret) error {
 		return condition.Stalled("DataWithoutRoots", "PersistentVolumeClaim %s holds the data of an earlier cluster of this name; restore its Secret %s, or delete the claim",
 			claims.Items[0].Name, secret.Name).RetryIn(rootsRetry)
 	}
-	files, err := pki.NewRootFiles(time.Now())
+	tokenKey, err := p.tokenKeys.take()
+	if err != nil {
+		return err
+	}
+	files, err := pki.NewRootFilesWith(tokenKey, time.Now())
 	if err != nil {
 		return err
 	}

@@ -36,7 +36,7 @@ func (p *pass) chooseEntries(ctx context.Context) ([]tenant.Entry, error) {
 	}
 	candidates, byName := p.entryCandidates(nodes.Items)
 	if len(candidates) < count || slices.ContainsFunc(candidates, func(c pool.Candidate) bool { return c.Lost }) {
-		if err := p.host.List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
+		if err := p.host.List(ctx, &nodes, client.MatchingLabelsSelector{Selector: controlplane.Unlent}, client.UnsafeDisableDeepCopy); err != nil {
 			return nil, err
 		}
 		candidates, byName = p.entryCandidates(nodes.Items)

@@ -151,6 +151,9 @@ func (e *etcdPass) deployMembers(ctx context.Context) (rollout, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := e.scoutVolume(ctx, chosen); err != nil {
+		return nil, err
+	}
 	if err := e.takeOverUpdates(ctx); err != nil {
 		return nil, err
 	}

@@ -35,6 +35,9 @@ func (e *etcdPass) found(ctx context.Context) error {
 // No API server has run, so there is nothing to keep.
 func (e *etcdPass) foundAnew(ctx context.Context) error {
 	e.etcds.Stop(e.key)
+	if err := e.recallScout(ctx); err != nil {
+		return err
+	}
 	if err := e.objects.Remove(ctx, &appsv1.StatefulSet{ObjectMeta: e.meta(e.names.Workload(tenant.PartEtcd))}); err != nil {
 		return err
 	}

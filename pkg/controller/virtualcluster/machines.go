@@ -91,7 +91,7 @@ func (p *pass) reportMachines(held []v1alpha1.GlobalNode) error {
 	}
 	status.ReadyNodes = fmt.Sprintf("%d/%d", readyCount, tenant.MachinesWanted(p.cluster.Spec))
 	if len(moving) > 0 {
-		return condition.Waiting("WaitingForMachines", "%s", condition.Some(moving, "; "))
+		return condition.Waiting(v1alpha1.ReasonWaitingForMachines, "%s", condition.Some(moving, "; "))
 	}
 	return nil
 }

@@ -88,6 +88,8 @@ type pass struct {
 	doomedClaim string
 	// asleep tells that every pod has ended, from sleep.
 	asleep bool
+	// competes tells that the tenant wanted something that others could take, from compete.
+	competes bool
 	// machinesGone tells that a deletion is done with the machines, from remove.
 	machinesGone bool
 
@@ -141,13 +143,14 @@ func (p *pass) converge(ctx context.Context) {
 	p.wake()
 	p.record(v1alpha1.ConditionEtcdReady, p.runDatastore(ctx))
 	apiServer := p.runAPIServer(ctx)
+	controllers := p.runControllers(ctx)
 	// The add-ons must see every Node that counts as Ready here, so they look later.
 	machines := p.assignMachines(ctx)
 	// They come before the host's CoreDNS, which needs the rights that they grant.
 	addons := p.installAddons(ctx)
 	// A tenant can break its own tree, so that counts as an add-on.
 	addons = p.firstOf(addons, p.runTree(ctx))
-	p.record(v1alpha1.ConditionControlPlaneReady, p.firstOf(apiServer, p.runClients(ctx)))
+	p.record(v1alpha1.ConditionControlPlaneReady, p.firstOf(apiServer, p.firstOf(controllers, p.runRest(ctx))))
 	p.recordCloud(ctx)
 	p.record(v1alpha1.ConditionMachinesReady, machines)
 	p.record(v1alpha1.ConditionAddonsReady, p.firstOf(addons, p.admitOutsiders(ctx)))
@@ -252,7 +255,8 @@ func (p *pass) fitToHost(ctx context.Context, pinned *v1alpha1.Pinned) error {
 		return err
 	}
 	labelled := false
-	for _, node := range nodes.Items {
+	for i := range nodes.Items {
+		node := &nodes.Items[i]
 		labelled = labelled || metav1.HasLabel(node.ObjectMeta, pinned.NodeLabel)
 		for _, address := range hostnode.IPs(node.Status.Addresses) {
 			if prefix, overlaps := p.plane.Network.Overlap(address); overlaps {

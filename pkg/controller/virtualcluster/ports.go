@@ -55,6 +55,9 @@ func (p *pass) choosePorts(ctx context.Context, nodes []string) (tenant.Ports, e
 }
 
 func (p *pass) assignPorts(ctx context.Context, current tenant.Ports, own []int32, nodes []string) (tenant.Ports, error) {
+	if err := p.compete(); err != nil {
+		return current, err
+	}
 	offered, err := p.portPool(ctx)
 	if err != nil {
 		return current, err
@@ -112,11 +115,15 @@ func (p *pass) assignedPorts(ctx context.Context) (sets.Set[int32], error) {
 		// These nodes may be the host's own control plane.
 		assigned.Insert(hostAPIServerPort)
 	}
-	for _, other := range clusters.Items {
+	for i := range clusters.Items {
+		other := &clusters.Items[i]
 		switch record := other.Status.Migration; {
 		case other.UID == p.cluster.UID:
 		case other.Status.Host == p.site.Name:
-			assigned.Insert(other.Status.Port).Insert(slices.Collect(maps.Values(other.Status.PortMap))...)
+			assigned.Insert(other.Status.Port)
+			for _, port := range other.Status.PortMap {
+				assigned.Insert(port)
+			}
 		case migration.UnderWay(record) && (record.From == p.site.Name || record.To == p.site.Name):
 			assigned.Insert(slices.Collect(maps.Values(record.Standby.PortMap))...)
 		}

@@ -29,18 +29,17 @@ type quota struct {
 	held int
 }
 
-func (p *pass) readQuotas(ctx context.Context, machines []v1alpha1.GlobalNode) error {
-	var list v1alpha1.MachineQuotaList
-	if err := p.host.List(ctx, &list); err != nil || len(list.Items) == 0 {
-		return err
+func (p *pass) readQuotas(ctx context.Context, quotas []v1alpha1.MachineQuota, machines []v1alpha1.GlobalNode) error {
+	if len(quotas) == 0 {
+		return nil
 	}
 	var namespace corev1.Namespace
 	if err := p.host.Get(ctx, client.ObjectKey{Name: p.cluster.Namespace}, &namespace); err != nil {
 		return err
 	}
-	slices.SortFunc(list.Items, func(a, b v1alpha1.MachineQuota) int { return cmp.Compare(a.Name, b.Name) })
-	for i := range list.Items {
-		q := newQuota(&list.Items[i], &namespace)
+	slices.SortFunc(quotas, func(a, b v1alpha1.MachineQuota) int { return cmp.Compare(a.Name, b.Name) })
+	for i := range quotas {
+		q := newQuota(&quotas[i], &namespace)
 		for _, machine := range machines {
 			// A machine on hold has no claim, and is of no more use to the pool than one that has.
 			claim, departure := machine.Spec.ClaimRef, machine.Status.Departure

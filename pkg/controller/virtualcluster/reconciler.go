@@ -16,18 +16,17 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/kubenest-io/kubenest/internal/catchup"
 	"github.com/kubenest-io/kubenest/internal/cloudjob"
-	"github.com/kubenest-io/kubenest/internal/hostnode"
+	"github.com/kubenest-io/kubenest/internal/condition"
 	"github.com/kubenest-io/kubenest/internal/hosts"
-	"github.com/kubenest-io/kubenest/internal/index"
 	"github.com/kubenest-io/kubenest/internal/migration"
 	"github.com/kubenest-io/kubenest/internal/observe"
 	"github.com/kubenest-io/kubenest/internal/plugins"
+	"github.com/kubenest-io/kubenest/internal/shard"
 	"github.com/kubenest-io/kubenest/pkg/agentapi"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/controller/sharedstore"
@@ -47,10 +46,15 @@ import (
 // +kubebuilder:rbac:groups=batch,resources=jobs,verbs=get;list;watch;create;delete
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 
+// catchUpRate is how many tenants that are well an operator connects to in each second after its start.
+const catchUpRate = 20
+
 // Options are the operator's settings that concern VirtualClusters.
 type Options struct {
 	// Hosts are the root and the members.
 	Hosts *hosts.Set
+	// Shards says which tenants are this operator's.
+	Shards shard.Set
 	// Namespace is the operator's own, which holds the pools of host ports and virtual IPs.
 	Namespace string
 	// Defaults are pinned in each new VirtualCluster.
@@ -81,9 +85,10 @@ type reconciler struct {
 	// host reads from the cache, and sees its own writes.
 	host client.Client
 	// live reads from the API server.
-	live    client.Reader
-	events  events.EventRecorder
-	tenants *remote.Cache
+	live      client.Reader
+	events    events.EventRecorder
+	tenants   *remote.Cache
+	tokenKeys tokenKeys
 	// observers holds every set that watches a running control plane.
 	observers *observers
 	reloads   *observe.Set[struct{}]
@@ -108,7 +113,7 @@ type reconciler struct {
 
 // Setup adds the controller to mgr, whose cache must have the indexes of package index.
 func Setup(ctx context.Context, mgr manager.Manager, tenants *remote.Cache, options Options) error {
-	waker := &observe.Waker{}
+	waker := &observe.Waker{Deferrable: true}
 	tenants.Subscribe(func(event remote.Event) { waker.Wake(event.Tenant) })
 	watching := &observers{ctx: ctx, wake: waker.Wake}
 	r := &reconciler{
@@ -118,6 +123,7 @@ func Setup(ctx context.Context, mgr manager.Manager, tenants *remote.Cache, opti
 		events:  mgr.GetEventRecorder("kubenest-operator"),
 		tenants: tenants,
 
+		tokenKeys: stockTokenKeys(ctx),
 		observers: watching,
 		reloads:   newObserver[struct{}](watching),
 		tunnels:   newObserver[struct{}](watching),
@@ -131,38 +137,14 @@ func Setup(ctx context.Context, mgr manager.Manager, tenants *remote.Cache, opti
 	}
 	r.catalog, r.installs = supplied, newObserver[[]v1alpha1.PluginStatus](watching)
 	cache := mgr.GetCache()
-	clusters := func(ctx context.Context, selection client.ListOption) []reconcile.Request {
-		return index.Requests(ctx, cache, &v1alpha1.VirtualClusterList{}, selection)
-	}
-	wantingMachines := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, _ client.Object) []reconcile.Request {
-		return clusters(ctx, index.WantingMachines())
+	settled := catchup.Settled(ctx, cache, func(cluster *v1alpha1.VirtualCluster) bool {
+		conditions := cluster.Status.Conditions
+		return condition.Holds(conditions, cluster.Generation, v1alpha1.ConditionReady) || condition.Holds(conditions, cluster.Generation, v1alpha1.ConditionAsleep)
 	})
 	b := builder.ControllerManagedBy(mgr).For(&v1alpha1.VirtualCluster{}).
-		WithOptions(controller.Options{MaxConcurrentReconciles: 16, ReconciliationTimeout: time.Minute}).
-		WatchesRawSource(waker).WatchesRawSource(suppliedChanges).
-		Watches(&v1alpha1.VirtualClusterPlugin{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, plugin client.Object) []reconcile.Request {
-			return clusters(ctx, client.InNamespace(plugin.GetNamespace()))
-		}), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
-		Watches(&v1alpha1.MachineQuota{}, wantingMachines).
-		Watches(&v1alpha1.CloudAccount{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, account client.Object) []reconcile.Request {
-			return clusters(ctx, index.UsingAccount(account.GetName()))
-		})).
-		Watches(&corev1.Namespace{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, namespace client.Object) []reconcile.Request {
-			return clusters(ctx, client.InNamespace(namespace.GetName()))
-		}), builder.WithPredicates(predicate.LabelChangedPredicate{})).
-		Watches(&v1alpha1.GlobalNode{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []reconcile.Request {
-			requests := clusters(ctx, index.WantingMachines())
-			if claim := object.(*v1alpha1.GlobalNode).Spec.ClaimRef; claim != nil {
-				requests = append(requests, reconcile.Request{NamespacedName: claim.Key()})
-			}
-			return requests
-		})).
-		Watches(&corev1.Node{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, node client.Object) []reconcile.Request {
-			return append(clusters(ctx, index.OnNode(node.GetName())), clusters(ctx, index.WantingEntries())...)
-		}), builder.WithPredicates(hostnode.Changed()))
-	for _, kind := range LabelledKinds() {
-		b = b.Watches(kind, handler.EnqueueRequestsFromMapFunc(byLabel))
-	}
+		WithOptions(controller.Options{MaxConcurrentReconciles: 16, ReconciliationTimeout: time.Minute, NewQueue: catchup.Queue(catchUpRate, settled)}).
+		WatchesRawSource(waker).WatchesRawSource(suppliedChanges)
+	watchHost(b, cache)
 	r.setupHosts(b, cache)
 	r.setupEtcd()
 	r.setupShared(ctx, b)
@@ -181,26 +163,24 @@ func LabelledKinds() []client.Object {
 	}
 }
 
-func byLabel(_ context.Context, object client.Object) []reconcile.Request {
-	labels := object.GetLabels()
-	key := client.ObjectKey{Namespace: object.GetNamespace(), Name: labels[v1alpha1.LabelVirtualCluster]}
-	if key.Name == "" {
-		key = client.ObjectKey{Namespace: labels[v1alpha1.LabelServesNamespace], Name: labels[v1alpha1.LabelServes]}
-	}
-	if key.Name == "" {
-		return nil
-	}
-	return []reconcile.Request{{NamespacedName: key}}
-}
-
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	cluster := &v1alpha1.VirtualCluster{}
 	if err := r.host.Get(ctx, request.NamespacedName, cluster); apierrors.IsNotFound(err) {
-		return reconcile.Result{}, r.forget(ctx, request.NamespacedName)
+		if r.Shards.IsMain() {
+			return reconcile.Result{}, r.forget(ctx, request.NamespacedName)
+		}
+		r.letGo(request.NamespacedName)
+		return reconcile.Result{}, nil
 	} else if err != nil {
 		return reconcile.Result{}, err
 	}
 	p := r.newPass(cluster)
+	if cluster.Status.Shard != r.Shards.Own {
+		return p.standBy(ctx)
+	}
+	if !p.belongsHere() {
+		return p.passOn(ctx, shard.Main)
+	}
 	p.use(p.siteOn(ctx, cluster.Status.Host))
 	switch {
 	case migration.Paused(cluster, time.Now()):
@@ -218,6 +198,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		p.retryFor(p.releaseRetained(ctx))
 		p.keepBackups(ctx)
 		p.migrate(ctx)
+		p.retryFor(p.settleShard(ctx))
 	}
 	return p.finish(ctx)
 }

@@ -89,7 +89,7 @@ func (p *pass) removeWorkloads(ctx context.Context) error {
 	if err := p.objects.Prune(ctx, p.names.Namespace, &appsv1.DeploymentList{}, &policyv1.PodDisruptionBudgetList{}); err != nil {
 		return err
 	}
-	if err := p.listPods(ctx); err != nil {
+	if err := inOrder(ctx, p.listPods, p.recallScout); err != nil {
 		return err
 	}
 	var running []string
@@ -148,12 +148,7 @@ func (p *pass) removeObjects(ctx context.Context) error {
 
 // forget lets go of a tenant that is gone, also when a person removed its finalizer.
 func (r *reconciler) forget(ctx context.Context, key client.ObjectKey) error {
-	r.observers.stop(key)
-	r.tenants.Disconnect(key)
-	r.cloudJobs.Stop(key)
-	r.evictions.Stop(key)
-	r.seats.Stop(key)
-	r.stopTransfers(key)
+	r.letGo(key)
 	if err := r.pruneAbroad(ctx, r.abroad(tenant.Names{Namespace: key.Namespace, Name: key.Name})); err != nil {
 		return err
 	}

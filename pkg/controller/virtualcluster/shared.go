@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/kubenest-io/kubenest/internal/condition"
@@ -53,7 +54,7 @@ func (r *reconciler) setupShared(ctx context.Context, b *builder.Builder) {
 	})
 	b.Watches(&v1alpha1.DataStore{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, store client.Object) []reconcile.Request {
 		return using(ctx, store.GetName())
-	}))
+	}), builder.WithPredicates(predicate.Funcs{UpdateFunc: storeChanged}))
 }
 
 func (p *pass) tenancy() datastore.Tenancy {

@@ -2,6 +2,7 @@ package virtualcluster
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"net"
 	"slices"
@@ -85,13 +86,20 @@ func (p *pass) checkTunnel(servers []remote.APIServer, nodes []string) error {
 	for _, node := range nodes {
 		identity = append(identity, []byte(node))
 	}
-	_, err := p.tunnels.Ensure(p.key, checksum.Of(identity...), observe.Every(tunnelCheckInterval, func(ctx context.Context) error {
+	_, err := p.tunnels.Ensure(p.key, checksum.Of(identity...), func(ctx context.Context, report func(struct{})) error {
 		operator, err := pki.TLSClient(ca, pair, "kubernetes")
 		if err != nil {
 			return err
 		}
-		return remote.CheckTunnel(ctx, through, operator, servers, nodes)
-	}))
+		// Every dial takes a connection of its own. So once all machines have answered they take turns, and skip the certificates.
+		operator.ClientSessionCache = tls.NewLRUClientSessionCache(1)
+		due, turn := nodes, 0
+		return observe.Every(tunnelCheckInterval, func(ctx context.Context) error {
+			err := remote.CheckTunnel(ctx, through, operator, servers, due)
+			due, turn = nodes[turn:turn+1], (turn+1)%len(nodes)
+			return err
+		})(ctx, report)
+	})
 	if err != nil && !errors.Is(err, observe.ErrPending) {
 		return condition.Waiting("TunnelBroken", "%v; see the logs of DaemonSet kube-system/%s in the cluster, and whether its machines reach %s",
 			err, tenant.TunnelAgent, condition.Some(p.plane.Access.TunnelRoute().Endpoints(), " and "))

@@ -39,6 +39,9 @@ func (p *pass) chooseVIP(ctx context.Context) (netip.Addr, error) {
 }
 
 func (p *pass) assignVIP(ctx context.Context) (none netip.Addr, _ error) {
+	if err := p.compete(); err != nil {
+		return none, err
+	}
 	key := client.ObjectKey{Namespace: p.Namespace, Name: pool.VIPsConfigMap}
 	var configMap corev1.ConfigMap
 	if err := p.reconciler.live.Get(ctx, key, &configMap); client.IgnoreNotFound(err) != nil {

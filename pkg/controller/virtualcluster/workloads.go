@@ -100,26 +100,20 @@ func (p *pass) target() remote.Target {
 	}
 }
 
-// runClients runs the parts that talk to the API server, and then removes what the spec has stopped asking for.
-func (p *pass) runClients(ctx context.Context) error {
-	type workload struct {
-		part    tenant.Part
-		desired *appsac.DeploymentApplyConfiguration
-	}
-	workloads := []workload{
-		{tenant.PartControllerManager, p.plane.ControllerManagerDeployment()},
-		{tenant.PartScheduler, p.plane.SchedulerDeployment()},
-	}
+func (p *pass) runControllers(ctx context.Context) error {
+	return p.firstOf(p.runClient(ctx, tenant.PartControllerManager, p.plane.ControllerManagerDeployment()),
+		p.runClient(ctx, tenant.PartScheduler, p.plane.SchedulerDeployment()))
+}
+
+// runRest runs the host's CoreDNS, and then removes what the spec has stopped asking for.
+func (p *pass) runRest(ctx context.Context) error {
+	var waiting error
 	if p.plane.RunsHostDNS() {
 		config, desired := p.plane.DNSObjects()
 		if err := apply.All(ctx, p.objects, config); err != nil {
 			return err
 		}
-		workloads = append(workloads, workload{tenant.PartDNS, desired})
-	}
-	var waiting error
-	for _, w := range workloads {
-		waiting = p.firstOf(waiting, p.runClient(ctx, w.part, w.desired))
+		waiting = p.runClient(ctx, tenant.PartDNS, desired)
 	}
 	return p.firstOf(waiting, inOrder(ctx, p.keepBudgets, p.prune))
 }

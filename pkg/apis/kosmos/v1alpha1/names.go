@@ -11,6 +11,8 @@ const (
 	// LabelServes and LabelServesNamespace name the VirtualCluster that an object in the operator's namespace works for.
 	LabelServes          = "kosmos.io/serves"
 	LabelServesNamespace = "kosmos.io/serves-namespace"
+	// LabelShard, on a VirtualCluster, names the shard of the operator that is to look after it.
+	LabelShard = "kosmos.io/shard"
 	// LabelComponent holds the part of the control plane that a host object belongs to.
 	LabelComponent = "virtualCluster-app"
 	// LabelNodeState repeats a GlobalNode's state on its Node.
@@ -77,6 +79,8 @@ const (
 	ConditionAsleep = "Asleep"
 	// ConditionUpdateWithheld is present while workloads keep the pods of an earlier operator. Ready does not count it.
 	ConditionUpdateWithheld = "UpdateWithheld"
+	// ConditionSharded is present, and false, while the shard that LabelShard names does not have the cluster. Ready does not count it.
+	ConditionSharded = "Sharded"
 	// ConditionTunnelReady tells whether every API server can dial a kubelet through its tunnel. It holds for a tenant with no Ready Node.
 	ConditionTunnelReady = "TunnelReady"
 )
@@ -100,3 +104,6 @@ const (
 	ReasonInsufficientMachines  = "InsufficientMachines"
 	ReasonInsufficientResources = "InsufficientResources"
 )
+
+// ReasonWaitingForMachines is that of MachinesReady while machines that are claimed are on the move, or not Ready.
+const ReasonWaitingForMachines = "WaitingForMachines"

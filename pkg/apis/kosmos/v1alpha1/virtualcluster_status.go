@@ -162,6 +162,11 @@ type VirtualClusterStatus struct {
 	// +optional
 	OperatorVersion string `json:"operatorVersion,omitempty"`
 
+	// shard names the operator that looks after the cluster. It is empty for the main one.
+	// +kubebuilder:validation:MaxLength=63
+	// +optional
+	Shard string `json:"shard,omitempty"`
+
 	// caCertHash identifies the cluster's CA as kubeadm does. Once it is set, the operator makes no new CA.
 	// +optional
 	CACertHash string `json:"caCertHash,omitempty"`

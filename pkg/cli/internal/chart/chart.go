@@ -27,6 +27,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/kubenest-io/kubenest/deploy"
+	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
 
 // Names that the chart gives.
@@ -59,13 +60,15 @@ type Manifests struct {
 	// Support is what the operator needs in place before it starts.
 	Support  []*unstructured.Unstructured
 	Operator *unstructured.Unstructured
+	// Shards are the further operators.
+	Shards []*unstructured.Unstructured
 	// Workloads are the modules' Deployments.
 	Workloads []*unstructured.Unstructured
 }
 
 // All returns every object, in order.
 func (m Manifests) All() []*unstructured.Unstructured {
-	return slices.Concat(m.CRDs, m.Support, []*unstructured.Unstructured{m.Operator}, m.Workloads)
+	return slices.Concat(m.CRDs, m.Support, []*unstructured.Unstructured{m.Operator}, m.Shards, m.Workloads)
 }
 
 // OperatorPod returns the template of the operator's pods.
@@ -156,6 +159,8 @@ func (m *Manifests) add(file string) error {
 			m.CRDs = append(m.CRDs, object)
 		case object.GetKind() == "Deployment" && object.GetName() == Operator:
 			m.Operator = object
+		case object.GetKind() == "Deployment" && object.GetLabels()[v1alpha1.LabelShard] != "":
+			m.Shards = append(m.Shards, object)
 		case object.GetKind() == "Deployment":
 			m.Workloads = append(m.Workloads, object)
 		default:

@@ -182,7 +182,10 @@ func (i *Installation) Apply(ctx context.Context) error {
 		if err := i.apply(ctx, i.manifests.Support...); err != nil {
 			return err
 		}
-		return i.apply(ctx, i.manifests.Operator)
+		if err := i.apply(ctx, i.manifests.Operator); err != nil {
+			return err
+		}
+		return i.applyShards(ctx)
 	})
 	if err != nil || len(i.modules) == 0 {
 		return err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -27,7 +28,7 @@ func (i *Installation) Await(ctx context.Context, timeout time.Duration) error {
 		err = i.report.Step("Publishing the node-agents' CA", func() error { return i.awaitCA(ctx) })
 	}
 	awaited := chart.Operator
-	for _, workload := range i.manifests.Workloads {
+	for _, workload := range slices.Concat(i.manifests.Shards, i.manifests.Workloads) {
 		if err == nil {
 			awaited = workload.GetName()
 			err = i.report.Step("Starting "+awaited, func() error { return i.awaitRollout(ctx, awaited, awaited) })

@@ -87,6 +87,11 @@ func (r *Removal) findObjects(ctx context.Context) error {
 	if r.operator, err = r.existing(ctx, refer(manifests.Operator.GroupVersionKind(), r.namespace, chart.Operator)); err != nil {
 		return err
 	}
+	shards, err := r.shards(ctx)
+	if err != nil {
+		return err
+	}
+	r.operator = append(r.operator, shards...)
 	// In reverse, so that a binding goes before its policy or role.
 	for _, rendered := range slices.Backward(manifests.Support) {
 		found, err := r.existing(ctx, refer(rendered.GroupVersionKind(), rendered.GetNamespace(), rendered.GetName()))
@@ -210,6 +215,9 @@ func (r remover) stop(ctx context.Context, deployment *object) error {
 
 func (r *Removal) stopOperator(ctx context.Context) error {
 	if err := r.stop(ctx, refer(appsv1.SchemeGroupVersion.WithKind("Deployment"), r.namespace, chart.Operator)); err != nil {
+		return err
+	}
+	if err := r.removeShards(ctx); err != nil {
 		return err
 	}
 	if err := r.requireUnused(ctx); err != nil {

@@ -1,0 +1,82 @@
+package virtualcluster
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/kubenest-io/kubenest/internal/condition"
+	"github.com/kubenest-io/kubenest/internal/hosts"
+	"github.com/kubenest-io/kubenest/internal/revision"
+	"github.com/kubenest-io/kubenest/pkg/controlplane"
+	"github.com/kubenest-io/kubenest/pkg/tenant"
+)
+
+// A scheduler that has asked for a pod's volume looks only once a second whether it is there. So a scout, which is
+// deleted before it can run, makes it ask, and the member is created the moment that its claim is bound. That only saves
+// time: whatever goes wrong with it, the StatefulSet follows.
+
+// +kubebuilder:rbac:groups="",resources=pods,verbs=create
+
+const (
+	// scoutPatience is how long a volume is waited for before the member's pod does the waiting, and says why.
+	scoutPatience = 3 * time.Second
+	// annotationSelectedNode is the scheduler's request to a claim's provisioner.
+	annotationSelectedNode = "volume.kubernetes.io/selected-node"
+)
+
+// scoutVolume returns an Obstacle while the first StatefulSet is to wait. Several members are left out, since the
+// scheduler would not keep apart what it has forgotten.
+func (e *etcdPass) scoutVolume(ctx context.Context, chosen *choice) error {
+	status, claim := e.cluster.Status.Datastore, e.memberClaims[0]
+	if status.Formed || status.Size != 1 || e.site.Name != hosts.Root || chosen.revision.ID != revision.Default {
+		return e.recallScout(ctx)
+	}
+	if err := e.host.Get(ctx, client.ObjectKey{Namespace: e.names.Namespace, Name: e.names.Workload(tenant.PartEtcd)}, &appsv1.StatefulSet{}); !apierrors.IsNotFound(err) {
+		return err
+	}
+	waiting := condition.Waiting("Starting", "Waiting for etcd's volume").RetryIn(scoutPatience)
+	if claim == nil {
+		if err := e.sendScout(ctx, chosen); err != nil {
+			log.FromContext(ctx).Info("Starting etcd without a scout for its volume", "cause", err.Error())
+			return nil
+		}
+		return waiting
+	}
+	scouts := e.podsOf(controlplane.PartScout)
+	asked := metav1.HasAnnotation(claim.ObjectMeta, annotationSelectedNode)
+	searching := !asked && len(scouts) > 0 && scouts[0].Spec.NodeName == "" && diagnoseScheduling(scouts[0]) == nil
+	coming := (asked || searching) && claim.Status.Phase != corev1.ClaimBound && !e.elapsed(claim.CreationTimestamp.Time, scoutPatience)
+	if !coming || !searching {
+		if err := e.recallScout(ctx); err != nil || !coming {
+			return err
+		}
+	}
+	return waiting
+}
+
+func (e *etcdPass) sendScout(ctx context.Context, chosen *choice) error {
+	scout, err := e.plane.EtcdScout(chosen.template)
+	if err != nil {
+		return err
+	}
+	scout.OwnerReferences = []metav1.OwnerReference{*e.objects.Owner}
+	return inOrder(ctx, func(ctx context.Context) error { return e.host.Create(ctx, e.plane.EtcdClaim(0)) },
+		func(ctx context.Context) error { return e.host.Create(ctx, scout) })
+}
+
+func (p *pass) recallScout(ctx context.Context) error {
+	for _, scout := range p.podsOf(controlplane.PartScout) {
+		if err := p.host.Delete(ctx, &scout); client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("delete the pod %s: %w", scout.Name, err)
+		}
+	}
+	return nil
+}
