@@ -13,8 +13,9 @@ LAB_TEST := go test -tags lab
 # A lab of their own, so that they leave the one from `make lab-up` alone.
 IN_LAB := bin/lab with --name test
 RUN ?= .
+FUZZTIME ?= 20s
 
-.PHONY: help build image generate demo lab-up lab-down test test-unit test-unit-long test-lab test-long test-cloud e2e bench bench-cloud bench-backup bench-leaf lint lab-possible bin/lab bin/cloudsim bin/e2e.test bin/controller-gen
+.PHONY: help build image generate demo lab-up lab-down test test-unit test-unit-long test-race fuzz test-lab test-long test-cloud e2e bench bench-cloud bench-backup bench-leaf bench-scale lint lab-possible bin/lab bin/cloudsim bin/e2e.test bin/controller-gen
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' Makefile
@@ -54,11 +55,18 @@ test-unit: bin/lab ## Run the quick tests that need no lab
 test-unit-long: bin/lab ## Run the slow tests that need no lab
 	$(UNIT_TEST) -run '^TestLong' ./internal/... ./pkg/...
 
+test-race: export CGO_ENABLED := 1
+test-race: bin/lab ## Run the quick tests with the race detector, which needs a C compiler
+	$(UNIT_TEST) -race -timeout 30m -skip '^TestLong' ./internal/... ./node-agent/... ./pkg/...
+
+fuzz: ## Fuzz each of the project's parsers for FUZZTIME
+	hack/fuzz.sh '$(FUZZTIME)'
+
 test-lab: lab-possible ## Test the lab itself, and what else needs root but no cluster
 	$(LAB_TEST) -count 1 -skip '^TestLong' ./test/lab/cmd/lab ./test/lab/cloudnet
 	$(LAB_TEST) -count 1 -run '^TestSmallVolume' ./internal/archive/worker
 
-test-long: lab-possible test-unit-long ## Run the slow tests and stories
+test-long: lab-possible test-unit-long test-race fuzz ## Run the slow tests and stories
 	$(LAB_TEST) -count 1 -run '^TestLong' ./test/lab/cmd/lab
 	$(MAKE) e2e RUN='^TestLong'
 
@@ -88,6 +96,10 @@ bench-leaf: bin/kwok ## Measure only pods through a leaf, which need no lab, and
 	go build -o bin/ ./test/bench ./cmd/kubenest-clustertree
 	bin/bench --run leaf --output bin/bench-leaf.json
 
+bench-scale: lab-possible bin/kwok ## Measure only the simulated fleet, which needs no lab, and write bin/bench-scale.json
+	go build -o bin/ ./test/bench ./cmd/kubenest-operator
+	bin/bench --run scale --output bin/bench-scale.json
+
 lint: bin/golangci-lint-$(GOLANGCI_LINT_VERSION) ## Run the linters, and check that generated files are current
 	go vet -tags lab ./...
 	GOOS=darwin go vet ./test/lab/cmd/lab
@@ -102,7 +114,7 @@ lab-possible:
 	  echo 'Run this with sudo on Linux, or install on an existing cluster: see docs/install.md.' >&2; exit 1; }
 
 bin/lab:
-	go build -o $@ ./test/lab/cmd/lab
+	CGO_ENABLED=0 go build -o $@ ./test/lab/cmd/lab
 
 bin/cloudsim:
 	go build -o $@ ./test/cloudsim/cmd/cloudsim

@@ -64,11 +64,13 @@ func (q *queue) Add(request reconcile.Request) { q.AddWithOpts(priorityqueue.Add
 func (q *queue) AddWithOpts(options priorityqueue.AddOpts, requests ...reconcile.Request) {
 	for _, request := range requests {
 		options := options
-		low := options.Priority != nil && *options.Priority <= handler.LowPriority
-		if low && !q.settled(request.NamespacedName) {
-			low, options.Priority = false, nil
+		canWait := options.Priority != nil && *options.Priority <= handler.LowPriority && q.settled(request.NamespacedName)
+		wait := q.untilTurn(request, canWait)
+		// Later on, news of what was well is as urgent as any.
+		if !canWait || wait <= 0 && time.Now().After(q.end) {
+			options.Priority = nil
 		}
-		options.After = max(options.After, q.untilTurn(request, low))
+		options.After = max(options.After, wait)
 		q.PriorityQueue.AddWithOpts(options, request)
 	}
 }

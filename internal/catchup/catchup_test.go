@@ -48,6 +48,7 @@ func TestWhatNeedsWorkOvertakesWhatIsSettled(t *testing.T) {
 
 		time.Sleep(window)
 		listed("calm-6", "calm-7", "calm-8")
-		want("calm-6 at 1m1s", "calm-7 at 1m1s", "calm-8 at 1m1s")
+		q.Add(named("new"))
+		want("calm-6 at 1m1s", "calm-7 at 1m1s", "calm-8 at 1m1s", "new at 1m1s")
 	})
 }

@@ -30,6 +30,7 @@ const (
 	backedUp = "backedUp"
 	restored = "restored"
 	offer    = "offer"
+	shard    = "shard"
 
 	machines = "machines"
 	entries  = "entries"
@@ -74,6 +75,9 @@ func UsingAccount(name string) client.ListOption { return client.MatchingFields{
 // UsingStore selects the VirtualClusters that name a DataStore.
 func UsingStore(name string) client.ListOption { return client.MatchingFields{store: name} }
 
+// OfShard selects the VirtualClusters that a shard has, or is to have.
+func OfShard(name string) client.ListOption { return client.MatchingFields{shard: name} }
+
 // BackupsOf selects the VirtualClusterBackups that name a VirtualCluster.
 func BackupsOf(cluster client.ObjectKey) client.ListOption {
 	return client.MatchingFields{backedUp: cluster.String()}
@@ -107,6 +111,9 @@ func Register(ctx context.Context, cache client.FieldIndexer) error {
 		add(ctx, cache, store, &v1alpha1.VirtualCluster{}, func(cluster *v1alpha1.VirtualCluster) []string { return []string{cluster.Spec.Datastore.Shared} }),
 		add(ctx, cache, backedUp, &v1alpha1.VirtualClusterBackup{}, func(backup *v1alpha1.VirtualClusterBackup) []string {
 			return []string{client.ObjectKey{Namespace: backup.Namespace, Name: backup.Spec.VirtualCluster}.String()}
+		}),
+		add(ctx, cache, shard, &v1alpha1.VirtualCluster{}, func(cluster *v1alpha1.VirtualCluster) []string {
+			return []string{cluster.Status.Shard, cluster.Labels[v1alpha1.LabelShard]}
 		}),
 		add(ctx, cache, hostInUse, &v1alpha1.VirtualCluster{}, hostsOf),
 		add(ctx, cache, restored, &v1alpha1.VirtualClusterRestore{}, restoredBy),

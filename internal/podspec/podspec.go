@@ -16,6 +16,9 @@ import (
 // ChecksumAnnotation holds a digest of the files that a pod reads once, so that new content replaces the pod.
 const ChecksumAnnotation = "kosmos.io/inputs"
 
+// HeadroomVariable tells a Go program by how many percent its heap may grow between collections.
+const HeadroomVariable = "GOGC"
+
 // nonRoot is the user of the distroless images.
 const nonRoot = 65532
 

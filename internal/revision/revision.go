@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 
 	coreac "k8s.io/client-go/applyconfigurations/core/v1"
 
@@ -109,12 +110,24 @@ func (r *Revision) Over(base *coreac.PodTemplateSpecApplyConfiguration) (*coreac
 		template.Spec.WithVolumes(podspec.SecretVolume("settings", r.names.RevisionSecret(r.part, r.ID)))
 	}
 	podspec.Placed(template.Spec, r.settings.Placement)
+	// A patch that appends its own must not meet the default.
+	standard := slices.DeleteFunc(slices.Clone(container.Env), func(v coreac.EnvVarApplyConfiguration) bool { return !isHeadroom(v) })
+	container.Env = slices.DeleteFunc(container.Env, isHeadroom)
 	for i, patch := range r.settings.Patches {
 		if template, err = podpatch.Apply(template, patch); err != nil {
 			return nil, fmt.Errorf("%s: patch %d for %s: %w", root.Child("patches"), i+1, patch.Target, err)
 		}
 	}
+	for i := range template.Spec.Containers {
+		if patched := &template.Spec.Containers[i]; *patched.Name == *container.Name && !slices.ContainsFunc(patched.Env, isHeadroom) {
+			patched.Env = append(patched.Env, standard...)
+		}
+	}
 	return template.WithLabels(map[string]string{Label: r.ID}), nil
+}
+
+func isHeadroom(variable coreac.EnvVarApplyConfiguration) bool {
+	return *variable.Name == podspec.HeadroomVariable
 }
 
 func clone(template *coreac.PodTemplateSpecApplyConfiguration) (*coreac.PodTemplateSpecApplyConfiguration, error) {

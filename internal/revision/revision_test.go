@@ -66,6 +66,31 @@ func TestAStoredRevisionGivesTheSamePod(t *testing.T) {
 	}
 }
 
+func TestAPatchTakesThePlaceOfTheDefaultHeadroom(t *testing.T) {
+	variable := func(name, value string) *coreac.EnvVarApplyConfiguration { return coreac.EnvVar().WithName(name).WithValue(value) }
+	for patch, want := range map[string]string{
+		`type: json, patch: "[{op: add, path: /spec/containers/0/env/-, value: {name: GOGC, value: '80'}}]"`: "80",
+		`patch: "spec: {containers: [{name: kube-apiserver, env: [{name: GOGC, value: '90'}]}]}"`:            "90",
+		`patch: "spec: {dnsConfig: {searches: [a]}}"`:                                                        "50",
+	} {
+		r, err := wanted(t, tenant.PartAPIServer, "patches: [{target: kube-apiserver, "+patch+"}]")
+		must(t, err)
+		pod := base()
+		pod.Spec.Containers[0].WithEnv(variable("POD_IP", "a"), variable(podspec.HeadroomVariable, "50"))
+		pod, err = r.Over(pod)
+		must(t, err)
+		var got []string
+		for _, set := range pod.Spec.Containers[0].Env {
+			if isHeadroom(set) {
+				got = append(got, *set.Value)
+			}
+		}
+		if len(got) != 1 || got[0] != want {
+			t.Errorf("%s gives %v, want %s", patch, got, want)
+		}
+	}
+}
+
 func TestOthersSettingsMakeNoRevision(t *testing.T) {
 	r, err := wanted(t, tenant.PartScheduler, "scheduler: {replicas: 2}, apiServer: {extraArgs: [--v=2]}, patches: [{target: etcd, patch: a}]")
 	must(t, err)

@@ -1,15 +1,7 @@
 // Package shard says which of several operators looks after a tenant.
 package shard
 
-import (
-	"context"
-	"fmt"
-	"time"
-
-	coordinationv1 "k8s.io/api/coordination/v1"
-	"k8s.io/utils/ptr"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-)
+import "sigs.k8s.io/controller-runtime/pkg/client"
 
 // Main is the shard that has the tenants of no other, and does all that concerns more than one tenant.
 const Main = ""
@@ -34,17 +26,4 @@ func (s Set) Lease(shard string) client.ObjectKey {
 		key.Name += "-" + shard
 	}
 	return key
-}
-
-// Runs tells that an operator leads the shard now.
-func (s Set) Runs(ctx context.Context, live client.Reader, shard string) (bool, error) {
-	var lease coordinationv1.Lease
-	if err := client.IgnoreNotFound(live.Get(ctx, s.Lease(shard), &lease)); err != nil {
-		return false, fmt.Errorf("read the lease of the shard %s: %w", shard, err)
-	}
-	spec := lease.Spec
-	if ptr.Deref(spec.HolderIdentity, "") == "" || spec.RenewTime == nil {
-		return false, nil
-	}
-	return time.Since(spec.RenewTime.Time) < time.Duration(ptr.Deref(spec.LeaseDurationSeconds, 0))*time.Second, nil
 }

@@ -138,7 +138,8 @@ func call[Res, Req any](ctx context.Context, c *Client, name string, req *Req) (
 }
 
 func wireOptions() connect.Option {
-	return connect.WithOptions(connect.WithCodec(jsonCodec{}), connect.WithReadMaxBytes(MaxMessageBytes))
+	// Most messages are a few hundred bytes, and a compressor for each would cost far more than it saves.
+	return connect.WithOptions(connect.WithCodec(jsonCodec{}), connect.WithReadMaxBytes(MaxMessageBytes), connect.WithCompressMinBytes(64<<10))
 }
 
 // jsonCodec carries plain Go structs, where Connect's own JSON codec needs protobuf messages.

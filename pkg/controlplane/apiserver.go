@@ -27,7 +27,7 @@ func (p Plane) APIServerObjects() (*coreac.ConfigMapApplyConfiguration, *appsac.
 	port := p.listenPorts().APIServer
 	apiServer := podspec.Container("kube-apiserver", p.Images.APIServer, "kube-apiserver", podspec.BindService).
 		WithArgs(p.apiServerFlags(keys).Args()...).
-		WithEnv(podspec.FieldEnv("POD_IP", "status.podIP"), headroom(servingHeadroom)).
+		WithEnv(podspec.FieldEnv("POD_IP", "status.podIP")).
 		WithPorts(podspec.Port(portClient, port)).
 		WithResources(podspec.Requests("50m", "256Mi")).
 		WithVolumeMounts(keys.mount(), podspec.Mount("auth", authDir), podspec.Mount("egress", egressDir), socketMount())
@@ -37,10 +37,6 @@ func (p Plane) APIServerObjects() (*coreac.ConfigMapApplyConfiguration, *appsac.
 	pod := p.pod(tenant.PartAPIServer).WithContainers(apiServer, p.tunnelServer(tunnelKeys))
 	pod.WithVolumes(keys.asVolume(), tunnelKeys.asVolume(), podspec.ConfigMapVolume("egress", p.TunnelConfigMap()), socketVolume())
 	pod.WithVolumes(podspec.SecretVolume("auth", p.AuthSecret()))
-	if etcd := p.Access.EtcdIP; etcd.IsValid() {
-		// It connects once for each kind of resource. This spares it the look-ups, and any outage of the host's DNS.
-		pod.WithHostAliases(coreac.HostAlias().WithIP(etcd.String()).WithHostnames(p.Host(p.EtcdClientService())))
-	}
 	if p.onHostNetwork() {
 		p.pinToEntries(pod.WithHostNetwork(true).WithDNSPolicy(corev1.DNSClusterFirstWithHostNet))
 	}

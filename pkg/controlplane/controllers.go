@@ -70,6 +70,8 @@ func clientFlags(keys *keyring, identity pki.Name) podspec.Flags {
 }
 
 func (p Plane) clientDeployment(part tenant.Part, replicas int32, container *coreac.ContainerApplyConfiguration, keys *keyring) *appsac.DeploymentApplyConfiguration {
-	pod := p.pod(part).WithContainers(container.WithEnv(headroom(backgroundHeadroom)).WithVolumeMounts(keys.mount())).WithVolumes(keys.asVolume())
+	// Go lets a heap double, although most of these is caches that stay. No request waits for their collector.
+	container.WithEnv(coreac.EnvVar().WithName(podspec.HeadroomVariable).WithValue("25"))
+	pod := p.pod(part).WithContainers(container.WithVolumeMounts(keys.mount())).WithVolumes(keys.asVolume())
 	return p.deployment(part, replicas, keys.checksum(), pod)
 }

@@ -64,17 +64,6 @@ func (p Plane) deployment(part tenant.Part, replicas int32, checksum string, pod
 		WithTemplate(podspec.Template(labels, checksum, pod)))
 }
 
-// How far a component's heap may grow between collections, in percent. Go's default doubles it, although most of what a
-// control plane holds stays. The parts that answer requests keep more room, since a collection delays those.
-const (
-	servingHeadroom    = 50
-	backgroundHeadroom = 25
-)
-
-func headroom(percent int32) *coreac.EnvVarApplyConfiguration {
-	return coreac.EnvVar().WithName("GOGC").WithValue(number(percent))
-}
-
 func number(n int32) string { return strconv.Itoa(int(n)) }
 
 // cipherSuites are the TLS 1.2 suites with forward secrecy and authenticated encryption.

@@ -32,7 +32,7 @@ const (
 	auth = `authentication: {jwt: [{issuer: {url: "https://id.test", audiences: [a]}, claimMappings: {username: {claim: sub, prefix: ""}}}]},
 		authorization: {webhooks: [{name: w, url: "https://w.test", failurePolicy: Deny}]}`
 	everySetting = `controlPlane: {featureGates: {A: true}, placement: {nodeSelector: {a: b}, tolerations: [{key: a}, {key: b, operator: Exists}]},
-		patches: [{target: kube-apiserver, patch: "spec: {containers: [{name: kube-apiserver, env: [{name: GOGC, value: '50'}], resources: {limits: {memory: 1.5Gi}}}]}"}],
+		patches: [{target: kube-apiserver, patch: "spec: {containers: [{name: kube-apiserver, env: [{name: GOGC, value: '70'}], resources: {limits: {memory: 1.5Gi}}}]}"}],
 		apiServer: {` + auth + `, admission: {podSecurity: {enforce: baseline}}, audit: {webhook: {url: "https://a.test"}}, tracing: {endpoint: "t.test:4317"}}}`
 )
 

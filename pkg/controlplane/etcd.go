@@ -36,7 +36,7 @@ func (p Plane) EtcdStatefulSet() *appsac.StatefulSetApplyConfiguration {
 			// Peers are known by a CA of their own. etcd's further check, that a peer's address resolves to a name in
 			// its certificate, shuts a restarted member out until DNS catches up. etcd 3.5 would refuse this as a flag.
 			coreac.EnvVar().WithName("ETCD_PEER_SKIP_CLIENT_SAN_VERIFICATION").WithValue("true")).
-		WithEnv(p.etcdBootstrapEnv()...).WithEnv(headroom(servingHeadroom)).
+		WithEnv(p.etcdBootstrapEnv()...).
 		WithPorts(podspec.Port(portClient, EtcdClientPort), podspec.Port(portPeer, etcdPeerPort), podspec.Port("metrics", EtcdMetricsPort)).
 		WithResources(podspec.Requests("25m", "64Mi")).
 		WithVolumeMounts(keys.mount(), coreac.VolumeMount().WithName(etcdVolume).WithMountPath(EtcdVolumeDir))

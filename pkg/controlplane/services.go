@@ -107,8 +107,6 @@ func AccessFrom(t *tenant.Tenant, applied []*corev1.Service) (tenant.Access, err
 				return access, fmt.Errorf("the cluster IP of Service %s: %w", service.Name, err)
 			}
 			access.Ports.APIServer, access.Balancer = nodePorts[portClient], balancerAddresses(t, service)
-		case t.EtcdClientService():
-			access.EtcdIP, _ = netip.ParseAddr(service.Spec.ClusterIP) // Without it, the name is looked up.
 		case t.TunnelService():
 			access.Ports.TunnelAgent, access.Ports.TunnelServer = nodePorts[portTunnelAgent], nodePorts[portTunnelServer]
 			access.Ports.TunnelHealth, access.Ports.TunnelAdmin = nodePorts[portTunnelHealth], nodePorts[portTunnelAdmin]

@@ -17,8 +17,6 @@ type Access struct {
 	Ports   Ports
 	// ServiceIP is the cluster IP, in the host, of the API server's Service.
 	ServiceIP netip.Addr
-	// EtcdIP is the cluster IP of the Service in front of the tenant's own etcd, if it has one.
-	EtcdIP netip.Addr
 	// DNS holds the node ports of CoreDNS when it runs on the host.
 	DNS DNSPorts
 	// VIP is the zero value for a tenant without a virtual IP.

@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -24,7 +25,8 @@ import (
 // host is the lab's host cluster.
 type host struct {
 	client.Client
-	lab *lab.Lab
+	clientset kubernetes.Interface
+	lab       *lab.Lab
 }
 
 func openHost() (*host, error) {
@@ -37,18 +39,30 @@ func openHost() (*host, error) {
 		return nil, err
 	}
 	config.QPS = -1
+	clientset, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
 	c, err := client.New(config, client.Options{})
-	return &host{Client: c, lab: l}, errors.Join(err, v1alpha1.AddToScheme(scheme.Scheme))
+	return &host{Client: c, clientset: clientset, lab: l}, errors.Join(err, v1alpha1.AddToScheme(scheme.Scheme))
 }
 
 func (h *host) measureCreating(ctx context.Context, results figures) error {
 	return compare(ctx, results, "create", "bare", h.timeCreate, timeBare)
 }
 
+// newCluster has one etcd member.
+func newCluster(machines int32) *v1alpha1.VirtualCluster {
+	cluster := &v1alpha1.VirtualCluster{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, GenerateName: "bench-"}}
+	if cluster.Spec.Datastore.Replicas = 1; machines > 0 {
+		cluster.Spec.PromotePolicies = []v1alpha1.PromotePolicy{{NodeCount: machines}}
+	}
+	return cluster
+}
+
 // timeCreate measures from creating a VirtualCluster until /readyz answers its published kubeconfig.
 func (h *host) timeCreate(ctx context.Context) (time.Duration, error) {
-	cluster := &v1alpha1.VirtualCluster{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, GenerateName: "bench-"}}
-	cluster.Spec.Datastore.Replicas = 1
+	cluster := newCluster(0)
 	start := time.Now()
 	if err := h.Create(ctx, cluster); err != nil {
 		return 0, err
@@ -67,6 +81,16 @@ func (h *host) awaitKubeconfig(ctx context.Context, cluster *v1alpha1.VirtualClu
 		return nil, err
 	}
 	return clientcmd.RESTConfigFromKubeConfig(secret.Data[v1alpha1.KubeconfigKey])
+}
+
+// open returns a client of a tenant that has published its kubeconfig.
+func (h *host) open(ctx context.Context, cluster *v1alpha1.VirtualCluster) (kubernetes.Interface, error) {
+	config, err := h.awaitKubeconfig(ctx, cluster)
+	if err != nil {
+		return nil, err
+	}
+	config.QPS, config.Timeout = -1, 10*time.Second
+	return kubernetes.NewForConfig(config)
 }
 
 func awaitReady(ctx context.Context, config *rest.Config) error {

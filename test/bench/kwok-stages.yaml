@@ -11,10 +11,12 @@ spec:
   next:
     statusTemplate: |
       phase: Running
-      podIP: {{ PodIPWith .spec.nodeName false .metadata.uid .metadata.name .metadata.namespace | Quote }}
+      podIP: {{ PodIPWith .spec.nodeName (or .spec.hostNetwork false) .metadata.uid .metadata.name .metadata.namespace | Quote }}
       conditions: [{type: Ready, status: "True", lastTransitionTime: {{ Now | Quote }}}]
       containerStatuses:
-        - {name: app, image: app, ready: true, restartCount: 0, state: {running: {startedAt: {{ Now | Quote }}}}}
+      {{- range .spec.containers }}
+        - {name: {{ .name | Quote }}, image: {{ .image | Quote }}, ready: true, restartCount: 0, state: {running: {startedAt: {{ Now | Quote }}}}}
+      {{- end }}
 ---
 apiVersion: kwok.x-k8s.io/v1alpha1
 kind: Stage

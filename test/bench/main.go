@@ -1,7 +1,7 @@
 //go:build linux
 
 // Command bench measures Kubenest against baselines taken in the same run. Use `make bench`, which gives it a lab,
-// or `make bench-cloud`, `make bench-backup` or `make bench-leaf`, which need none.
+// or `make bench-cloud`, `make bench-backup`, `make bench-leaf` or `make bench-scale`, which need none.
 package main
 
 import (
@@ -33,9 +33,12 @@ var measurements = []struct {
 	measure func(context.Context, figures) error
 }{
 	{"create", inLab((*host).measureCreating)},
+	{"first_pod", inLab((*host).measureFirstPod)},
 	{"wake", inLab((*host).measureWaking)},
 	{"claim", inLab((*host).measureClaims)},
 	{"move", inLab((*host).measureMoves)},
+	{"density", inLab((*host).measureDensity)},
+	{"scale", measureScale},
 	{"backup", measureBackups},
 	{"cloud", measureClouds},
 	{"leaf", measureLeaf},
@@ -44,6 +47,8 @@ var measurements = []struct {
 func main() {
 	output := flag.String("output", "", "file to write the figures to, as JSON")
 	pattern := flag.String("run", ".", "make only the measurements whose names match this regular expression")
+	flag.IntVar(&realTenants, "real-tenants", 20, "how many tenants the density measurement runs")
+	flag.IntVar(&simulatedTenants, "simulated-tenants", 1000, "how many tenants the scale measurement simulates")
 	flag.Parse()
 	log.SetLogger(logr.Discard())
 	if err := run(*output, *pattern); err != nil {
@@ -59,7 +64,7 @@ func run(output, pattern string) error {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Minute)
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Hour)
 	defer cancel()
 	results := figures{}
 	var names []string

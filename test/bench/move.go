@@ -101,8 +101,12 @@ func awaitNode(ctx context.Context, cluster client.Reader, name string) error {
 }
 
 func (h *host) awaitSettled(ctx context.Context, cluster *v1alpha1.VirtualCluster) error {
+	return awaitSettled(ctx, h, cluster)
+}
+
+func awaitSettled(ctx context.Context, host client.Reader, cluster *v1alpha1.VirtualCluster) error {
 	return until(ctx, func() error {
-		if err := h.Get(ctx, client.ObjectKeyFromObject(cluster), cluster); err != nil || condition.Holds(cluster.Status.Conditions, cluster.Generation, v1alpha1.ConditionReady) {
+		if err := host.Get(ctx, client.ObjectKeyFromObject(cluster), cluster); err != nil || condition.Holds(cluster.Status.Conditions, cluster.Generation, v1alpha1.ConditionReady) {
 			return err
 		}
 		return errors.New(cluster.Status.Reason)

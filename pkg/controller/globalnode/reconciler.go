@@ -145,10 +145,11 @@ func Setup(ctx context.Context, mgr manager.Manager, tenants *remote.Cache, opti
 		})
 }
 
-// settled is false for a reserved machine with an agent, which every new tenant asks about ports.
+// settled is false for a machine that stays in the host and has an agent, which a new tenant may ask about ports.
 func settled(machine *v1alpha1.GlobalNode) bool {
-	return condition.Holds(machine.Status.Conditions, machine.Generation, v1alpha1.ConditionReady) &&
-		(machine.Spec.State != v1alpha1.NodeReserved || machine.Status.AgentVersion == "")
+	conditions := machine.Status.Conditions
+	stays := machine.Spec.ClaimRef == nil && !condition.Holds(conditions, machine.Generation, v1alpha1.ConditionLendable)
+	return condition.Holds(conditions, machine.Generation, v1alpha1.ConditionReady) && (!stays || machine.Status.AgentVersion == "")
 }
 
 // shardOf follows the tenant. Two operators may overlap for a moment, which the epochs of orders allow for.
@@ -162,6 +163,8 @@ func (r *reconciler) shardOf(ctx context.Context, machine *v1alpha1.GlobalNode) 
 
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	r.leading()
+	// It may have been woken for its turn, and end without taking it.
+	defer r.moves.offer()
 	machine := &v1alpha1.GlobalNode{}
 	if err := r.root.Get(ctx, request.NamespacedName, machine); apierrors.IsNotFound(err) || err == nil && r.shardOf(ctx, machine) != r.Shards.Own {
 		r.agents.Forget(request.Name)

@@ -117,7 +117,7 @@ func (r *registrar) create(ctx context.Context, home string, node *corev1.Node) 
 		// The cache decides, so that a GlobalNode that it has yet to see is not taken for another machine's.
 		var other v1alpha1.GlobalNode
 		if err := r.root.Get(ctx, client.ObjectKeyFromObject(machine), &other); apierrors.IsNotFound(err) {
-			return client.IgnoreAlreadyExists(r.root.Create(ctx, machine))
+			return r.root.Create(ctx, machine)
 		} else if err != nil || other.Spec.HomeCluster == home && other.NodeName() == node.Name {
 			return err
 		}

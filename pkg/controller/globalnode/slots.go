@@ -40,19 +40,20 @@ func (s *slots) take(machine string) bool {
 	}
 	s.taken[machine] = time.Now()
 	s.waiting = slices.DeleteFunc(s.waiting, func(other string) bool { return other == machine })
-	s.wakeNext()
 	return true
 }
 
-// release is also for a machine that has no slot. If that was woken and needs none, its turn passes on.
 func (s *slots) release(machine string) {
 	s.mu.Lock()
-	defer s.mu.Unlock()
 	delete(s.taken, machine)
-	s.wakeNext()
+	s.mu.Unlock()
+	s.offer()
 }
 
-func (s *slots) wakeNext() {
+// offer wakes the machine that has waited longest, if there is a slot for it.
+func (s *slots) offer() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if len(s.waiting) > 0 && !s.full() {
 		s.wake(types.NamespacedName{Name: s.waiting[0]})
 		s.waiting = s.waiting[1:]

@@ -19,15 +19,17 @@ import (
 	"github.com/kubenest-io/kubenest/pkg/tenant"
 )
 
-// A scheduler that has asked for a pod's volume looks only once a second whether it is there. So a scout, which is
-// deleted before it can run, makes it ask, and the member is created the moment that its claim is bound. That only saves
-// time: whatever goes wrong with it, the StatefulSet follows.
+// A scheduler that has asked for a pod's volume looks only once a second whether it is there. So a scout makes it ask,
+// and gives its place to the member the moment that the claim is bound. That only saves time: whatever goes wrong with
+// it, the StatefulSet follows.
 
 // +kubebuilder:rbac:groups="",resources=pods,verbs=create
 
 const (
 	// scoutPatience is how long a volume is waited for before the member's pod does the waiting, and says why.
 	scoutPatience = 3 * time.Second
+	// placePatience is how long the member waits for room on the node of its volume.
+	placePatience = 30 * time.Second
 	// annotationSelectedNode is the scheduler's request to a claim's provisioner.
 	annotationSelectedNode = "volume.kubernetes.io/selected-node"
 )
@@ -36,11 +38,16 @@ const (
 // scheduler would not keep apart what it has forgotten.
 func (e *etcdPass) scoutVolume(ctx context.Context, chosen *choice) error {
 	status, claim := e.cluster.Status.Datastore, e.memberClaims[0]
-	if status.Formed || status.Size != 1 || e.site.Name != hosts.Root || chosen.revision.ID != revision.Default {
+	if status.Formed || status.Size != 1 || e.site.Name != hosts.Root {
 		return e.recallScout(ctx)
 	}
-	if err := e.host.Get(ctx, client.ObjectKey{Namespace: e.names.Namespace, Name: e.names.Workload(tenant.PartEtcd)}, &appsv1.StatefulSet{}); !apierrors.IsNotFound(err) {
+	switch err := e.host.Get(ctx, client.ObjectKey{Namespace: e.names.Namespace, Name: e.names.Workload(tenant.PartEtcd)}, &appsv1.StatefulSet{}); {
+	case err == nil:
+		return e.giveUpVolume(ctx)
+	case !apierrors.IsNotFound(err):
 		return err
+	case chosen.revision.ID != revision.Default:
+		return e.recallScout(ctx)
 	}
 	waiting := condition.Waiting("Starting", "Waiting for etcd's volume").RetryIn(scoutPatience)
 	if claim == nil {
@@ -51,15 +58,23 @@ func (e *etcdPass) scoutVolume(ctx context.Context, chosen *choice) error {
 		return waiting
 	}
 	scouts := e.podsOf(controlplane.PartScout)
-	asked := metav1.HasAnnotation(claim.ObjectMeta, annotationSelectedNode)
-	searching := !asked && len(scouts) > 0 && scouts[0].Spec.NodeName == "" && diagnoseScheduling(scouts[0]) == nil
-	coming := (asked || searching) && claim.Status.Phase != corev1.ClaimBound && !e.elapsed(claim.CreationTimestamp.Time, scoutPatience)
-	if !coming || !searching {
-		if err := e.recallScout(ctx); err != nil || !coming {
-			return err
-		}
+	if len(scouts) > 0 && diagnoseScheduling(scouts[0]) == nil && claim.Status.Phase != corev1.ClaimBound && !e.elapsed(claim.CreationTimestamp.Time, scoutPatience) {
+		return waiting
 	}
-	return waiting
+	return e.recallScout(ctx)
+}
+
+// giveUpVolume is for a member whose place another pod has taken since the scout left it. No API server has used the volume.
+func (e *etcdPass) giveUpVolume(ctx context.Context) error {
+	pod, claim := e.memberPods[0], e.memberClaims[0]
+	if pod == nil || claim == nil || !metav1.HasAnnotation(claim.ObjectMeta, annotationSelectedNode) || claim.DeletionTimestamp != nil ||
+		pod.Spec.NodeName != "" || diagnoseScheduling(*pod) == nil || !e.elapsed(pod.CreationTimestamp.Time, placePatience) {
+		return nil
+	}
+	if err := e.deleteExactly(ctx, claim); err != nil {
+		return err
+	}
+	return e.deleteExactly(ctx, pod)
 }
 
 func (e *etcdPass) sendScout(ctx context.Context, chosen *choice) error {

@@ -76,6 +76,8 @@ type pass struct {
 	etcdSettings error
 	// connection is nil while the API server does not answer, from runAPIServer.
 	connection *remote.Connection
+	// connecting tells that it is too early to say whether it does.
+	connecting bool
 	// addonsApplied tells that the tenant has every add-on as it should be, from installAddons.
 	addonsApplied bool
 	// nodes are the tenant's, by name, from assignMachines. It is nil without a connection.

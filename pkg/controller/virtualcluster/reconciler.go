@@ -89,6 +89,7 @@ type reconciler struct {
 	events    events.EventRecorder
 	tenants   *remote.Cache
 	tokenKeys tokenKeys
+	leases    *shard.Leases
 	// observers holds every set that watches a running control plane.
 	observers *observers
 	reloads   *observe.Set[struct{}]
@@ -146,6 +147,7 @@ func Setup(ctx context.Context, mgr manager.Manager, tenants *remote.Cache, opti
 		WatchesRawSource(waker).WatchesRawSource(suppliedChanges)
 	watchHost(b, cache)
 	r.setupHosts(b, cache)
+	r.setupShards(ctx, cache)
 	r.setupEtcd()
 	r.setupShared(ctx, b)
 	r.setupRotation()
@@ -198,7 +200,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		p.retryFor(p.releaseRetained(ctx))
 		p.keepBackups(ctx)
 		p.migrate(ctx)
-		p.retryFor(p.settleShard(ctx))
+		p.retryFor(p.settleShard())
 	}
 	return p.finish(ctx)
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/kubenest-io/kubenest/internal/condition"
+	"github.com/kubenest-io/kubenest/internal/index"
 	"github.com/kubenest-io/kubenest/internal/migration"
 	"github.com/kubenest-io/kubenest/internal/observe"
 	"github.com/kubenest-io/kubenest/internal/shard"
@@ -23,8 +23,13 @@ import (
 // Only the operator that status.shard names works on a tenant, and only that one passes it on. Whatever tenants
 // compete for is given out by the main operator alone, so its locks are enough.
 
-// shardRetry is how often a shard's lease is read again while it is waited for.
-const shardRetry = 5 * time.Second
+func (r *reconciler) setupShards(ctx context.Context, cache client.Reader) {
+	r.leases = shard.NewLeases(ctx, r.Shards, r.live, func(name string) {
+		for _, request := range index.Requests(ctx, cache, &v1alpha1.VirtualClusterList{}, index.OfShard(name)) {
+			r.observers.wake(request.NamespacedName)
+		}
+	})
+}
 
 // compete comes before a tenant takes something that another could. Its error is for a shard, which then hands the tenant back.
 func (p *pass) compete() error {
@@ -34,10 +39,11 @@ func (p *pass) compete() error {
 	return condition.Waiting("HandingOver", "The shard %s hands the cluster to the main operator, which gives out ports, addresses and quota", p.Shards.Own)
 }
 
-// needsMain tells that a host is to be chosen for the tenant, or that it holds something on a second one.
+// needsMain tells that a host is to be chosen for the tenant, that it holds something on a second one, or that it has
+// work in a cloud, which one process must put in order with the clean-up there.
 func needsMain(cluster *v1alpha1.VirtualCluster) bool {
 	status, choice := &cluster.Status, cluster.Spec.Host
-	return status.Pinned == nil || migration.UnderWay(status.Migration) ||
+	return status.Pinned == nil || cluster.Spec.Cloud.Account != "" || migration.UnderWay(status.Migration) ||
 		choice != (v1alpha1.HostChoice{}) && !equality.Semantic.DeepEqual(status.HostChosenFor, &choice)
 }
 
@@ -47,7 +53,7 @@ func (p *pass) belongsHere() bool {
 }
 
 // settleShard comes last in a pass.
-func (p *pass) settleShard(ctx context.Context) error {
+func (p *pass) settleShard() error {
 	status, wanted := &p.cluster.Status, p.cluster.Labels[v1alpha1.LabelShard]
 	if !p.Shards.IsMain() {
 		if p.competes {
@@ -63,18 +69,17 @@ func (p *pass) settleShard(ctx context.Context) error {
 		meta.RemoveStatusCondition(&status.Conditions, v1alpha1.ConditionSharded)
 	case !slices.Contains(p.Shards.Names, wanted):
 		kept("UnknownShard", "The main operator keeps the cluster, since the label "+v1alpha1.LabelShard+" names none of the shards in its configuration: ["+strings.Join(p.Shards.Names, ", ")+"]")
-	case p.connection == nil && p.overall == nil && errors.Is(p.disconnected(), observe.ErrPending):
+	case p.connecting:
 		// It is too early to tell what the tenant needs.
 	case p.competes || needsMain(p.cluster) || p.overall != nil && !p.asleep:
-		kept("NeedsMain", "The main operator keeps the cluster until it has its host, ports, addresses and quota")
+		kept("NeedsMain", "The main operator keeps a cluster that is stalled, has a cloud account, or waits for a host, a port, a virtual IP or quota")
 	default:
-		runs, err := p.Shards.Runs(ctx, p.reconciler.live, wanted)
+		runs, err := p.leases.Runs(wanted)
 		if runs {
 			meta.RemoveStatusCondition(&status.Conditions, v1alpha1.ConditionSharded)
 			p.handOver(wanted)
 		} else if err == nil {
 			kept("ShardDown", "The main operator keeps the cluster until an operator holds the Lease "+p.Shards.Lease(wanted).String())
-			p.retry = condition.Soonest(p.retry, shardRetry)
 		}
 		return err
 	}
@@ -97,16 +102,18 @@ func (p *pass) passOn(ctx context.Context, to string) (reconcile.Result, error) 
 	return reconcile.Result{}, nil
 }
 
-// standBy is the pass for another shard's tenant. The main operator takes back those of a shard that was removed.
+// standBy is the pass for another shard's tenant. The main operator takes one from a shard that has stopped, but only if
+// that was removed, or the tenant is to leave it: all at once might be more than it can hold.
 func (p *pass) standBy(ctx context.Context) (reconcile.Result, error) {
 	holder := p.cluster.Status.Shard
-	if p.letGo(p.key); !p.Shards.IsMain() || slices.Contains(p.Shards.Names, holder) {
+	stays := slices.Contains(p.Shards.Names, holder) && p.cluster.Labels[v1alpha1.LabelShard] == holder && p.cluster.DeletionTimestamp == nil
+	if p.letGo(p.key); stays || !p.Shards.IsMain() {
 		return reconcile.Result{}, nil
 	}
-	if runs, err := p.Shards.Runs(ctx, p.reconciler.live, holder); err != nil {
+	if runs, err := p.leases.Runs(holder); runs || errors.Is(err, observe.ErrPending) {
+		return reconcile.Result{}, nil
+	} else if err != nil {
 		return reconcile.Result{}, err
-	} else if runs {
-		return reconcile.Result{RequeueAfter: shardRetry}, nil
 	}
 	return p.passOn(ctx, shard.Main)
 }

@@ -78,7 +78,21 @@ func byClaim(_ context.Context, machine client.Object) []reconcile.Request {
 // offerChanged passes over the steps of a move, during which a machine is nobody else's to have.
 func offerChanged(e event.UpdateEvent) bool {
 	before, after := e.ObjectOld.(*v1alpha1.GlobalNode), e.ObjectNew.(*v1alpha1.GlobalNode)
-	return before.Spec.ClaimRef == nil || before.Generation != after.Generation
+	if before.Generation != after.Generation {
+		return true
+	}
+	return after.Spec.ClaimRef == nil && !equality.Semantic.DeepEqual(offerIn(&before.Status), offerIn(&after.Status))
+}
+
+// offerIn keeps what a choice of machines reads.
+func offerIn(status *v1alpha1.GlobalNodeStatus) v1alpha1.GlobalNodeStatus {
+	offer := v1alpha1.GlobalNodeStatus{
+		Allocatable: status.Allocatable, Addresses: status.Addresses, KubeletVersion: status.KubeletVersion, FailedJoin: status.FailedJoin, Departure: status.Departure,
+	}
+	if lendable := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionLendable); lendable != nil {
+		offer.Conditions = append(offer.Conditions, *lendable)
+	}
+	return offer
 }
 
 // accountChanged passes over the marks, each of which concerns one tenant.

@@ -86,7 +86,7 @@ func (p *pass) oldAPIServersGone() error {
 
 func (p *pass) connect() (err error) {
 	p.connection, err = p.tenants.Connect(p.key, p.target())
-	if err != nil && !errors.Is(err, remote.ErrPending) {
+	if p.connecting = errors.Is(err, remote.ErrPending); err != nil && !p.connecting {
 		return condition.Waiting("APIServerUnreachable", "The API server does not answer the operator: %v", err)
 	}
 	return err

@@ -173,6 +173,6 @@ func (r *Removal) findNamespace(ctx context.Context) error {
 // dispensable tells that an object is Kubenest's.
 func (r *Removal) dispensable(kind string, o *object) bool {
 	return (kind == "Pod" || kind == "ReplicaSet") && chart.Made(o) && (o.Labels["app"] == chart.Operator ||
-		slices.ContainsFunc(r.modules.workloads, func(own *object) bool { return own.Name == o.Labels["app"] })) ||
+		slices.ContainsFunc(slices.Concat(r.operator, r.modules.workloads), func(own *object) bool { return own.Name == o.Labels["app"] })) ||
 		slices.ContainsFunc(append(r.objects(), r.modules.objects()...), func(own *object) bool { return own.Kind == kind && own.Name == o.Name })
 }

@@ -47,10 +47,14 @@ func (r remover) removeShards(ctx context.Context, but ...*unstructured.Unstruct
 		if err := r.stop(ctx, deployment); err != nil {
 			return err
 		}
-		lease := shard.Set{MainLease: client.ObjectKey{Name: leaseName}}.Lease(deployment.Labels[v1alpha1.LabelShard])
-		if err := r.remove(ctx, refer(coordinationv1.SchemeGroupVersion.WithKind("Lease"), r.namespace, lease.Name)); err != nil {
+		if err := r.remove(ctx, r.leaseOf(deployment)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (r remover) leaseOf(deployment *object) *object {
+	lease := shard.Set{MainLease: client.ObjectKey{Name: leaseName}}.Lease(deployment.Labels[v1alpha1.LabelShard])
+	return refer(coordinationv1.SchemeGroupVersion.WithKind("Lease"), r.namespace, lease.Name)
 }

@@ -91,7 +91,9 @@ func (r *Removal) findObjects(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r.operator = append(r.operator, shards...)
+	for _, deployment := range shards {
+		r.operator = append(r.operator, deployment, r.leaseOf(deployment))
+	}
 	// In reverse, so that a binding goes before its policy or role.
 	for _, rendered := range slices.Backward(manifests.Support) {
 		found, err := r.existing(ctx, refer(rendered.GroupVersionKind(), rendered.GetNamespace(), rendered.GetName()))
