@@ -98,14 +98,17 @@ func (f *Fleet) follow(ctx context.Context, target Target, report func(*Link)) e
 
 	// A move makes a burst of news. The root of a lent machine could make it for ever, and each costs the host a write.
 	pace := rate.NewLimiter(1, 20)
+	var verified *x509.Certificate
 	for known := ""; ; {
 		status, err := inspect(ctx, agent, known)
 		if err != nil {
 			return err
 		}
-		if cert := served.Load(); cert.CheckSignatureFrom(f.authority.Certificate) != nil || time.Now().After(f.authority.Due(cert)) {
+		cert := served.Load()
+		if cert != verified && cert.CheckSignatureFrom(f.authority.Certificate) != nil || time.Now().After(f.authority.Due(cert)) {
 			return f.certify(ctx, agent, target, cert)
 		}
+		verified = cert
 		if status.Revision != known {
 			known = status.Revision
 			report(&Link{Agent: agent, Status: *status})
@@ -188,6 +191,8 @@ func (f *Fleet) transport(target Target, dialer *connrotation.Dialer, served *at
 	return &http.Transport{
 		TLSClientConfig: identity, ForceAttemptHTTP2: true, TLSHandshakeTimeout: CallTimeout,
 		DialContext: dialer.DialContext,
+		// A ping finds a dead machine long before a poll would, and costs far less.
+		HTTP2: &http.HTTP2Config{SendPingTimeout: 10 * time.Second, PingTimeout: CallTimeout},
 		// An order still under way when the session ends must not leave its connection open for ever.
 		IdleConnTimeout: time.Minute,
 	}, nil

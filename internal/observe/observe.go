@@ -48,7 +48,7 @@ func Every(interval time.Duration, check func(context.Context) error) Session[st
 		if err == nil {
 			report(struct{}{})
 		}
-		for err == nil && Pause(ctx, interval) {
+		for err == nil && Pause(ctx, Stretch(ctx, interval)) {
 			err = check(ctx)
 		}
 		return err
@@ -73,7 +73,15 @@ type observer[T any] struct {
 
 // NewSet returns a Set that lasts as long as ctx, and calls changed when a key's observation changes.
 func NewSet[T any](ctx context.Context, changed func(types.NamespacedName)) *Set[T] {
-	return &Set[T]{ctx: ctx, changed: changed, observers: map[types.NamespacedName]*observer[T]{}}
+	s := &Set[T]{changed: changed, observers: map[types.NamespacedName]*observer[T]{}}
+	s.ctx = context.WithValue(ctx, sizeKey{}, s.size)
+	return s
+}
+
+func (s *Set[T]) size() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.observers)
 }
 
 // Ensure returns the latest observation of key. It starts observing if it was not, or if identity, which digests

@@ -67,7 +67,9 @@ func TestAStoredRevisionGivesTheSamePod(t *testing.T) {
 }
 
 func TestAPatchTakesThePlaceOfTheDefaultHeadroom(t *testing.T) {
-	variable := func(name, value string) *coreac.EnvVarApplyConfiguration { return coreac.EnvVar().WithName(name).WithValue(value) }
+	variable := func(name, value string) *coreac.EnvVarApplyConfiguration {
+		return coreac.EnvVar().WithName(name).WithValue(value)
+	}
 	for patch, want := range map[string]string{
 		`type: json, patch: "[{op: add, path: /spec/containers/0/env/-, value: {name: GOGC, value: '80'}}]"`: "80",
 		`patch: "spec: {containers: [{name: kube-apiserver, env: [{name: GOGC, value: '90'}]}]}"`:            "90",

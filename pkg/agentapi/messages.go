@@ -180,5 +180,5 @@ const (
 	// MaxMessageBytes bounds every request and answer.
 	MaxMessageBytes = 1 << 20
 	// LongPoll is the longest that Inspect holds an answer back.
-	LongPoll = 10 * time.Second
+	LongPoll = 30 * time.Second
 )

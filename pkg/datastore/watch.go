@@ -75,6 +75,10 @@ func (s Servers) Watch(ctx context.Context, publish func(*Report)) error {
 			last = next
 			publish(next)
 		}
+		if doubted {
+			// If it was the operator that was slow, asking again at once would only add to that.
+			observe.Pause(ctx, observe.Stretch(ctx, time.Second)-time.Second)
+		}
 		asked = w.rest(ctx, last, next.View.calm())
 	}
 }
@@ -103,7 +107,7 @@ func (w *watcher) look(ctx context.Context) *Report {
 
 // rest waits for the time of the next look or for the end of an order, and tells whether there was one.
 func (w *watcher) rest(ctx context.Context, last *Report, calm bool) bool {
-	interval := calmInterval
+	interval := observe.Stretch(ctx, calmInterval)
 	if !calm {
 		// Quick at first, for what is just starting; slow for what has long been down.
 		interval = min(max(time.Since(w.troubledSince)/10, 100*time.Millisecond), 5*time.Second)

@@ -103,7 +103,7 @@ func (c *Cache) hold(ctx context.Context, key types.NamespacedName, target Targe
 		return err
 	}
 	report(connection)
-	for err == nil && observe.Pause(ctx, probeInterval) {
+	for err == nil && observe.Pause(ctx, observe.Stretch(ctx, probeInterval)) {
 		err = connection.probe(ctx)
 	}
 	return cmp.Or(context.Cause(ctx), err)

@@ -19,7 +19,7 @@ const (
 	// The fleet grows in so many equal steps.
 	scaleSteps = 10
 	// Each tenant brings so many machines to the pool, and borrows so many.
-	machinesPerTenant, lentPerTenant = 5, 2
+	machinesPerTenant, lentPerTenant = 5, 1
 
 	// maxSimulatedTenants is about as many as the host has node ports for.
 	maxSimulatedTenants = 1300
@@ -54,7 +54,7 @@ func measureScale(ctx context.Context, results figures) (err error) {
 	if err != nil {
 		return err
 	}
-	large, err := f.growAndRest(ctx, simulatedTenants, restPeriod, results)
+	large, err := f.growAndRest(ctx, simulatedTenants, restPeriod/2, results)
 	if err != nil {
 		return err
 	}
@@ -69,12 +69,14 @@ func measureScale(ctx context.Context, results figures) (err error) {
 }
 
 func (f *fleet) growAndRest(ctx context.Context, size int, rest time.Duration, results figures) (spent costs, err error) {
+	var lastStep time.Duration
 	for f.tenants < size {
 		start := time.Now()
 		if spent.create, err = f.cpuPerTenant(f.step, func() error { return f.grow(ctx) }); err != nil {
 			return spent, err
 		}
-		fmt.Fprintf(os.Stderr, "%d tenants: the last %d took %.0f s, and %.0f ms of the operator's each\n", f.tenants, f.step, time.Since(start).Seconds(), 1000*spent.create)
+		lastStep = time.Since(start)
+		fmt.Fprintf(os.Stderr, "%d tenants: the last %d took %.0f s, and %.0f ms of the operator's each\n", f.tenants, f.step, lastStep.Seconds(), 1000*spent.create)
 	}
 	if err := f.awaitCalm(ctx); err != nil {
 		return spent, err
@@ -88,6 +90,8 @@ func (f *fleet) growAndRest(ctx context.Context, size int, rest time.Duration, r
 	if err != nil {
 		return spent, err
 	}
+	// The earlier tenants rested while the last step was made, which is counted as rest.
+	spent.create -= spent.restMinute * lastStep.Minutes() * float64(size-f.step) / float64(f.step)
 	results["scale_writes_at_rest"] += float64(f.Orders() - orders)
 	if results["scale_operator_mib"], err = f.residentMiB(ctx); err != nil {
 		return spent, err

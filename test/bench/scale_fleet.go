@@ -43,8 +43,8 @@ func (f *fleet) start(ctx context.Context) (err error) {
 	if err := errors.Join(makeLocal(fleetsim.Range), f.open(ctx)); err != nil {
 		return err
 	}
-	// The host's API server inherits this, and leaves more of the processor to the rest. The operator inherits nothing.
-	if err := os.Setenv("GOGC", "400"); err != nil {
+	// The host's API server inherits these, and leaves more of the processor to the rest. The operator inherits nothing.
+	if err := errors.Join(os.Setenv("GOGC", "400"), os.Setenv("GOMEMLIMIT", "10GiB")); err != nil {
 		return err
 	}
 	if f.root, err = f.startRoot(ctx, map[string]string{"service-cluster-ip-range": fleetsim.Services}); err != nil {
