@@ -3,6 +3,7 @@ package catchup
 
 import (
 	"context"
+	"runtime"
 	"sync"
 	"time"
 
@@ -17,20 +18,27 @@ import (
 // window is how long after a controller's start the objects that it meets count as being from before.
 const window = time.Minute
 
+// headStart is how many seconds of one core's share are let through at once, so that a small installation waits for nothing.
+const headStart = 5
+
 type (
 	workQueue   = workqueue.TypedRateLimitingInterface[reconcile.Request]
 	rateLimiter = workqueue.TypedRateLimiter[reconcile.Request]
 )
 
 // Queue returns a controller's NewQueue. Of the requests with low priority, which are those of the first list and of
-// observers, it promotes the ones whose object is not settled. The others get their first pass at perSecond: a lower
+// observers, it promotes the ones whose object is not settled. The others get their first pass at a rate for each core: a lower
 // priority alone would not keep the connections that those passes start from taking the processor.
-func Queue(perSecond int, settled func(client.ObjectKey) bool) func(string, rateLimiter) workQueue {
+func Queue(perCoreSecond int, settled func(client.ObjectKey) bool) func(string, rateLimiter) workQueue {
+	return paced(perCoreSecond*runtime.GOMAXPROCS(0), headStart*perCoreSecond, settled)
+}
+
+func paced(perSecond, atOnce int, settled func(client.ObjectKey) bool) func(string, rateLimiter) workQueue {
 	return func(name string, backoff rateLimiter) workQueue {
 		return &queue{
 			PriorityQueue: priorityqueue.New(name, func(o *priorityqueue.Opts[reconcile.Request]) { o.RateLimiter = backoff }),
 			settled:       settled,
-			pace:          rate.NewLimiter(rate.Limit(perSecond), perSecond),
+			pace:          rate.NewLimiter(rate.Limit(perSecond), atOnce),
 			end:           time.Now().Add(window),
 			turns:         map[reconcile.Request]time.Time{},
 		}

@@ -15,7 +15,7 @@ import (
 
 func TestWhatNeedsWorkOvertakesWhatIsSettled(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		q := Queue(2, func(key client.ObjectKey) bool { return strings.HasPrefix(key.Name, "calm") })("test", nil).(*queue)
+		q := paced(2, 2, func(key client.ObjectKey) bool { return strings.HasPrefix(key.Name, "calm") })("test", nil).(*queue)
 		defer q.ShutDown()
 		named := func(name string) reconcile.Request {
 			return reconcile.Request{NamespacedName: client.ObjectKey{Name: name}}

@@ -113,6 +113,8 @@ func TestBadFilesAreRefusedByName(t *testing.T) {
 		"datastore: 1":                           `"datastore" must hold keys`,
 		"images: [a]":                            `"images" must hold keys`,
 		"network: {dnsDomain: {}}":               `"network.dnsDomain" must hold a value`,
+		"shards: [east, East]":                   "must be at most 30 small letters",
+		"shards: [east, \" east\"]":              "is listed twice",
 		"datastore: {replicas: three}":           "datastore.replicas",
 		"datastore: {replicas: 1.5}":             "datastore.replicas",
 		"datastore: {replicas: true}":            "datastore.replicas",

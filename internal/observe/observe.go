@@ -169,8 +169,7 @@ func (s *Set[T]) run(ctx context.Context, key types.NamespacedName, o *observer[
 			reported = gist(err)
 			publish(none, err)
 		}
-		// Quick at first, for what is just starting; slow for what has long been down.
-		if !Pause(ctx, min(max(failing/10, 100*time.Millisecond), 5*time.Second)) {
+		if !Pause(ctx, Retry(ctx, failing)) {
 			return
 		}
 	}

@@ -19,3 +19,9 @@ func Stretch(ctx context.Context, interval time.Duration) time.Duration {
 	}
 	return interval * time.Duration(max(size(), crowd)) / crowd
 }
+
+// Retry returns the pause after an attempt at something that has been failing for so long. It is short at first, for
+// what is just starting, and long for what has long been down.
+func Retry(ctx context.Context, failing time.Duration) time.Duration {
+	return min(max(Stretch(ctx, failing)/10, 100*time.Millisecond), 5*time.Second)
+}

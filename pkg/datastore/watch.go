@@ -109,8 +109,7 @@ func (w *watcher) look(ctx context.Context) *Report {
 func (w *watcher) rest(ctx context.Context, last *Report, calm bool) bool {
 	interval := observe.Stretch(ctx, calmInterval)
 	if !calm {
-		// Quick at first, for what is just starting; slow for what has long been down.
-		interval = min(max(time.Since(w.troubledSince)/10, 100*time.Millisecond), 5*time.Second)
+		interval = observe.Retry(ctx, time.Since(w.troubledSince))
 	}
 	w.failure = nil
 	select {

@@ -139,7 +139,11 @@ func median(values []float64) float64 {
 
 // until tries often enough to add little to a measurement.
 func until(ctx context.Context, attempt func() error) error {
-	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
+	return untilWithin(ctx, 3*time.Minute, attempt)
+}
+
+func untilWithin(ctx context.Context, limit time.Duration, attempt func() error) error {
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	for {
 		err := attempt()

@@ -163,5 +163,10 @@ func (f *fleet) timeNewTenants(ctx context.Context) (float64, error) {
 		times = append(times, time.Since(start).Seconds())
 	}
 	fmt.Fprintf(os.Stderr, "new tenants took %.2f s\n", times)
-	return median(times), nil
+	// A median would hide a hindrance that passes after the first few.
+	var total float64
+	for _, took := range times {
+		total += took
+	}
+	return total / float64(len(times)), nil
 }

@@ -157,7 +157,7 @@ func (f *fleet) awaitCalm(ctx context.Context) error {
 }
 
 func (f *fleet) awaitCaughtUp(ctx context.Context) error {
-	return until(ctx, f.AllConnected)
+	return untilWithin(ctx, 10*time.Minute, f.AllConnected)
 }
 
 // awaitTrouble returns when the statuses tell of those that hang.

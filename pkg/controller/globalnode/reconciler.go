@@ -42,8 +42,8 @@ import (
 // +kubebuilder:rbac:groups=certificates.k8s.io,resources=signers,resourceNames=kubernetes.io/kube-apiserver-client-kubelet,verbs=approve
 // +kubebuilder:rbac:groups=apps,resources=daemonsets,verbs=get
 
-// catchUpRate is how many agents of machines that are well an operator connects to in each second after its start.
-const catchUpRate = 100
+// catchUpRate is how many agents of machines that are well an operator connects to after its start, for each second and core.
+const catchUpRate = 10
 
 // Options are the operator's settings that concern machines.
 type Options struct {

@@ -66,9 +66,30 @@ func (b etcdBed) leaveClaim(ordinal int32, volume string) {
 	b.must(b.host.Create(b.Context(), claim))
 }
 
+func (b etcdBed) scouts() []corev1.Pod {
+	b.must(b.listPods(b.Context()))
+	return b.podsOf(controlplane.PartScout)
+}
+
+// sendScout asks for one member.
+func (b etcdBed) sendScout() {
+	b.plane.Etcd.Members = 1
+	if got := b.run(); got != "no pods" || len(b.scouts()) != 1 {
+		b.Errorf("got %q and %d scouts before there is a volume", got, len(b.scouts()))
+	}
+}
+
+func (b etcdBed) bindFirstClaim() {
+	claim := b.plane.EtcdClaim(0)
+	b.must(b.host.Get(b.Context(), client.ObjectKeyFromObject(claim), claim))
+	claim.Status.Phase = corev1.ClaimBound
+	b.must(b.host.Status().Update(b.Context(), claim))
+}
+
 // run returns the number of pods, and what a member without data is told.
 func (b etcdBed) run() string {
 	b.Helper()
+	b.must(b.listPods(b.Context()))
 	if obstacle, expected := condition.Of(b.runEtcd(b.Context())); !expected {
 		b.Fatal(obstacle)
 	}
@@ -99,10 +120,19 @@ func TestOnlyANewClusterIsFounded(t *testing.T) {
 		"new":            {func(etcdBed) {}, "3 start new with 3"},
 		"own-claims":     {func(b etcdBed) { b.run(); b.leaveClaim(0, "a") }, "3 start new with 3"},
 		"unbound-claims": {func(b etcdBed) { b.leaveClaim(0, "") }, "1 need data"},
-		"resized-early":  {func(b etcdBed) { b.run(); b.plane.Etcd.Members = 1 }, "1 start new with 1"},
-		"retained":       {func(b etcdBed) { b.leaveClaim(0, "a"); b.leaveClaim(4, "b") }, "5 need data"},
-		"once-ready":     {func(b etcdBed) { b.cluster.Status.FirstReadyTime = new(metav1.Now()) }, "3 need data"},
-		"restored":       {func(b etcdBed) { b.run(); b.cluster.Status.Datastore = v1alpha1.DatastoreStatus{Formed: true, Size: 1} }, "1 need data"},
+		"resized-early":  {func(b etcdBed) { b.run(); b.sendScout(); b.bindFirstClaim() }, "1 start new with 1"},
+		"scout-searches": {func(b etcdBed) { b.sendScout() }, "no pods"},
+		"scout-lost":     {func(b etcdBed) { b.sendScout(); b.must(b.recallScout(b.Context())) }, "1 start new with 1"},
+		"scout-found": {func(b etcdBed) {
+			b.sendScout()
+			b.bindFirstClaim()
+			if b.run(); len(b.scouts()) > 0 {
+				b.Error("the scout is still there")
+			}
+		}, "1 start new with 1"},
+		"retained":   {func(b etcdBed) { b.leaveClaim(0, "a"); b.leaveClaim(4, "b") }, "5 need data"},
+		"once-ready": {func(b etcdBed) { b.cluster.Status.FirstReadyTime = new(metav1.Now()) }, "3 need data"},
+		"restored":   {func(b etcdBed) { b.run(); b.cluster.Status.Datastore = v1alpha1.DatastoreStatus{Formed: true, Size: 1} }, "1 need data"},
 		"rolling-update": {func(b etcdBed) {
 			set := b.plane.EtcdStatefulSet()
 			set.Spec.UpdateStrategy = nil

@@ -46,8 +46,9 @@ import (
 // +kubebuilder:rbac:groups=batch,resources=jobs,verbs=get;list;watch;create;delete
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 
-// catchUpRate is how many tenants that are well an operator connects to in each second after its start.
-const catchUpRate = 20
+// catchUpRate is how many tenants that are well an operator connects to after its start, for each second and core.
+// With their machines that takes about a third of the processor.
+const catchUpRate = 2
 
 // Options are the operator's settings that concern VirtualClusters.
 type Options struct {

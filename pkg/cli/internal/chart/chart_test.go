@@ -61,6 +61,25 @@ func TestRolesHaveTheGeneratedRules(t *testing.T) {
 	}
 }
 
+func TestEachShardHasAnOperator(t *testing.T) {
+	manifests, main := render(t, "ns", chart.Values{Config: json.RawMessage(`{"Shards": ["east", " 7 "]}`)})
+	got := []string{main.Labels["app"] + " " + main.Spec.Containers[0].Args[1]}
+	for _, object := range manifests.Shards {
+		pod, err := chart.Manifests{Operator: object}.OperatorPod()
+		must(t, err)
+		got = append(got, pod.Labels["app"]+" "+pod.Spec.Containers[0].Args[1])
+	}
+	want := []string{chart.Operator + " --leader-elect-resource-namespace=ns", chart.Operator + "-east --shard=east", chart.Operator + "-7 --shard=7"}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+	for _, shards := range []string{`"a,b"`, `["a b"]`, `[""]`} {
+		if _, err := chart.Render(t.Context(), "ns", chart.Values{Config: json.RawMessage(`{"shards": ` + shards + `}`)}); err == nil || !strings.Contains(err.Error(), "config.shards") {
+			t.Errorf("%s gives %v", shards, err)
+		}
+	}
+}
+
 func TestValuesStayText(t *testing.T) {
 	for _, text := range []string{"yes", "1e3", "a: b\n---\nkind: Secret\n", `"{{ fail }}" #`, "<no value>"} {
 		config, err := json.Marshal(map[string]string{"kubeNestType": text})
