@@ -175,7 +175,8 @@ func (b etcdBed) startFirst() {
 }
 
 func testForming(b etcdBed) {
-	b.plane.Etcd.Members = 1
+	b.sendScout()
+	b.bindFirstClaim()
 	b.run()
 	b.startFirst()
 	for deadline := time.Now().Add(2 * time.Minute); !b.etcdStarted; time.Sleep(100 * time.Millisecond) {
