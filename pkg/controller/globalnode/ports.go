@@ -2,12 +2,15 @@ package globalnode
 
 import (
 	"context"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/kubenest-io/kubenest/pkg/agentapi"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
@@ -35,27 +38,59 @@ func (p *pass) reservePorts(ctx context.Context) error {
 	}
 	var wanted string
 	if p.node != nil && p.stateLabel() == string(v1alpha1.NodeReserved) && (p.home.Member == nil || p.home.Member.Cluster.Spec.HostOptions.ControlPlanes) {
-		var configMap corev1.ConfigMap
-		var clusters v1alpha1.VirtualClusterList
-		err := p.portPool.Get(ctx, client.ObjectKey{Namespace: p.Namespace, Name: pool.PortsConfigMap}, &configMap)
-		if client.IgnoreNotFound(err) != nil {
+		var err error
+		if wanted, err = p.ports.get(ctx); err != nil {
 			return err
 		}
-		offered := pool.DefaultPorts()
-		if err == nil {
-			// The tenants report a pool that cannot be read, and keep the ports that they have.
-			offered, _ = pool.ParsePorts([]byte(configMap.Data[pool.PortsKey]))
-		}
-		if err := p.root.List(ctx, &clusters, client.UnsafeDisableDeepCopy); err != nil {
-			return err
-		}
-		wanted = hostPorts(offered, clusters.Items)
 	}
 	if wanted == p.link.Status.ReservedPorts {
 		return nil
 	}
 	_, err := order(ctx, "reserve the control planes' ports", p.link.ReservePorts, agentapi.ReservePortsRequest{Ports: wanted})
 	return err
+}
+
+// portsInUse keeps the answer of hostPorts, which takes a look at every tenant, until an event may have changed it.
+type portsInUse struct {
+	pool, clusters client.Reader
+	namespace      string
+
+	mu    sync.Mutex
+	known *string
+}
+
+// changedBy forgets the answer before find wakes those who will ask for it.
+func (u *portsInUse) changedBy(find handler.MapFunc) handler.EventHandler {
+	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []reconcile.Request {
+		u.mu.Lock()
+		u.known = nil
+		u.mu.Unlock()
+		return find(ctx, object)
+	})
+}
+
+func (u *portsInUse) get(ctx context.Context) (string, error) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.known != nil {
+		return *u.known, nil
+	}
+	var configMap corev1.ConfigMap
+	var clusters v1alpha1.VirtualClusterList
+	err := u.pool.Get(ctx, client.ObjectKey{Namespace: u.namespace, Name: pool.PortsConfigMap}, &configMap)
+	if client.IgnoreNotFound(err) != nil {
+		return "", err
+	}
+	offered := pool.DefaultPorts()
+	if err == nil {
+		// The tenants report a pool that cannot be read, and keep the ports that they have.
+		offered, _ = pool.ParsePorts([]byte(configMap.Data[pool.PortsKey]))
+	}
+	if err := u.clusters.List(ctx, &clusters, client.UnsafeDisableDeepCopy); err != nil {
+		return "", err
+	}
+	u.known = new(hostPorts(offered, clusters.Items))
+	return *u.known, nil
 }
 
 // hostPorts returns every port that a control plane has, asks for or may be given.

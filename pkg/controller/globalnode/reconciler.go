@@ -75,9 +75,8 @@ type reconciler struct {
 	// cache never waits.
 	cache client.Reader
 	// live reads from the root's API server.
-	live client.Reader
-	// portPool holds the ConfigMap of host ports.
-	portPool client.Reader
+	live     client.Reader
+	ports    *portsInUse
 	events   events.EventRecorder
 	tenants  *remote.Cache
 	agents   *agents.Fleet
@@ -104,6 +103,7 @@ func Setup(ctx context.Context, mgr manager.Manager, tenants *remote.Cache, opti
 	if err != nil {
 		return nil, err
 	}
+	ports := &portsInUse{pool: portPool, clusters: mgr.GetCache(), namespace: options.Namespace}
 	waker, route := &observe.Waker{Deferrable: true}, router{mgr.GetCache()}
 	tenants.Subscribe(func(event remote.Event) {
 		for _, request := range route.tenantEvent(ctx, event) {
@@ -128,20 +128,20 @@ func Setup(ctx context.Context, mgr manager.Manager, tenants *remote.Cache, opti
 		Watches(&corev1.PersistentVolume{}, inRoot).
 		Watches(&v1alpha1.Cluster{}, handler.EnqueueRequestsFromMapFunc(route.member), builder.WithPredicates(lendingChanged)).
 		Watches(&v1alpha1.VirtualCluster{}, handler.EnqueueRequestsFromMapFunc(route.claimed)).
-		Watches(&v1alpha1.VirtualCluster{}, handler.EnqueueRequestsFromMapFunc(route.entries), builder.WithPredicates(predicate.Funcs{UpdateFunc: entriesChanged})).
-		Watches(&v1alpha1.VirtualCluster{}, handler.EnqueueRequestsFromMapFunc(route.externalPort), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
-		WatchesRawSource(source.Kind[client.Object](portPool, &corev1.ConfigMap{}, handler.EnqueueRequestsFromMapFunc(route.all))).
+		Watches(&v1alpha1.VirtualCluster{}, ports.changedBy(route.entries), builder.WithPredicates(predicate.Funcs{UpdateFunc: entriesChanged})).
+		Watches(&v1alpha1.VirtualCluster{}, ports.changedBy(route.externalPort), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		WatchesRawSource(source.Kind[client.Object](portPool, &corev1.ConfigMap{}, ports.changedBy(route.all))).
 		Complete(&reconciler{
-			Options:  options,
-			root:     mgr.GetClient(),
-			cache:    mgr.GetCache(),
-			live:     mgr.GetAPIReader(),
-			portPool: portPool,
-			events:   mgr.GetEventRecorder("kubenest-operator"),
-			tenants:  tenants,
-			agents:   fleet,
-			moves:    newSlots(options.MaxParallelMoves, waker.Wake),
-			leading:  sync.OnceValue(time.Now),
+			Options: options,
+			root:    mgr.GetClient(),
+			cache:   mgr.GetCache(),
+			live:    mgr.GetAPIReader(),
+			ports:   ports,
+			events:  mgr.GetEventRecorder("kubenest-operator"),
+			tenants: tenants,
+			agents:  fleet,
+			moves:   newSlots(options.MaxParallelMoves, waker.Wake),
+			leading: sync.OnceValue(time.Now),
 		})
 }
 
