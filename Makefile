@@ -15,14 +15,14 @@ IN_LAB := bin/lab with --name test
 RUN ?= .
 FUZZTIME ?= 20s
 
-.PHONY: help build image generate demo lab-up lab-down test test-unit test-unit-long test-race fuzz test-lab test-long test-cloud e2e bench bench-cloud bench-backup bench-leaf bench-scale lint lab-possible bin/lab bin/cloudsim bin/e2e.test bin/controller-gen
+.PHONY: help build image generate demo lab-up lab-down test test-unit test-unit-long test-race fuzz test-lab test-long test-cloud e2e bench bench-cloud bench-backup bench-leaf bench-link bench-scale lint lab-possible bin/lab bin/cloudsim bin/e2e.test bin/controller-gen
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' Makefile
 
 build: ## Build kosmosctl, node-agent and the programs that run in pods into bin/
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/kosmosctl
-	GOOS=linux go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/kubenest-operator ./cmd/kubenest-cloud-controller ./cmd/kubenest-backup ./cmd/kubenest-clustertree ./node-agent
+	GOOS=linux go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/kubenest-operator ./cmd/kubenest-cloud-controller ./cmd/kubenest-backup ./cmd/kubenest-clustertree ./cmd/kubenest-clusterlink ./node-agent
 
 image: build ## Push Kubenest's images to REGISTRY, without Docker
 	@test -n '$(REGISTRY)' || { echo 'Say where to push: make image REGISTRY=registry.example.com/kubenest' >&2; exit 2; }
@@ -30,12 +30,14 @@ image: build ## Push Kubenest's images to REGISTRY, without Docker
 	go run ./hack/image --binary bin/kubenest-cloud-controller '$(REGISTRY)/kubenest-cloud-controller:$(VERSION)'
 	go run ./hack/image --binary bin/kubenest-backup '$(REGISTRY)/kubenest-backup:$(VERSION)'
 	go run ./hack/image --binary bin/kubenest-clustertree '$(REGISTRY)/kubenest-clustertree:$(VERSION)'
+	go run ./hack/image --binary bin/kubenest-clusterlink '$(REGISTRY)/kubenest-clusterlink:$(VERSION)'
 	go run ./hack/image --binary bin/node-agent '$(REGISTRY)/node-agent:$(VERSION)'
 
 generate: bin/controller-gen ## Regenerate the deep copies, the CRDs and the operator's RBAC rules
 	bin/controller-gen object crd paths=./pkg/apis/... output:crd:dir=deploy/chart/crds
 	bin/controller-gen rbac:roleName=virtual-cluster-operator 'paths=./pkg/controller/...;./internal/operator' output:rbac:dir=deploy/chart/files
 	bin/controller-gen rbac:roleName=clustertree,fileName=clustertree-role.yaml paths=./internal/tree/... output:rbac:dir=deploy/chart/files
+	bin/controller-gen rbac:roleName=clusterlink,fileName=clusterlink-role.yaml paths=./internal/link/manager output:rbac:dir=deploy/chart/files
 
 demo: lab-possible bin/lab build $(if $(CLOUD),bin/cloudsim) ## Start the lab, make a tenant with a machine, and run a pod in it; CLOUD=alibaba or azure adds load balancers
 	bin/lab demo $(if $(CLOUD),--cloud '$(CLOUD)')
@@ -95,6 +97,10 @@ bench-backup: ## Measure only backups, which need no lab, and write bin/bench-ba
 bench-leaf: bin/kwok ## Measure only pods through a leaf, which need no lab, and write bin/bench-leaf.json
 	go build -o bin/ ./test/bench ./cmd/kubenest-clustertree
 	bin/bench --run leaf --output bin/bench-leaf.json
+
+bench-link: lab-possible ## Measure only ClusterLink, which needs no lab, and write bin/bench-link.json
+	go build -o bin/ ./test/bench ./cmd/kubenest-clusterlink
+	bin/bench --run link --output bin/bench-link.json
 
 bench-scale: lab-possible bin/kwok ## Measure only the simulated fleet, which needs no lab, and write bin/bench-scale.json
 	go build -o bin/ ./test/bench ./cmd/kubenest-operator

@@ -8,6 +8,7 @@ lab=("$@")
 ipv6='^TestLongIPv6Host'
 four='^TestLongFourMachines'
 member='^TestLongMember'
+same='^TestLongSameRanges'
 soak='^TestLongSoak'
 
 # As for go test, what follows a slash chooses among a story's steps.
@@ -31,9 +32,10 @@ run() {
   # An interrupt ends the whole run.
   [ "$status" -lt 128 ] || exit "$status"
 }
-run "$(grep -v -e "$ipv6" -e "$four" -e "$member" -e "$soak" <<<"$stories")" --extra-versions 1.31.4,1.32.3,1.33.4
+run "$(grep -v -e "$ipv6" -e "$four" -e "$member" -e "$same" -e "$soak" <<<"$stories")" --extra-versions 1.31.4,1.32.3,1.33.4
 run "$(grep "$four" <<<"$stories")" --machines 4
 run "$(grep "$member" <<<"$stories")" --member
+run "$(grep "$same" <<<"$stories")" --member --same-ranges
 run "$(grep "$soak" <<<"$stories")"
 run "$(grep "$ipv6" <<<"$stories")" --ip-family ipv6
 exit "$status"

@@ -80,3 +80,17 @@ clusterTree:
     requests:
       cpu: 50m
       memory: 64Mi
+
+# Runs <registry>/kubenest-clusterlink:<tag>, which connects the pod and Service networks of the host and of the Clusters that ask for it.
+clusterLink:
+  enabled: false
+  # One replica leads and the others stand by. No gateway is replaced while none runs.
+  replicas: 1
+  resources:
+    requests:
+      cpu: 20m
+      memory: 64Mi
+
+# Has each linked leaf resolve <service>.<namespace>.svc.clusterset.local, by a block in its Corefile. It needs clusterLink.
+coreDNS:
+  enabled: false

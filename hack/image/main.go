@@ -41,7 +41,7 @@ func newCommand() *cobra.Command {
 			return err
 		},
 	}
-	cmd.Flags().StringVar(&binary, "binary", "bin/kubenest-operator", "kubenest-operator, kubenest-cloud-controller, kubenest-backup, kubenest-clustertree or node-agent, built for Linux with CGO_ENABLED=0")
+	cmd.Flags().StringVar(&binary, "binary", "bin/kubenest-operator", "kubenest-operator, kubenest-cloud-controller, kubenest-backup, kubenest-clustertree, kubenest-clusterlink or node-agent, built for Linux with CGO_ENABLED=0")
 	return cmd
 }
 
@@ -60,6 +60,8 @@ func push(ctx context.Context, binary, reference string) (name.Digest, error) {
 		describe = ociimage.Backup
 	case "kubenest-clustertree":
 		describe = ociimage.ClusterTree
+	case "kubenest-clusterlink":
+		describe = ociimage.ClusterLink
 	}
 	spec, err := describe(binary)
 	if err != nil {

@@ -33,7 +33,7 @@ func Review(ctx context.Context, member authorizationclient.AuthorizationV1Inter
 		held = append(held, rbacv1.PolicyRule{Verbs: rule.Verbs, APIGroups: rule.APIGroups, Resources: rule.Resources, ResourceNames: rule.ResourceNames})
 	}
 	var lacks []Lack
-	for _, use := range []Uses{{Machines: uses.Machines}, {ControlPlanes: uses.ControlPlanes}, {Tree: uses.Tree}} {
+	for _, use := range []Uses{{Machines: uses.Machines}, {ControlPlanes: uses.ControlPlanes}, {Tree: uses.Tree}, {Link: uses.Link}} {
 		if use == (Uses{}) {
 			continue
 		}

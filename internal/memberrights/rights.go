@@ -13,23 +13,23 @@ import (
 
 // Uses are what a member does for a root.
 type Uses struct {
-	Machines, ControlPlanes, Tree bool
+	Machines, ControlPlanes, Tree, Link bool
 }
 
 // UsesOf returns those that a Cluster's spec asks for.
 func UsesOf(cluster *v1alpha1.Cluster) Uses {
 	host := cluster.Spec.HostOptions
-	return Uses{Machines: host.Machines, ControlPlanes: host.ControlPlanes, Tree: cluster.IsLeaf()}
+	return Uses{Machines: host.Machines, ControlPlanes: host.ControlPlanes, Tree: cluster.IsLeaf(), Link: cluster.IsLinked() && !cluster.IsRoot()}
 }
 
 // Or returns the uses that are in either.
 func (u Uses) Or(other Uses) Uses {
-	return Uses{Machines: u.Machines || other.Machines, ControlPlanes: u.ControlPlanes || other.ControlPlanes, Tree: u.Tree || other.Tree}
+	return Uses{Machines: u.Machines || other.Machines, ControlPlanes: u.ControlPlanes || other.ControlPlanes, Tree: u.Tree || other.Tree, Link: u.Link || other.Link}
 }
 
 // Without returns those of u that other lacks.
 func (u Uses) Without(other Uses) Uses {
-	return Uses{Machines: u.Machines && !other.Machines, ControlPlanes: u.ControlPlanes && !other.ControlPlanes, Tree: u.Tree && !other.Tree}
+	return Uses{Machines: u.Machines && !other.Machines, ControlPlanes: u.ControlPlanes && !other.ControlPlanes, Tree: u.Tree && !other.Tree, Link: u.Link && !other.Link}
 }
 
 // SharesHosting tells that both lend machines, or both run control planes. One real cluster can do each only once.
@@ -48,6 +48,9 @@ func (u Uses) Rules() []rbacv1.PolicyRule {
 	}
 	if u.Tree {
 		rules = slices.Concat(rules, tree())
+	}
+	if u.Link {
+		rules = slices.Concat(rules, link())
 	}
 	return rules
 }

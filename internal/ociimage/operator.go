@@ -27,6 +27,9 @@ func Backup(binary string) (Spec, error) { return single(binary, "/kubenest-back
 // ClusterTree describes the image of the tree's manager.
 func ClusterTree(binary string) (Spec, error) { return single(binary, "/kubenest-clustertree") }
 
+// ClusterLink describes the image of the link's manager and agents.
+func ClusterLink(binary string) (Spec, error) { return single(binary, "/kubenest-clusterlink") }
+
 // single describes an image of one program. It holds no C library, so the binary must be static.
 func single(binary, entrypoint string) (Spec, error) {
 	program, err := elf.Open(binary)

@@ -122,7 +122,7 @@ func (c *clusters) release(ctx context.Context, cluster *v1alpha1.Cluster) error
 		return client.IgnoreNotFound(err)
 	}
 	return client.IgnoreNotFound(apply.Edit(ctx, c.root, cluster, func() {
-		if controllerutil.RemoveFinalizer(cluster, v1alpha1.TreeFinalizer) && cluster.DeletionTimestamp == nil {
+		if controllerutil.RemoveFinalizer(cluster, v1alpha1.TreeFinalizer) && cluster.AbandonmentDone() {
 			// It would also give up whatever comes to depend on the member later.
 			delete(cluster.Annotations, v1alpha1.AnnotationAbandon)
 		}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/kubenest-io/kubenest/internal/checksum"
 	"github.com/kubenest-io/kubenest/internal/condition"
+	"github.com/kubenest-io/kubenest/internal/link/plan"
 	"github.com/kubenest-io/kubenest/internal/members"
 	"github.com/kubenest-io/kubenest/internal/observe"
 	"github.com/kubenest-io/kubenest/internal/tree/leaf"
@@ -40,7 +41,7 @@ func leaving(cluster *v1alpha1.Cluster) bool { return !cluster.StaysInTree() }
 // settings lets nothing be copied to a member before the finalizer ensures that it is taken away again.
 func settings(cluster *v1alpha1.Cluster) (digest string, wanted bool) {
 	options, _ := json.Marshal(cluster.Spec.ClusterTreeOptions) // It came from JSON.
-	return checksum.Of(options, fmt.Appendln(nil, cluster.UID, cluster.ActualName(), cluster.Spec.Namespace, leaving(cluster))),
+	return checksum.Of(options, fmt.Appendln(nil, cluster.UID, cluster.ActualName(), cluster.Spec.Namespace, leaving(cluster), cluster.IsLinked(), plan.MappingOf(cluster))),
 		controllerutil.ContainsFinalizer(cluster, v1alpha1.TreeFinalizer) && !abandoned(cluster)
 }
 

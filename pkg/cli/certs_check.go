@@ -24,7 +24,6 @@ const podsTimeout = 30 * time.Second
 
 func (a *app) checkExpirationCommand() *cobra.Command {
 	var format string
-	formats := []string{"table", "json", "yaml"}
 	cmd := &cobra.Command{
 		Use:   "check-expiration NAME",
 		Short: "Show when a cluster's certificates end, and which pods started before its CA",

@@ -70,7 +70,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.installCommand(), a.uninstallCommand(), a.joinCommand(), a.unjoinCommand(), a.tokenCommand(), a.nodeCommand(),
 		a.createCommand(), a.scaleCommand(), a.deleteCommand(), a.sleepCommand(), a.wakeCommand(), a.rollCommand(), a.migrateCommand(), a.claimCommand(),
 		a.getCommand(), a.logsCommand(), a.backupCommand(), a.restoreCommand(), a.certsCommand(), a.upgradeCommand(),
-		a.exportCommand(), a.importCommand(), a.doctorCommand(), a.versionCommand(), completionCommand())
+		a.exportCommand(), a.importCommand(), a.doctorCommand(), a.checkCommand(), a.analysisCommand(), a.versionCommand(), completionCommand())
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetIn(a.In)
 	root.SetOut(a.Out)

@@ -135,6 +135,10 @@ func ownResource(given string) string {
 		return machineResource
 	case "cluster", "clusters", memberResource:
 		return memberResource
+	case "clusternode", "clusternodes":
+		return "clusternodes.kosmos.io"
+	case "nodeconfig", "nodeconfigs":
+		return "nodeconfigs.kosmos.io"
 	}
 	return ""
 }

@@ -32,6 +32,7 @@ type installFlags struct {
 	modules, settings, pullSecrets, skipChecks []string
 	waitSeconds                                uint32
 	dryRun                                     bool
+	link                                       linkFlags
 }
 
 func (a *app) installCommand() *cobra.Command {
@@ -63,6 +64,7 @@ give one as "" to reset it.`,
 	addModuleFlag(cmd, &f.modules)
 	flags := cmd.Flags()
 	addKosmosInstallFlags(flags)
+	f.link.addTo(cmd, "the host")
 	flags.StringArrayVar(&f.settings, "set", nil, "A module's value in the chart, such as clusterTree.daemonSetController=true; may be repeated.")
 	flags.StringVar(&f.registry, "private-image-registry", "",
 		"Registry of the operator's image (default ghcr.io/kubenest-io), and of tenants' images unless --config sets images.repository.")
@@ -81,7 +83,11 @@ func (f installFlags) options(flags *pflag.FlagSet) (installer.Options, error) {
 	opts := installer.Options{Namespace: f.namespace, Tag: strings.TrimSpace(f.tag)}
 	modules, base, moduleErr := parseModules(f.modules)
 	settings, settingErr := parseSettings(f.settings)
-	if err := errors.Join(moduleErr, settingErr, refuseKosmosInstallFlags(flags), checkNamespace(f.namespace)); err != nil {
+	var linkErr error
+	if opts.LinkOptions, linkErr = f.link.edit(flags); opts.LinkOptions != nil && f.dryRun {
+		linkErr = usagef("--dry-run prints no Cluster, and so takes no flags for the link")
+	}
+	if err := errors.Join(moduleErr, settingErr, linkErr, refuseFlags(flags, kosmosInstallFlags), checkNamespace(f.namespace)); err != nil {
 		return opts, err
 	}
 	opts.Modules, opts.Settings, opts.KeepTag = modules, settings, !base && !flags.Changed("version")
@@ -162,6 +168,11 @@ func (a *app) install(ctx context.Context, opts installer.Options, f installFlag
 	var namespaceFlag string
 	if opts.Namespace != systemNamespace {
 		namespaceFlag = " -n " + opts.Namespace
+	}
+	if slices.Contains(opts.Modules, chart.ClusterLink) {
+		a.report.Printf("\nClusterLink is installed. Its tunnels are not encrypted. Connect another cluster's pods and Services:\n\n" +
+			"  kosmosctl analysis cluster --kubeconfig FILE\n  kosmosctl join cluster --name NAME --kubeconfig FILE --enable-link")
+		return nil
 	}
 	if slices.Contains(opts.Modules, chart.ClusterTree) {
 		a.report.Printf("\nClusterTree is installed. Let another cluster appear as a Node:\n\n  kosmosctl join cluster --name NAME --kubeconfig FILE --enable-tree%s", namespaceFlag)

@@ -13,25 +13,24 @@ import (
 // baseModule is the operator, which every other module is installed beside.
 const baseModule = "kubenest"
 
-var moduleNames = []string{baseModule, chart.ClusterTree.Name(), chart.Scheduler.Name(), "all"}
+var moduleNames = []string{baseModule, chart.ClusterLink.Name(), chart.ClusterTree.Name(), chart.Scheduler.Name(), chart.CoreDNS.Name(), "all"}
 
 func addModuleFlag(cmd *cobra.Command, names *[]string) {
-	cmd.Flags().StringSliceVarP(names, "module", "m", nil, "Module: "+strings.Join(moduleNames, ", ")+"; may be repeated. As in Kosmos, all leaves out the scheduler.")
+	cmd.Flags().StringSliceVarP(names, "module", "m", nil, "Module: "+strings.Join(moduleNames, ", ")+"; may be repeated. As in Kosmos, all means clusterlink and clustertree.")
 	completeWith(cmd, "module", moduleNames...)
 }
 
 // parseModules also tells whether Kubenest itself is meant, as it is when nothing is named.
 func parseModules(names []string) (modules []chart.Module, base bool, err error) {
 	for _, name := range names {
-		switch strings.ToLower(strings.TrimSpace(name)) {
-		case baseModule:
+		known := slices.IndexFunc(chart.AllModules(), func(m chart.Module) bool { return strings.EqualFold(strings.TrimSpace(name), m.Name()) })
+		switch word := strings.ToLower(strings.TrimSpace(name)); {
+		case known >= 0:
+			modules = append(modules, chart.AllModules()[known])
+		case word == baseModule:
 			base = true
-		case chart.ClusterTree.Name(), "all":
-			modules = append(modules, chart.ClusterTree)
-		case chart.Scheduler.Name():
-			modules = append(modules, chart.Scheduler)
-		case "clusterlink", "coredns":
-			return nil, false, usagef("--module %s is not available yet: Kubenest does not connect clusters' pod networks", name)
+		case word == "all":
+			modules = append(modules, chart.ClusterLink, chart.ClusterTree)
 		default:
 			return nil, false, usagef("unknown --module %q; the modules are %s", name, strings.Join(moduleNames, ", "))
 		}
@@ -53,13 +52,13 @@ func parseSettings(texts []string) ([]chart.Setting, error) {
 }
 
 const (
-	forClusterLink = "sets up the module clusterlink, which is not available yet; leave it out"
-	forOwnKey      = "would put a private key on the command line; put the pair in a TLS Secret, and name that with --set clusterTree.servingSecret=NAME"
+	forProxy  = "is not needed: the link's agents read only their own cluster; leave it out"
+	forOwnKey = "would put a private key on the command line; put the pair in a TLS Secret, and name that with --set clusterTree.servingSecret=NAME"
 )
 
 // kosmosInstallFlags are those of Kosmos's install that have no meaning here, and why.
 var kosmosInstallFlags = map[string]string{
-	"cni": forClusterLink, "default-nic": forClusterLink, "network-type": forClusterLink, "ip-family": forClusterLink, "use-proxy": forClusterLink,
+	"use-proxy":   forProxy,
 	"cert-encode": forOwnKey, "key-encode": forOwnKey,
 	"inner-kubeconfig": "is not needed: the modules reach the host with service accounts of their own; leave it out",
 }
@@ -71,9 +70,9 @@ func addKosmosInstallFlags(flags *pflag.FlagSet) {
 	}
 }
 
-func refuseKosmosInstallFlags(flags *pflag.FlagSet) (err error) {
+func refuseFlags(flags *pflag.FlagSet, reasons map[string]string) (err error) {
 	flags.Visit(func(flag *pflag.Flag) {
-		if why, refused := kosmosInstallFlags[flag.Name]; refused && err == nil {
+		if why, refused := reasons[flag.Name]; refused && err == nil {
 			err = usagef("--%s %s", flag.Name, why)
 		}
 	})

@@ -13,11 +13,12 @@ import (
 	"github.com/kubenest-io/kubenest/pkg/cli/internal/membership"
 )
 
-// linkFlags are those of Kosmos's that only ClusterLink would read.
-var linkFlags = []string{"cni", "default-nic", "network-type", "ip-family", "use-proxy", "version"}
+// kosmosJoinFlags are those of Kosmos's join that have no meaning here, and why.
+var kosmosJoinFlags = map[string]string{"use-proxy": forProxy, "version": "is not needed: a member runs the root's version; leave it out"}
 
 type joinClusterFlags struct {
 	memberFlags
+	linkOptions                                    linkFlags
 	innerKubeconfig, tenant, leafModel, registry   string
 	tree, machines, controlPlanes, link, all, root bool
 }
@@ -26,12 +27,13 @@ func (a *app) joinClusterCommand() *cobra.Command {
 	var f joinClusterFlags
 	cmd := &cobra.Command{
 		Use:   "cluster --name NAME --kubeconfig FILE",
-		Short: "Make another cluster a leaf, or a host, of this one",
+		Short: "Make another cluster a leaf or a host of this one, or link their networks",
 		Long: `Give the root a service account in the member, with only the rights that the chosen
 uses need, and create the Cluster. With no --enable flag a new member is a leaf.
 Repeating it replaces the credential, and changes only the uses that it names.`,
 		Example: `  kosmosctl join cluster --name east --kubeconfig east.kubeconfig
   kosmosctl join cluster --name east --kubeconfig east.kubeconfig --enable-machines --enable-control-planes
+  kosmosctl join cluster --name east --kubeconfig east.kubeconfig --enable-tree --enable-link --network-type p2p
 
   # A tenant as a leaf
   kosmosctl join cluster --virtual-cluster team-a/demo`,
@@ -45,6 +47,9 @@ Repeating it replaces the credential, and changes only the uses that it names.`,
 	flags.StringVar(&f.tenant, "virtual-cluster", "", "Join this VirtualCluster, given as NAME or NAMESPACE/NAME, in place of --kubeconfig.")
 	flags.StringVar(&f.innerKubeconfig, "inner-kubeconfig", "", "Kubeconfig with the address and CA by which the root's pods reach the member, if those differ.")
 	flags.BoolVar(&f.tree, "enable-tree", false, "Show the member in the root as leaf Nodes.")
+	flags.BoolVar(&f.link, "enable-link", false, "Connect the member's pods and Services to those of the other linked clusters, without encryption. For a new member that is no tenant, any flag for the link implies it.")
+	flags.BoolVar(&f.all, "enable-all", false, "The same as --enable-tree --enable-link.")
+	f.linkOptions.addTo(cmd, "the member")
 	flags.BoolVar(&f.machines, "enable-machines", false, "Add the member's machines to the pool.")
 	flags.BoolVar(&f.controlPlanes, "enable-control-planes", false, "Let tenants' control planes run in the member.")
 	flags.StringVar(&f.leafModel, "leaf-model", "", "one-to-all for one leaf Node, or one-to-one for one for each Node labelled "+membership.LabelJoin+"=true. Implies --enable-tree.")
@@ -52,10 +57,8 @@ Repeating it replaces the credential, and changes only the uses that it names.`,
 	completeWith(cmd, "leaf-model", membership.OneToAll, membership.OneToOne)
 
 	refused := pflag.NewFlagSet("refused", pflag.ContinueOnError)
-	refused.BoolVar(&f.link, "enable-link", false, "")
-	refused.BoolVar(&f.all, "enable-all", false, "")
 	refused.BoolVar(&f.root, "root-flag", false, "")
-	for _, name := range linkFlags {
+	for name := range kosmosJoinFlags {
 		refused.String(name, "", "")
 	}
 	refused.VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
@@ -64,14 +67,12 @@ Repeating it replaces the credential, and changes only the uses that it names.`,
 }
 
 func (f joinClusterFlags) check(flags *pflag.FlagSet) error {
-	for _, name := range linkFlags {
-		if flags.Changed(name) {
-			return usagef("--%s is for ClusterLink, which this version does not have", name)
-		}
+	if err := refuseFlags(flags, kosmosJoinFlags); err != nil {
+		return err
 	}
 	switch {
-	case f.link || f.all:
-		return usagef("--enable-link and --enable-all ask for ClusterLink, which this version does not have; use --enable-tree")
+	case f.all && (flags.Changed("enable-tree") && !f.tree || flags.Changed("enable-link") && !f.link):
+		return usagef("--enable-all turns on the tree and the link, so neither can be turned off with it")
 	case f.root:
 		return usagef("--root-flag is not needed: the operator keeps the root's own Cluster")
 	case f.namesMember() == (f.tenant != ""):
@@ -101,6 +102,12 @@ func (a *app) joinCluster(ctx context.Context, f joinClusterFlags, flags *pflag.
 		Tree: ifGiven(flags, "enable-tree", f.tree), Machines: ifGiven(flags, "enable-machines", f.machines),
 		ControlPlanes: ifGiven(flags, "enable-control-planes", f.controlPlanes),
 		LeafModel:     f.leafModel, ImageRepository: ifGiven(flags, "private-image-registry", f.registry),
+	}
+	if request.Link = ifGiven(flags, "enable-link", f.link); f.all {
+		request.Tree, request.Link = &f.all, &f.all
+	}
+	if request.LinkOptions, err = f.linkOptions.edit(flags); err != nil {
+		return err
 	}
 	m, err := a.connectBoth(ctx, f.memberFlags)
 	if err != nil {

@@ -35,7 +35,8 @@ exists, a machine is away or a cluster is joined. Repeating it is safe. The node
 stay, unless "kosmosctl unjoin node" has removed them before.
 
 With -m only that module goes. The tree refuses while pods or volumes are on leaf Nodes,
-and first takes its copies out of the members, which stay joined.`,
+and first takes its copies out of the members, which stay joined. The link first
+removes its tunnels and agents from every cluster.`,
 		Example: `  kosmosctl uninstall --dry-run
   kosmosctl uninstall -m clustertree
   kosmosctl uninstall`,
@@ -47,7 +48,7 @@ and first takes its copies out of the members, which stay joined.`,
 	addModuleFlag(cmd, &f.modules)
 	addTimeoutFlag(cmd, &f.timeout, 5*time.Minute)
 	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "List what would be removed and change nothing.")
-	cmd.Flags().BoolVar(&f.force, "force", false, "Do not wait for the tree to take its copies out of the members.")
+	cmd.Flags().BoolVar(&f.force, "force", false, "Do not wait for the tree and the link to clean up in the members.")
 	// Kosmos has it, to build the names of images that it then does not use.
 	cmd.Flags().String("version", "", "")
 	_ = cmd.Flags().MarkDeprecated("version", "whichever version is installed is removed")

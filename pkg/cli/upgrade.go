@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/yaml"
 
 	"github.com/kubenest-io/kubenest/internal/hostnode"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
@@ -51,7 +49,6 @@ func (a *app) upgradeVerb(cmd *cobra.Command, run func(ctx context.Context, c *c
 
 func (a *app) upgradePlanCommand() *cobra.Command {
 	var output string
-	formats := []string{"table", "json", "yaml"}
 	cmd := a.upgradeVerb(&cobra.Command{
 		Use:   "plan NAME [VERSION]",
 		Short: "Show what an upgrade would do, and what is in its way",
@@ -73,7 +70,7 @@ func (a *app) upgradePlanCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := a.printUpgradePlan(plan, output); err != nil || len(plan.Blockers) == 0 {
+		if err := a.printAs(output, plan); err != nil || len(plan.Blockers) == 0 {
 			return err
 		}
 		return fmt.Errorf("the upgrade of %s to %s is blocked", c.key, plan.To)
@@ -81,22 +78,6 @@ func (a *app) upgradePlanCommand() *cobra.Command {
 	cmd.Flags().StringVarP(&output, "output", "o", "table", "Output format: table, json or yaml.")
 	completeWith(cmd, "output", formats...)
 	return cmd
-}
-
-func (a *app) printUpgradePlan(plan upgradeplan.Plan, output string) error {
-	switch output {
-	case "json":
-		encoder := json.NewEncoder(a.Out)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(plan)
-	case "yaml":
-		content, err := yaml.Marshal(plan)
-		if err == nil {
-			_, err = a.Out.Write(content)
-		}
-		return err
-	}
-	return plan.Print(a.Out)
 }
 
 // planUpgrade makes do with what the user may read, and with a cluster that cannot be reached from here.

@@ -31,11 +31,11 @@ func under(dir string, roots ...string) bool {
 
 func layerOf(dir string) layer {
 	switch {
-	case under(dir, "test", "internal/apitest", "pkg/controller/cluster/clustertest", "internal/tree/treetest", "pkg/tenant/tenanttest", "internal/plugins/files/filestest", "node-agent/internal/nstest", "node-agent/internal/testca"):
+	case under(dir, "test", "internal/apitest", "pkg/controller/cluster/clustertest", "internal/tree/treetest", "pkg/tenant/tenanttest", "internal/plugins/files/filestest", "internal/nstest", "node-agent/internal/testca"):
 		return tests
 	case under(dir, "cmd", "hack", "node-agent"):
 		return commands
-	case under(dir, "pkg/controller", "internal/operator", "internal/cloudcontroller", "pkg/cli"), dir == "internal/tree":
+	case under(dir, "pkg/controller", "internal/operator", "internal/cloudcontroller", "pkg/cli"), dir == "internal/tree", dir == "internal/link":
 		return drivers
 	case under(dir, "pkg/apis"):
 		return apis

@@ -1,7 +1,7 @@
 //go:build linux
 
 // Command bench measures Kubenest against baselines taken in the same run. Use `make bench`, which gives it a lab,
-// or `make bench-cloud`, `make bench-backup`, `make bench-leaf` or `make bench-scale`, which need none.
+// or `make bench-cloud`, `make bench-backup`, `make bench-leaf`, `make bench-link` or `make bench-scale`, which need none.
 package main
 
 import (
@@ -42,6 +42,7 @@ var measurements = []struct {
 	{"backup", measureBackups},
 	{"cloud", measureClouds},
 	{"leaf", measureLeaf},
+	{"link", measureLink},
 }
 
 func main() {

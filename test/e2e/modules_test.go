@@ -9,7 +9,7 @@ func installModule(t *testing.T, module string, settings ...string) {
 	t.Helper()
 	t.Cleanup(func() {
 		if t.Failed() {
-			logs, _ := host.try("", "logs", "--namespace=kosmos-system", "--selector=app in (clustertree-cluster-manager,kosmos-scheduler)", "--all-containers", "--prefix", "--tail=25")
+			logs, _ := host.try("", "logs", "--namespace=kosmos-system", "--selector=app in (clustertree-cluster-manager,clusterlink-network-manager,kosmos-scheduler)", "--all-containers", "--prefix", "--tail=25")
 			t.Log(logs)
 		}
 		if _, err := try("", "kosmosctl", "uninstall", "--module", module, "--timeout=1m"); err != nil {

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	coreac "k8s.io/client-go/applyconfigurations/core/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -65,9 +66,25 @@ func (l *Lab) completeCluster(ctx context.Context, cluster network.Cluster, toke
 	if err := l.daemon().StartStorage(ctx, cluster); err != nil {
 		return err
 	}
-	return await(ctx, "the cluster of "+l.machinesOf(cluster)[0].Name, func(ctx context.Context) error {
+	err = await(ctx, "the cluster of "+l.machinesOf(cluster)[0].Name, func(ctx context.Context) error {
 		return checkCluster(ctx, client, len(cluster.Numbers))
 	})
+	for _, m := range l.machinesOf(cluster) {
+		if err == nil {
+			err = m.declarePodRanges(ctx, client, cluster)
+		}
+	}
+	return err
+}
+
+func (m Machine) declarePodRanges(ctx context.Context, client kubernetes.Interface, cluster network.Cluster) error {
+	var ranges []string
+	for _, stack := range cluster.Stacks {
+		ranges = append(ranges, stack.PodRange(m.number).String())
+	}
+	node := coreac.Node(m.NodeName).WithSpec(coreac.NodeSpec().WithPodCIDR(ranges[0]).WithPodCIDRs(ranges...))
+	_, err := client.CoreV1().Nodes().Apply(ctx, node, metav1.ApplyOptions{FieldManager: "lab"})
+	return err
 }
 
 func (l *Lab) initCluster(ctx context.Context, cluster network.Cluster, token string) error {

@@ -27,6 +27,7 @@ const (
 	cloudControllerProgram = "kubenest-cloud-controller"
 	backupProgram          = "kubenest-backup"
 	treeProgram            = "kubenest-clustertree"
+	linkProgram            = "kubenest-clusterlink"
 	agentProgram           = "node-agent"
 	cliProgram             = "kosmosctl"
 
@@ -65,7 +66,7 @@ func (l *Lab) InstallArgs() ([]string, error) {
 func (l *Lab) configFile() string { return filepath.Join(l.dir(), "operator-config.yaml") }
 
 func (l *Lab) checkPrograms() error {
-	for _, name := range []string{operatorProgram, cloudControllerProgram, backupProgram, treeProgram, agentProgram, cliProgram} {
+	for _, name := range []string{operatorProgram, cloudControllerProgram, backupProgram, treeProgram, linkProgram, agentProgram, cliProgram} {
 		if _, err := os.Stat(filepath.Join(l.BinDir, name)); err != nil {
 			return fmt.Errorf("%w: `make lab-up` builds it; or name its directory with --bin, or skip the install with --bare", err)
 		}
@@ -97,7 +98,7 @@ func (l *Lab) install(ctx context.Context) error {
 // imageTag changes with any program, since their images share it.
 func (l *Lab) imageTag() (string, error) {
 	hash := sha256.New()
-	for _, name := range []string{operatorProgram, cloudControllerProgram, backupProgram, treeProgram, agentProgram} {
+	for _, name := range []string{operatorProgram, cloudControllerProgram, backupProgram, treeProgram, linkProgram, agentProgram} {
 		binary, err := os.Open(filepath.Join(l.BinDir, name))
 		if err != nil {
 			return "", err
@@ -116,8 +117,9 @@ func (l *Lab) publishPrograms(ctx context.Context) error {
 	cloud, cloudErr := ociimage.CloudController(filepath.Join(l.BinDir, cloudControllerProgram))
 	backup, backupErr := ociimage.Backup(filepath.Join(l.BinDir, backupProgram))
 	tree, treeErr := ociimage.ClusterTree(filepath.Join(l.BinDir, treeProgram))
+	link, linkErr := ociimage.ClusterLink(filepath.Join(l.BinDir, linkProgram))
 	tag, tagErr := l.imageTag()
-	if err := errors.Join(operatorErr, cloudErr, backupErr, treeErr, agentErr, tagErr); err != nil {
+	if err := errors.Join(operatorErr, cloudErr, backupErr, treeErr, linkErr, agentErr, tagErr); err != nil {
 		return err
 	}
 	// Every build is another layer, so these go with the lab instead of filling the shared cache.
@@ -127,6 +129,7 @@ func (l *Lab) publishPrograms(ctx context.Context) error {
 		ImageRegistry + "/" + cloudControllerProgram + ":" + tag: cloud,
 		ImageRegistry + "/" + backupProgram + ":" + tag:          backup,
 		ImageRegistry + "/" + treeProgram + ":" + tag:            tree,
+		ImageRegistry + "/" + linkProgram + ":" + tag:            link,
 		ImageRegistry + "/" + agentProgram + ":" + tag:           agent,
 	})
 }

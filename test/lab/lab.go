@@ -174,7 +174,7 @@ func (l *Lab) fetcher() fetch.Fetcher {
 }
 
 func (l *Lab) layout() network.Layout {
-	return network.Layout{Machines: l.state.Machines, Family: l.state.IPFamily, Member: l.state.Member}
+	return network.Layout{Machines: l.state.Machines, Family: l.state.IPFamily, Member: l.state.Member, SameRanges: l.state.SameRanges}
 }
 
 func (l *Lab) daemon() daemon.Config {

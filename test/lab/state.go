@@ -28,6 +28,8 @@ type state struct {
 	Cluster bool `json:"cluster"`
 	// Member tells whether there is a second cluster.
 	Member bool `json:"member,omitempty"`
+	// SameRanges tells that it has the host's pod and Service ranges.
+	SameRanges bool `json:"sameRanges,omitempty"`
 	// Started is set once the lab is whole.
 	Started bool `json:"started"`
 }

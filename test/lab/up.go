@@ -41,6 +41,8 @@ type Options struct {
 	IPFamily IPFamily
 	// Member adds a second cluster, of the machines m1 and m2. It is not joined to the host.
 	Member bool
+	// SameRanges gives the member the host's pod and Service ranges.
+	SameRanges bool
 	// Bare leaves out the Install step.
 	Bare bool
 	// NoCluster boots the machines and forms no cluster. It implies Bare.
@@ -136,6 +138,9 @@ func (l *Lab) reuse(options Options) error {
 	if options.IPFamily != "" && options.IPFamily != l.state.IPFamily {
 		return fmt.Errorf("lab %q is running with the IP family %s, not %s: %s", l.Name, l.state.IPFamily, options.IPFamily, cure)
 	}
+	if options.Member && l.state.Member && options.SameRanges != l.state.SameRanges {
+		return fmt.Errorf("lab %q is running with other ranges in its member: %s", l.Name, cure)
+	}
 	if options.Member && !l.state.Member {
 		return fmt.Errorf("lab %q is running without a member: %s", l.Name, cure)
 	}
@@ -178,12 +183,13 @@ func (l *Lab) start(ctx context.Context, options Options) error {
 		return err
 	}
 	l.state = state{
-		Version:  stateVersion,
-		Machines: cmp.Or(options.Machines, defaultMachines),
-		IPFamily: family,
-		Cgroups:  base.Child(l.cgroupPrefix() + strings.ToLower(rand.Text()[:12])),
-		Cluster:  !options.NoCluster,
-		Member:   options.Member,
+		Version:    stateVersion,
+		Machines:   cmp.Or(options.Machines, defaultMachines),
+		IPFamily:   family,
+		Cgroups:    base.Child(l.cgroupPrefix() + strings.ToLower(rand.Text()[:12])),
+		Cluster:    !options.NoCluster,
+		Member:     options.Member,
+		SameRanges: options.SameRanges,
 	}
 	if err := l.progress.Step("Booting the machines", func() error { return l.boot(ctx, parts) }); err != nil {
 		return err

@@ -72,8 +72,11 @@ spec:
                   to the others'.
                 properties:
                   autodetectionMethod:
-                    description: autodetectionMethod says how a node's address is
-                      found.
+                    description: |-
+                      autodetectionMethod chooses among a Node's addresses: kubernetes-internal-ip, which is the default,
+                      kubernetes-external-ip, or cidr= and ranges separated by commas.
+                    maxLength: 512
+                    pattern: ^(kubernetes-(in|ex)ternal-ip|cidr=[0-9a-fA-F.:/, ]+)?$
                     type: string
                   bridgeCIDRs:
                     default:
@@ -84,20 +87,27 @@ spec:
                     properties:
                       ip:
                         description: ip is the IPv4 range.
+                        maxLength: 49
+                        pattern: ^[0-9a-fA-F.:]+/[0-9]{1,3}$
                         type: string
                       ip6:
                         description: ip6 is the IPv6 range.
+                        maxLength: 49
+                        pattern: ^[0-9a-fA-F.:]+/[0-9]{1,3}$
                         type: string
                     type: object
                   cni:
                     default: calico
-                    description: cni names the cluster's network plugin.
+                    description: |-
+                      cni names the cluster's network plugin. With calico, a node's pod ranges are its Calico blocks if the cluster has
+                      any. Otherwise they are the Node's podCIDRs.
                     maxLength: 63
                     type: string
                   defaultNICName:
                     default: '*'
-                    description: defaultNICName is the interface that tunnels use;
-                      * means the one with the node's address.
+                    description: defaultNICName is the interface that tunnels leave
+                      by; * leaves that to the node's routes.
+                    maxLength: 15
                     type: string
                   enable:
                     default: true
@@ -105,13 +115,19 @@ spec:
                     type: boolean
                   globalCIDRsMap:
                     additionalProperties:
+                      description: LinkRange is a range of addresses in any notation.
+                      maxLength: 49
+                      pattern: ^[0-9a-fA-F.:]+/[0-9]{1,3}$
                       type: string
-                    description: globalCIDRsMap gives, for a range of the cluster,
-                      the range under which the others know it.
+                    description: globalCIDRsMap gives, for a pod or Service range
+                      of the cluster, the range of the same size under which the others
+                      know it.
+                    maxProperties: 32
                     type: object
                   ipFamily:
                     default: all
-                    description: ipFamily is all, ipv4 or ipv6.
+                    description: ipFamily is ipv4, ipv6, or all for those in which
+                      the cluster has both pods and node addresses.
                     enum:
                     - all
                     - ipv4
@@ -126,15 +142,26 @@ spec:
                     properties:
                       ip:
                         description: ip is the IPv4 range.
+                        maxLength: 49
+                        pattern: ^[0-9a-fA-F.:]+/[0-9]{1,3}$
                         type: string
                       ip6:
                         description: ip6 is the IPv6 range.
+                        maxLength: 49
+                        pattern: ^[0-9a-fA-F.:]+/[0-9]{1,3}$
                         type: string
                     type: object
+                  mtu:
+                    description: mtu is the largest packet that the network between
+                      this cluster and the others carries. Without it that is 1500.
+                    format: int32
+                    maximum: 9216
+                    minimum: 1000
+                    type: integer
                   networkType:
                     default: p2p
-                    description: networkType is p2p, in which nodes are linked directly,
-                      or gateway, in which traffic passes one node of the cluster.
+                    description: networkType is p2p, in which each node has tunnels
+                      to the other clusters, or gateway, in which one node has.
                     enum:
                     - p2p
                     - gateway
@@ -147,6 +174,7 @@ spec:
                       properties:
                         interfaceName:
                           description: interfaceName is the interface.
+                          maxLength: 15
                           type: string
                         nodeName:
                           description: nodeName lists the nodes.
@@ -158,11 +186,34 @@ spec:
                       - interfaceName
                       - nodeName
                       type: object
+                    maxItems: 256
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  podCIDRs:
+                    description: podCIDRs are the cluster's pod ranges. Without them,
+                      those in kubeadm's configuration are used.
+                    items:
+                      description: LinkRange is a range of addresses in any notation.
+                      maxLength: 49
+                      pattern: ^[0-9a-fA-F.:]+/[0-9]{1,3}$
+                      type: string
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  serviceCIDRs:
+                    description: serviceCIDRs are its Service ranges. Without them,
+                      its ServiceCIDR objects or kubeadm's configuration tell.
+                    items:
+                      description: LinkRange is a range of addresses in any notation.
+                      maxLength: 49
+                      pattern: ^[0-9a-fA-F.:]+/[0-9]{1,3}$
+                      type: string
+                    maxItems: 16
                     type: array
                     x-kubernetes-list-type: atomic
                   useIPPool:
-                    description: useIPPool takes the pod ranges from Calico's pools
-                      instead of the Nodes.
+                    description: useIPPool takes the cluster's pod ranges from Calico's
+                      IPPools.
                     type: boolean
                 type: object
               clusterTreeOptions:
@@ -421,6 +472,10 @@ spec:
               clusterLinkStatus:
                 description: clusterLinkStatus tells of its networks.
                 properties:
+                  gateway:
+                    description: gateway is the Node through which other clusters
+                      reach its Services, and in gateway mode its pods.
+                    type: string
                   podCIDRs:
                     description: podCIDRs are its pod ranges.
                     items:
@@ -433,6 +488,14 @@ spec:
                       type: string
                     type: array
                     x-kubernetes-list-type: atomic
+                  standby:
+                    description: standby is the Node that watches the gateway, and
+                      takes its place.
+                    type: string
+                  term:
+                    description: term grows with each change of those two.
+                    format: int64
+                    type: integer
                 type: object
               clusterTreeStatus:
                 description: clusterTreeStatus tells of its leaf Nodes.

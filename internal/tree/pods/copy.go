@@ -53,7 +53,11 @@ func (r *runner) copyOf(ctx context.Context, model leaf.Model, original *corev1.
 	if err := place(spec, model, original.Annotations[v1alpha1.AnnotationClusterSelector]); err != nil {
 		return nil, err
 	}
-	return copied, r.root.pointAt(ctx, original, spec)
+	toMember, err := r.leaf.ToMember(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return copied, r.root.pointAt(ctx, original, spec, toMember)
 }
 
 func (r *runner) mark(original, copied *corev1.Pod) {

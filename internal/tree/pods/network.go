@@ -69,7 +69,7 @@ func (a *rootAddresses) lookUp(ctx context.Context) (apiServers []string, dns st
 }
 
 // pointAt makes the root the cluster that a copy's containers take themselves to be in.
-func (a *rootAddresses) pointAt(ctx context.Context, original *corev1.Pod, spec *corev1.PodSpec) error {
+func (a *rootAddresses) pointAt(ctx context.Context, original *corev1.Pod, spec *corev1.PodSpec, toMember func(string) string) error {
 	apiServers, dns, err := a.lookUp(ctx)
 	if err != nil {
 		return err
@@ -96,7 +96,7 @@ func (a *rootAddresses) pointAt(ctx context.Context, original *corev1.Pod, spec 
 	case net.ParseIP(dns) == nil:
 		return condition.Stalled("NoRootDNS", "The root has no Service %s with a cluster IP; set ClusterTree's --root-coredns-service-name, or make it empty for the member's DNS", a.DNSService)
 	default:
-		spec.DNSPolicy, spec.DNSConfig = corev1.DNSNone, resolver(dns, original.Namespace, a.DNSDomain, spec.DNSConfig)
+		spec.DNSPolicy, spec.DNSConfig = corev1.DNSNone, resolver(toMember(dns), original.Namespace, a.DNSDomain, spec.DNSConfig)
 	}
 	return nil
 }

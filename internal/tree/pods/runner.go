@@ -183,7 +183,7 @@ func (r *runner) follow(ctx context.Context, original, copied *corev1.Pod) error
 		r.events.Eventf(original, nil, corev1.EventTypeWarning, "NotInStep", "RunInMember", "%s", condition.Clip(failure.Error(), 1000))
 	}
 	if !leaf.Ended(original) {
-		failure = errors.Join(failure, r.setStatus(ctx, original, mirroredStatus(r.leaf.Cluster.Name, original, copied)))
+		failure = errors.Join(failure, r.setStatus(ctx, original, mirroredStatus(r.leaf, original, copied)))
 	}
 	if failure == nil && renewIn > 0 {
 		return condition.Waiting("Running", "Its tokens are to be renewed").RetryIn(renewIn)

@@ -15,10 +15,14 @@ const reasonDeleted = "DeletedInMember"
 
 // mirroredStatus returns the status that the copy gives its original. What the root has decided, and the conditions
 // of its controllers, stay.
-func mirroredStatus(cluster string, original, copied *corev1.Pod) *corev1.PodStatus {
+func mirroredStatus(l *leaf.Leaf, original, copied *corev1.Pod) *corev1.PodStatus {
+	cluster, toRoot := l.Cluster.Name, l.ToRoot()
 	from, status := copied.Status.DeepCopy(), original.Status.DeepCopy()
 	status.Phase, status.Reason, status.Message = from.Phase, from.Reason, condition.Clip(from.Message, 1000)
-	status.HostIP, status.HostIPs, status.PodIP, status.PodIPs = from.HostIP, from.HostIPs, from.PodIP, from.PodIPs
+	status.HostIP, status.HostIPs, status.PodIP, status.PodIPs = from.HostIP, from.HostIPs, toRoot(from.PodIP), from.PodIPs
+	for i := range status.PodIPs {
+		status.PodIPs[i].IP = toRoot(status.PodIPs[i].IP)
+	}
 	status.InitContainerStatuses = statusesOf(original.Spec.InitContainers, from.InitContainerStatuses)
 	status.ContainerStatuses = statusesOf(original.Spec.Containers, from.ContainerStatuses)
 	if status.StartTime == nil {

@@ -18,7 +18,9 @@ import (
 	mcsv1alpha1 "sigs.k8s.io/mcs-api/pkg/apis/v1alpha1"
 
 	"github.com/kubenest-io/kubenest/internal/condition"
+	"github.com/kubenest-io/kubenest/internal/index"
 	"github.com/kubenest-io/kubenest/internal/tree/leaf"
+	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
 
 const (
@@ -66,7 +68,15 @@ func (p *part) copyTo(ctx context.Context, l *leaf.Leaf) error {
 		}
 		return nil
 	})
+	// The root's globalCIDRsMap is in every copied address.
+	everyCopy := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, cluster client.Object) []reconcile.Request {
+		if cluster.GetName() != v1alpha1.RootCluster {
+			return nil
+		}
+		return index.Requests(ctx, member, &corev1.ServiceList{}, &client.ListOptions{})
+	})
 	sources := []source.Source{
+		l.InRoot(&v1alpha1.Cluster{}, everyCopy, specOrLabels),
 		l.InRoot(&corev1.Service{}, byName), l.InRoot(&discoveryv1.EndpointSlice{}, byService),
 		source.Kind[client.Object](member, &corev1.Service{}, byName), source.Kind[client.Object](member, &discoveryv1.EndpointSlice{}, byService),
 	}

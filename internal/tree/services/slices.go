@@ -62,24 +62,28 @@ func (c *copier) keepSlice(ctx context.Context, key client.ObjectKey, original *
 	if err == nil && found == nil {
 		found, err = find[discoveryv1.EndpointSlice](ctx, c.leaf.Manager.GetAPIReader(), key)
 	}
-	switch {
+	toMember, rootErr := c.leaf.ToMember(ctx)
+	switch err = cmp.Or(err, rootErr); {
 	case err != nil:
 		return err
 	case found == nil:
 		found = &discoveryv1.EndpointSlice{ObjectMeta: marked(c.leaf, key)}
-		shapeSlice(found, original, service)
+		shapeSlice(found, original, service, toMember)
 		return c.member.Create(ctx, found)
 	case !hasMarks(c.leaf, found):
 		return condition.Stalled("NameTaken", "The member's EndpointSlice %s is no longer marked as a copy, and is left alone; delete it", key).RetryIn(retryRefused)
 	}
-	return apply.Edit(ctx, c.member, found, func() { shapeSlice(found, original, service) })
+	return apply.Edit(ctx, c.member, found, func() { shapeSlice(found, original, service, toMember) })
 }
 
 // shapeSlice leaves out pods, nodes and zones: the member may have others of the same names.
-func shapeSlice(copied, original *discoveryv1.EndpointSlice, service *corev1.Service) {
+func shapeSlice(copied, original *discoveryv1.EndpointSlice, service *corev1.Service, toMember func(string) string) {
 	original = original.DeepCopy()
 	copied.OwnerReferences, copied.AddressType, copied.Ports, copied.Endpoints = ownedBy(service), original.AddressType, original.Ports, nil
 	for _, endpoint := range original.Endpoints {
+		for i, address := range endpoint.Addresses {
+			endpoint.Addresses[i] = toMember(address)
+		}
 		copied.Endpoints = append(copied.Endpoints, discoveryv1.Endpoint{Addresses: endpoint.Addresses, Conditions: endpoint.Conditions, Hostname: endpoint.Hostname})
 	}
 	maps.Copy(copied.Labels, map[string]string{discoveryv1.LabelServiceName: service.Name, discoveryv1.LabelManagedBy: sliceManager})

@@ -9,7 +9,7 @@ import (
 
 	"github.com/vishvananda/netlink"
 
-	"github.com/kubenest-io/kubenest/node-agent/internal/nstest"
+	"github.com/kubenest-io/kubenest/internal/nstest"
 )
 
 func TestMain(m *testing.M) { nstest.Main(m) }

@@ -13,7 +13,7 @@ import (
 	"github.com/google/nftables/expr"
 	"github.com/vishvananda/netlink"
 
-	"github.com/kubenest-io/kubenest/node-agent/internal/nstest"
+	"github.com/kubenest-io/kubenest/internal/nstest"
 	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/kubenest-io/kubenest/node-agent/internal/nstest"
+	"github.com/kubenest-io/kubenest/internal/nstest"
 )
 
 func TestMain(m *testing.M) { nstest.Main(m) }

@@ -22,7 +22,7 @@ type finder func(context.Context) ([]leftover, error)
 // Rules go before the sets that they use, and routes before the links that would take them along.
 var (
 	filterFinders = []finder{findNFTables, findLegacyIPTables, findIPSets}
-	linkFinders   = []finder{findRoutes, findLinks}
+	linkFinders   = []finder{findClusterLink, findRoutes, findLinks}
 )
 
 // Remove deletes the cluster's packet-filter rules, tracked connections, routes and links. To podRanges,

@@ -14,8 +14,8 @@ import (
 	"github.com/google/nftables/expr"
 	"github.com/vishvananda/netlink"
 
+	"github.com/kubenest-io/kubenest/internal/nstest"
 	"github.com/kubenest-io/kubenest/node-agent/internal/cni"
-	"github.com/kubenest-io/kubenest/node-agent/internal/nstest"
 	"github.com/kubenest-io/kubenest/node-agent/internal/routed"
 	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )

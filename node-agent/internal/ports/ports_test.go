@@ -9,8 +9,8 @@ import (
 
 	"github.com/vishvananda/netlink"
 
+	"github.com/kubenest-io/kubenest/internal/nstest"
 	"github.com/kubenest-io/kubenest/node-agent/internal/durable"
-	"github.com/kubenest-io/kubenest/node-agent/internal/nstest"
 	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
 

@@ -179,9 +179,7 @@ func (w world) reportsCapacity(t *testing.T) {
 	var err error
 	inline.Spec.Kubeconfig, err = os.ReadFile(w.member.Kubeconfig)
 	must(t, err)
-	inline.Spec.ClusterLinkOptions = &v1alpha1.ClusterLinkOptions{}
 	must(t, w.root.Client.Create(t.Context(), inline))
-	w.reaches(t, "inline", v1alpha1.ConditionLinkReady, "NotSupported")
 	w.reaches(t, "inline", v1alpha1.ConditionCredentialsReady, "ExpiresSoon", "kosmosctl join cluster --name inline") // The server's certificates last a week.
 
 	for name, ready := range map[string]corev1.ConditionStatus{"a": "True", "b": "True", "down": "False", "leaf": "True"} {

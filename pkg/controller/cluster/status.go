@@ -50,7 +50,7 @@ func (o *observation) describe(status *v1alpha1.ClusterStatus) {
 		status.ReadyNodes, status.Allocatable = fmt.Sprintf("%d/%d", sum.ready, sum.nodes), sum.allocatable.DeepCopy()
 	}
 
-	down, member, uses, link := o.outage(), !o.cluster.IsRoot(), memberrights.UsesOf(o.cluster), o.cluster.Spec.ClusterLinkOptions
+	down, member, uses := o.outage(), !o.cluster.IsRoot(), memberrights.UsesOf(o.cluster)
 	lack := o.lack(uses)
 	machines := cmp.Or(o.refusal(memberrights.Uses{Machines: uses.Machines}), down, o.lack(memberrights.Uses{Machines: uses.Machines}))
 	controlPlanes := cmp.Or(o.refusal(memberrights.Uses{ControlPlanes: uses.ControlPlanes}), down, o.lack(memberrights.Uses{ControlPlanes: uses.ControlPlanes}))
@@ -64,8 +64,6 @@ func (o *observation) describe(status *v1alpha1.ClusterStatus) {
 		{v1alpha1.ConditionCredentialsReady, member, cmp.Or(down, lack, o.ending()), "The root has the rights that it needs"},
 		{v1alpha1.ConditionMachinesReady, member && uses.Machines, machines, "Its Nodes are in the pool"},
 		{v1alpha1.ConditionControlPlanesReady, member && uses.ControlPlanes, controlPlanes, "It takes control planes"},
-		{v1alpha1.ConditionLinkReady, link != nil && (link.Enable == nil || *link.Enable),
-			condition.Stalled("NotSupported", "This version has no ClusterLink; set clusterLinkOptions.enable to false"), ""},
 	} {
 		if c.applies {
 			o.set(status, c.kind, c.obstacle, c.well)
@@ -143,8 +141,11 @@ func (o *observation) lack(uses memberrights.Uses) *condition.Obstacle {
 	return nil
 }
 
-// refusal tells why a Cluster cannot be a host in one of these ways.
+// refusal tells why a Cluster cannot have one of these uses.
 func (o *observation) refusal(uses memberrights.Uses) *condition.Obstacle {
+	if o.treeOnly && uses.Link {
+		return condition.Stalled("NotSupported", "This root has no ClusterLink; set spec.clusterLinkOptions.enable to false")
+	}
 	if o.cluster.IsRoot() || !uses.Machines && !uses.ControlPlanes {
 		return nil
 	}

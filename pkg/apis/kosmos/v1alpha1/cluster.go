@@ -42,8 +42,10 @@ const (
 	ConditionCredentialsReady = "CredentialsReady"
 	// ConditionControlPlanesReady tells that control planes can run in the member.
 	ConditionControlPlanesReady = "ControlPlanesReady"
-	// ConditionLinkReady is false on a Cluster that asks for ClusterLink.
+	// ConditionLinkReady tells that each Ready Node has its tunnels. Ready does not count it.
 	ConditionLinkReady = "LinkReady"
+	// ConditionDNSReady tells that a linked leaf resolves multi-cluster names. It is present with the module coredns.
+	ConditionDNSReady = "DNSReady"
 )
 
 // Cluster is another Kubernetes cluster that has joined this one, the root. It can lend its machines, run tenants'
@@ -203,6 +205,16 @@ func (c *Cluster) IsLeaf() bool {
 
 // StaysInTree tells that the tree serves c. It does so for a deleted Cluster too, while its pods or volumes hold that.
 func (c *Cluster) StaysInTree() bool {
-	deleted := c.DeletionTimestamp != nil && !slices.Contains(c.Finalizers, ClusterFinalizer)
-	return c.IsLeaf() && !deleted && c.Annotations[AnnotationTreeWithdrawn] != "true"
+	return c.IsLeaf() && !c.released() && c.Annotations[AnnotationTreeWithdrawn] != "true"
+}
+
+// AbandonmentDone tells that c stays, and that neither the tree nor the link has yet to let go of it.
+func (c *Cluster) AbandonmentDone() bool {
+	return c.DeletionTimestamp == nil && (c.StaysInTree() || !slices.Contains(c.Finalizers, TreeFinalizer)) &&
+		(c.StaysLinked() || !slices.Contains(c.Finalizers, LinkFinalizer))
+}
+
+// released tells that c is deleted, and that nothing depends on it any more.
+func (c *Cluster) released() bool {
+	return c.DeletionTimestamp != nil && !slices.Contains(c.Finalizers, ClusterFinalizer)
 }

@@ -23,6 +23,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion, &DaemonSet{}, &DaemonSetList{}, &ShadowDaemonSet{}, &ShadowDaemonSetList{})
 	scheme.AddKnownTypes(GroupVersion, &DistributionPolicy{}, &DistributionPolicyList{}, &ClusterDistributionPolicy{}, &ClusterDistributionPolicyList{})
 	scheme.AddKnownTypes(GroupVersion, &VirtualClusterPool{}, &VirtualClusterPoolList{}, &VirtualClusterClaim{}, &VirtualClusterClaimList{})
+	scheme.AddKnownTypes(GroupVersion, &ClusterNode{}, &ClusterNodeList{}, &NodeConfig{}, &NodeConfigList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

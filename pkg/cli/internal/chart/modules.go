@@ -16,12 +16,14 @@ type Module string
 
 // The modules.
 const (
+	ClusterLink Module = "clusterLink"
 	ClusterTree Module = "clusterTree"
+	CoreDNS     Module = "coreDNS"
 	Scheduler   Module = "scheduler"
 )
 
 // AllModules lists them.
-func AllModules() []Module { return []Module{ClusterTree, Scheduler} }
+func AllModules() []Module { return []Module{ClusterLink, ClusterTree, CoreDNS, Scheduler} }
 
 // Name is what users call the module.
 func (m Module) Name() string { return strings.ToLower(string(m)) }
@@ -53,7 +55,7 @@ func ParseSetting(text string) (Setting, error) {
 	prefix, key, _ := strings.Cut(strings.TrimSpace(path), ".")
 	i := slices.IndexFunc(AllModules(), func(m Module) bool { return strings.EqualFold(prefix, string(m)) })
 	if !assigned || i < 0 {
-		return Setting{}, fmt.Errorf("%q is not of the form %s.KEY=VALUE or %s.KEY=VALUE", path, ClusterTree, Scheduler)
+		return Setting{}, fmt.Errorf("%q is not of the form %s.KEY=VALUE, %s.KEY=VALUE or %s.KEY=VALUE", path, ClusterLink, ClusterTree, Scheduler)
 	}
 	setting := Setting{Module: AllModules()[i], Key: key}
 	defaults, err := setting.Module.defaults()

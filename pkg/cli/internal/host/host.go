@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/discovery"
@@ -148,4 +150,11 @@ func (h *Host) RequireKubenest() error {
 		return errors.New("this cluster does not have Kubenest installed\nRun `kosmosctl install`, or choose the host with --kubeconfig or --context")
 	}
 	return err
+}
+
+// ID returns the UID of the namespace kube-system, by which a cluster is known.
+func (h *Host) ID(ctx context.Context) (string, error) {
+	var system corev1.Namespace
+	err := h.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, &system)
+	return string(system.UID), err
 }

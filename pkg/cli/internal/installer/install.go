@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubenest-io/kubenest/internal/config"
+	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/cli/internal/await"
 	"github.com/kubenest-io/kubenest/pkg/cli/internal/chart"
 	"github.com/kubenest-io/kubenest/pkg/cli/internal/host"
@@ -36,11 +37,12 @@ const (
 
 // Installation is a set of manifests that has passed the host's checks.
 type Installation struct {
-	host      *host.Host
-	report    *progress.Reporter
-	namespace string
-	modules   chart.Modules
-	manifests chart.Manifests
+	host        *host.Host
+	report      *progress.Reporter
+	namespace   string
+	modules     chart.Modules
+	manifests   chart.Manifests
+	linkOptions func(*v1alpha1.ClusterLinkOptions)
 }
 
 // Prepare renders the manifests and checks the host, changing nothing. With a nil host it only renders,
@@ -72,7 +74,7 @@ func Prepare(ctx context.Context, h *host.Host, report *progress.Reporter, opts 
 		report.Printf("Keeping from the last installation: %s.", strings.Join(kept, "; "))
 	}
 
-	i := &Installation{host: h, report: report, namespace: opts.Namespace, modules: next.Modules}
+	i := &Installation{host: h, report: report, namespace: opts.Namespace, modules: next.Modules, linkOptions: opts.LinkOptions}
 	values := next.values(opts.Tag)
 	if h != nil {
 		values.HostVersion = h.Version

@@ -2,6 +2,7 @@ package installer
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -42,6 +43,10 @@ func withModules(last chart.Modules, opts Options) (next chart.Modules, kept []s
 			settings[setting.Key] = setting.Value
 		}
 	}
+	_, linked := next[chart.ClusterLink]
+	if _, resolves := next[chart.CoreDNS]; !linked && (resolves || opts.LinkOptions != nil) {
+		return nil, nil, errors.New("the module coredns and the flags for the link need the module clusterlink\nAdd -m clusterlink")
+	}
 	return next, kept, nil
 }
 
@@ -69,7 +74,12 @@ func (i *Installation) applyModules(ctx context.Context) error {
 			return err
 		}
 		// An uninstall may have been given up halfway.
-		if err := markWithdrawn(ctx, i.host, false); err != nil {
+		if err := treeHold.markWithdrawn(ctx, i.host, false); err != nil {
+			return err
+		}
+	}
+	if _, linked := i.modules[chart.ClusterLink]; linked {
+		if err := i.prepareLink(ctx); err != nil {
 			return err
 		}
 	}

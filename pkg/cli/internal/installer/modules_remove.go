@@ -25,13 +25,24 @@ type ModuleRemoval struct {
 	recorded bool
 	// workloads are the modules' Deployments, and support their other objects.
 	workloads, support []*object
-	// tree is set if the tree is among the modules, and has left any trace.
-	tree *treeRemoval
+	// traces are those of the tree and the link, if they are among the modules and have left any.
+	traces []traces
+}
+
+// traces are what a module has made while it ran.
+type traces interface {
+	print(io.Writer)
+	// withdraw comes while the module runs, and sweep when it has stopped.
+	withdraw(context.Context) error
+	sweep(context.Context) error
 }
 
 // PlanModuleRemoval finds what to remove, changing nothing. It fails while anything needs the modules. With force it
-// does not ask the tree to clean up in the members.
+// does not ask them to clean up in the members.
 func PlanModuleRemoval(ctx context.Context, h *host.Host, report *progress.Reporter, namespace string, modules []chart.Module, force bool) (*ModuleRemoval, error) {
+	if slices.Contains(modules, chart.ClusterLink) {
+		modules = append(slices.Clone(modules), chart.CoreDNS) // It is part of the link's manager.
+	}
 	m := &ModuleRemoval{remover: remover{host: h, report: report, namespace: namespace}, modules: modules}
 	return m, report.Step("Checking that nothing needs the module", func() error { return m.plan(ctx, force) })
 }
@@ -51,11 +62,24 @@ func (m *ModuleRemoval) plan(ctx context.Context, force bool) error {
 		return err
 	}
 	m.recorded = len(last.Modules.Without(m.modules...)) < len(last.Modules)
-	if err := m.findObjects(ctx, last.Modules); err != nil || !slices.Contains(m.modules, chart.ClusterTree) {
+	if err := m.findObjects(ctx, last.Modules); err != nil {
 		return err
 	}
-	m.tree, err = planTreeRemoval(ctx, m.remover, force)
-	return err
+	if slices.Contains(m.modules, chart.ClusterTree) {
+		if tree, err := planTreeRemoval(ctx, m.remover, force); err != nil {
+			return err
+		} else if tree != nil {
+			m.traces = append(m.traces, tree)
+		}
+	}
+	if slices.Contains(m.modules, chart.ClusterLink) {
+		if link, err := planLinkRemoval(ctx, m.remover, force); err != nil {
+			return err
+		} else if link != nil {
+			m.traces = append(m.traces, link)
+		}
+	}
+	return nil
 }
 
 func (m *ModuleRemoval) findObjects(ctx context.Context, installed chart.Modules) error {
@@ -90,12 +114,14 @@ func (m *ModuleRemoval) findObjects(ctx context.Context, installed chart.Modules
 func (m *ModuleRemoval) objects() []*object { return slices.Concat(m.workloads, m.support) }
 
 // Empty tells that there is nothing to remove.
-func (m *ModuleRemoval) Empty() bool { return len(m.objects()) == 0 && !m.recorded && m.tree == nil }
+func (m *ModuleRemoval) Empty() bool {
+	return len(m.objects()) == 0 && !m.recorded && len(m.traces) == 0
+}
 
 // Print lists what Run would do.
 func (m *ModuleRemoval) Print(out io.Writer) {
-	if m.tree != nil {
-		m.tree.print(out)
+	for _, left := range m.traces {
+		left.print(out)
 	}
 	for _, o := range m.objects() {
 		fmt.Fprintf(out, "delete %s\n", describe(o))
@@ -104,8 +130,8 @@ func (m *ModuleRemoval) Print(out io.Writer) {
 
 // Run removes the modules. It can be repeated after a failure at any point.
 func (m *ModuleRemoval) Run(ctx context.Context) error {
-	if m.tree != nil {
-		if err := m.tree.withdraw(ctx); err != nil {
+	for _, left := range m.traces {
+		if err := left.withdraw(ctx); err != nil {
 			return err
 		}
 	}
@@ -115,8 +141,8 @@ func (m *ModuleRemoval) Run(ctx context.Context) error {
 				return err
 			}
 		}
-		if m.tree != nil {
-			if err := m.tree.sweep(ctx); err != nil {
+		for _, left := range m.traces {
+			if err := left.sweep(ctx); err != nil {
 				return err
 			}
 		}

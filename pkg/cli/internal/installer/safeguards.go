@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	linknames "github.com/kubenest-io/kubenest/internal/link/names"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/cli/internal/chart"
 )
@@ -172,7 +173,8 @@ func (r *Removal) findNamespace(ctx context.Context) error {
 
 // dispensable tells that an object is Kubenest's.
 func (r *Removal) dispensable(kind string, o *object) bool {
-	return (kind == "Pod" || kind == "ReplicaSet") && chart.Made(o) && (o.Labels["app"] == chart.Operator ||
-		slices.ContainsFunc(slices.Concat(r.operator, r.modules.workloads), func(own *object) bool { return own.Name == o.Labels["app"] })) ||
+	return linknames.OfAgent(o) ||
+		(kind == "Pod" || kind == "ReplicaSet") && chart.Made(o) && (o.Labels["app"] == chart.Operator ||
+			slices.ContainsFunc(slices.Concat(r.operator, r.modules.workloads), func(own *object) bool { return own.Name == o.Labels["app"] })) ||
 		slices.ContainsFunc(append(r.objects(), r.modules.objects()...), func(own *object) bool { return own.Kind == kind && own.Name == o.Name })
 }

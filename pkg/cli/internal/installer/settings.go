@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubenest-io/kubenest/internal/config"
+	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/cli/internal/chart"
 )
 
@@ -34,6 +35,8 @@ type Options struct {
 	PullSecrets *[]string
 	// Config is a KubeNestConfiguration as JSON.
 	Config json.RawMessage
+	// LinkOptions, if set, edits those of the root's Cluster.
+	LinkOptions func(*v1alpha1.ClusterLinkOptions)
 }
 
 // record is what an installation leaves for the next.

@@ -5,25 +5,22 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
-	"github.com/kubenest-io/kubenest/internal/apply"
 	"github.com/kubenest-io/kubenest/internal/dependents"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/cli/internal/await"
 	"github.com/kubenest-io/kubenest/pkg/cli/internal/chart"
 )
 
 const forceHint = "With --force the tree goes at once, and what it has copied stays in the members"
+
+var treeHold = hold{
+	finalizer: v1alpha1.TreeFinalizer, annotation: v1alpha1.AnnotationTreeWithdrawn, conditions: []string{v1alpha1.ConditionTreeReady},
+	applies: (*v1alpha1.Cluster).IsLeaf, forget: func(status *v1alpha1.ClusterStatus) { status.ClusterTreeStatus = v1alpha1.ClusterTreeStatus{} },
+}
 
 // treeRemoval is what the tree has made while it ran.
 type treeRemoval struct {
@@ -49,44 +46,20 @@ func planTreeRemoval(ctx context.Context, r remover, force bool) (*treeRemoval, 
 		return nil, err
 	}
 	if len(t.held) > 0 && manager.Status.AvailableReplicas == 0 && !force {
-		return nil, fmt.Errorf("the tree does not run, so it cannot clean up in %s\nFirst run `kosmosctl install -m clustertree`. %s", some(t.heldNames()), forceHint)
+		return nil, fmt.Errorf("the tree does not run, so it cannot clean up in %s\nFirst run `kosmosctl install -m clustertree`. %s", some(namesOf(t.held)), forceHint)
 	}
 	return t, nil
 }
 
-func (t *treeRemoval) look(ctx context.Context) error {
-	clusters, err := listClusters(ctx, t.host)
-	if err != nil {
+func (t *treeRemoval) look(ctx context.Context) (err error) {
+	if t.held, err = treeHold.clusters(ctx, t.host); err != nil {
 		return err
 	}
-	t.held = slices.DeleteFunc(clusters, func(cluster v1alpha1.Cluster) bool {
-		return !slices.Contains(cluster.Finalizers, v1alpha1.TreeFinalizer)
-	})
 	var nodes corev1.NodeList
 	// Kosmos's leaf Nodes lack the second label.
 	err = t.host.List(ctx, &nodes, client.MatchingLabels{v1alpha1.LeafNode: "true"}, client.HasLabels{v1alpha1.LabelCluster})
 	t.nodes = nodes.Items
 	return err
-}
-
-func listClusters(ctx context.Context, c client.Reader) ([]v1alpha1.Cluster, error) {
-	var clusters v1alpha1.ClusterList
-	err := c.List(ctx, &clusters)
-	return clusters.Items, ignoreUnserved(err)
-}
-
-func ignoreUnserved(err error) error {
-	if meta.IsNoMatchError(err) || apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
-}
-
-func (t *treeRemoval) heldNames() (names []string) {
-	for i := range t.held {
-		names = append(names, t.held[i].Name)
-	}
-	return names
 }
 
 func (t *treeRemoval) requireNoPods(ctx context.Context) error {
@@ -129,7 +102,7 @@ func (t *treeRemoval) requireNoVolumes(ctx context.Context) error {
 }
 
 func (t *treeRemoval) print(out io.Writer) {
-	for _, name := range t.heldNames() {
+	for _, name := range namesOf(t.held) {
 		fmt.Fprintf(out, "take Cluster %s out of the tree\n", name)
 	}
 	for i := range t.nodes {
@@ -143,43 +116,11 @@ func (t *treeRemoval) withdraw(ctx context.Context) error {
 		return nil
 	}
 	return t.report.Step("Taking the tree's copies out of the members", func() error {
-		err := await.Wait{
-			For: "the tree to leave its members", Sources: []await.Source{{List: &v1alpha1.ClusterList{}}}, Notify: t.report.Note,
-			Look: func(ctx context.Context) (await.State, error) {
-				if err := errors.Join(markWithdrawn(ctx, t.host, true), t.look(ctx)); err != nil || len(t.held) == 0 {
-					return await.State{Done: true}, err
-				}
-				state := await.State{Obstacle: "Cluster " + t.held[0].Name}
-				if ready := meta.FindStatusCondition(t.held[0].Status.Conditions, v1alpha1.ConditionTreeReady); ready != nil && ready.Status == metav1.ConditionFalse {
-					state.Obstacle += ": " + ready.Message
-				}
-				return state, nil
-			},
-		}.Run(ctx, t.host)
-		if err != nil {
+		if err := treeHold.withdraw(ctx, t.remover, "the tree to leave its members"); err != nil {
 			return fmt.Errorf("%w\n%s; `kosmosctl install` puts the leaf Nodes back", err, forceHint)
 		}
 		return nil
 	})
-}
-
-// markWithdrawn tells the tree to leave every member, or takes that back.
-func markWithdrawn(ctx context.Context, c client.Client, withdrawn bool) error {
-	clusters, err := listClusters(ctx, c)
-	for i := range clusters {
-		cluster := &clusters[i]
-		if metav1.HasAnnotation(cluster.ObjectMeta, v1alpha1.AnnotationTreeWithdrawn) == withdrawn || withdrawn && !cluster.IsLeaf() {
-			continue
-		}
-		patch := client.MergeFrom(cluster.DeepCopy())
-		if delete(cluster.Annotations, v1alpha1.AnnotationTreeWithdrawn); withdrawn {
-			metav1.SetMetaDataAnnotation(&cluster.ObjectMeta, v1alpha1.AnnotationTreeWithdrawn, "true")
-		}
-		if err := c.Patch(ctx, cluster, patch); client.IgnoreNotFound(err) != nil {
-			return fmt.Errorf("annotate Cluster %s: %w", cluster.Name, err)
-		}
-	}
-	return err
 }
 
 // sweep removes from the host whatever the tree, which has stopped, did not.
@@ -192,23 +133,5 @@ func (t *treeRemoval) sweep(ctx context.Context) error {
 			return fmt.Errorf("delete Node %s: %w", t.nodes[i].Name, err)
 		}
 	}
-	for _, name := range t.heldNames() {
-		if err := retry.RetryOnConflict(retry.DefaultBackoff, func() error { return t.release(ctx, name) }); client.IgnoreNotFound(err) != nil {
-			return fmt.Errorf("release Cluster %s: %w", name, err)
-		}
-	}
-	return markWithdrawn(ctx, t.host, false)
-}
-
-func (t *treeRemoval) release(ctx context.Context, name string) error {
-	cluster := &v1alpha1.Cluster{}
-	if err := t.host.Get(ctx, client.ObjectKey{Name: name}, cluster); err != nil {
-		return err
-	}
-	meta.RemoveStatusCondition(&cluster.Status.Conditions, v1alpha1.ConditionTreeReady)
-	cluster.Status.ClusterTreeStatus = v1alpha1.ClusterTreeStatus{}
-	if err := t.host.Status().Update(ctx, cluster); err != nil {
-		return err
-	}
-	return apply.Edit(ctx, t.host, cluster, func() { controllerutil.RemoveFinalizer(cluster, v1alpha1.TreeFinalizer) })
+	return treeHold.release(ctx, t.host)
 }

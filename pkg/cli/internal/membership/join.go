@@ -7,9 +7,7 @@ import (
 	"slices"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
@@ -24,7 +22,6 @@ import (
 	"github.com/kubenest-io/kubenest/internal/tree/leaf"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/cli/internal/await"
-	"github.com/kubenest-io/kubenest/pkg/cli/internal/chart"
 )
 
 // joining is one run of Join.
@@ -65,10 +62,7 @@ func (m *Membership) Join(ctx context.Context, request Request) error {
 			return err
 		}
 	}
-	if !j.wanted.Tree || m.Wait == 0 {
-		return nil
-	}
-	return j.awaitLeaves(ctx)
+	return j.awaitModules(ctx)
 }
 
 // plan changes nothing.
@@ -103,7 +97,7 @@ func (j *joining) plan(ctx context.Context) (err error) {
 	next := j.cluster.DeepCopy()
 	j.edit(next)
 	j.wanted = memberrights.UsesOf(next)
-	j.needed = j.wanted.Or(memberrights.UsesOf(j.cluster)).Or(memberrights.Uses{Tree: slices.Contains(next.Finalizers, v1alpha1.TreeFinalizer)})
+	j.needed = j.wanted.Or(memberrights.UsesOf(j.cluster)).Or(unfinished(next))
 	for i := range others {
 		if err := j.suits(&others[i]); err != nil {
 			return err
@@ -124,6 +118,8 @@ func (j *joining) suits(other *v1alpha1.Cluster) error {
 	case other.Status.ClusterID != j.memberID:
 	case j.wanted.SharesHosting(memberrights.UsesOf(other)):
 		return fmt.Errorf("this cluster has also joined as %s, and can lend its machines or run control planes under only one name", other.Name)
+	case j.wanted.Link && other.IsLinked():
+		return fmt.Errorf("this cluster is linked as %s, and can be so under only one name", other.Name)
 	case tenant != "" && j.request.Tenant != "" && tenant != j.request.Tenant:
 		return fmt.Errorf("the VirtualCluster %s has joined as %s, and the root cannot tell a restored copy from its source\nUnjoin that first", tenant, other.Name)
 	}
@@ -259,42 +255,4 @@ func (j *joining) awaitReady(ctx context.Context) error {
 		return fmt.Errorf("%w\nThe Cluster stays, and the operator goes on trying. If its pods need another address, repeat this with --inner-kubeconfig", err)
 	}
 	return err
-}
-
-// narrow waits for the tree, which needs its rights to take its copies away.
-func (j *joining) narrow(ctx context.Context) error {
-	err := j.awaitCluster(ctx, j.Name, "the tree to leave "+j.Name, func(cluster *v1alpha1.Cluster) await.State {
-		if j.wanted.Tree || cluster == nil || !slices.Contains(cluster.Finalizers, v1alpha1.TreeFinalizer) {
-			return await.State{Done: true}
-		}
-		return await.State{Obstacle: said(cluster, v1alpha1.ConditionTreeReady)}
-	})
-	if err != nil {
-		return err
-	}
-	return InMember(j.grant().Give(ctx, j.Member, j.wanted))
-}
-
-func (j *joining) awaitLeaves(ctx context.Context) error {
-	if j.cluster.DeletionTimestamp != nil {
-		return nil
-	}
-	if !slices.Contains(j.cluster.Finalizers, v1alpha1.TreeFinalizer) {
-		err := j.Root.Get(ctx, client.ObjectKey{Namespace: j.secret.Namespace, Name: chart.Tree}, &appsv1.Deployment{})
-		if apierrors.IsNotFound(err) {
-			j.Report.Printf("Its leaf Nodes appear once the tree runs: `kosmosctl install -m clustertree`.")
-		}
-		if err != nil {
-			return client.IgnoreNotFound(err)
-		}
-	}
-	return j.Report.Step("Waiting for its leaf Nodes", func() error {
-		return j.awaitCluster(ctx, j.Name, "the leaf Nodes of "+j.Name, func(cluster *v1alpha1.Cluster) await.State {
-			if cluster == nil {
-				return await.State{Obstacle: "it has been deleted"}
-			}
-			kind := v1alpha1.ConditionTreeReady
-			return await.State{Done: condition.Holds(cluster.Status.Conditions, cluster.Generation, kind), Obstacle: said(cluster, kind)}
-		})
-	})
 }

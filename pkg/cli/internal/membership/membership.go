@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -52,7 +51,7 @@ func (m *Membership) identify(ctx context.Context) (err error) {
 	} else if client.IgnoreNotFound(err) != nil {
 		return err
 	}
-	if m.rootID, err = idOf(ctx, m.Root); err != nil {
+	if m.rootID, err = m.Root.ID(ctx); err != nil {
 		return err
 	}
 	joinedWith := m.cluster.Spec.Namespace
@@ -64,7 +63,7 @@ func (m *Membership) identify(ctx context.Context) (err error) {
 	case m.Member == nil:
 		return nil
 	}
-	m.memberID, err = idOf(ctx, m.Member)
+	m.memberID, err = m.Member.ID(ctx)
 	switch joined := m.cluster.Status.ClusterID; {
 	case err != nil:
 		return InMember(err)
@@ -75,12 +74,6 @@ func (m *Membership) identify(ctx context.Context) (err error) {
 			"Check --kubeconfig and --name. If that cluster is gone, run `kosmosctl unjoin cluster --name %[1]s --force`", m.Name, joined, progress.OneLine(m.memberID))
 	}
 	return nil
-}
-
-func idOf(ctx context.Context, cluster client.Reader) (string, error) {
-	var system corev1.Namespace
-	err := cluster.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, &system)
-	return string(system.UID), err
 }
 
 func (m *Membership) exists() bool { return m.cluster.UID != "" }

@@ -29,13 +29,15 @@ type Request struct {
 	// Tenant is the VirtualCluster that the member is, as NAMESPACE/NAME.
 	Tenant string
 
-	Tree, Machines, ControlPlanes *bool
-	LeafModel                     string
-	ImageRepository               *string
+	Tree, Link, Machines, ControlPlanes *bool
+	// LinkOptions edits them. As in Kosmos it turns the link on, but not for a tenant or where that has been turned off.
+	LinkOptions     func(*v1alpha1.ClusterLinkOptions)
+	LeafModel       string
+	ImageRepository *string
 }
 
 func (r Request) changesUses() bool {
-	return r.Tree != nil || r.Machines != nil || r.ControlPlanes != nil || r.LeafModel != ""
+	return r.Tree != nil || r.Machines != nil || r.ControlPlanes != nil || r.LeafModel != "" || r.Link != nil || r.LinkOptions != nil
 }
 
 func (r Request) apply(cluster *v1alpha1.Cluster, models []v1alpha1.LeafModel) {
@@ -43,7 +45,16 @@ func (r Request) apply(cluster *v1alpha1.Cluster, models []v1alpha1.LeafModel) {
 	host.Machines, host.ControlPlanes = ptr.Deref(r.Machines, host.Machines), ptr.Deref(r.ControlPlanes, host.ControlPlanes)
 	spec.ImageRepository = ptr.Deref(r.ImageRepository, spec.ImageRepository)
 
-	byDefault := cluster.UID == "" && !host.Machines && !host.ControlPlanes
+	link := ptr.Deref(r.Link, r.LinkOptions != nil && spec.ClusterLinkOptions == nil && r.Tenant == "" || cluster.IsLinked())
+	if link || r.LinkOptions != nil || spec.ClusterLinkOptions != nil {
+		options := cluster.LinkOptions()
+		if options.Enable = &link; r.LinkOptions != nil {
+			r.LinkOptions(&options)
+		}
+		spec.ClusterLinkOptions = &options
+	}
+
+	byDefault := cluster.UID == "" && !host.Machines && !host.ControlPlanes && !link
 	tree := ptr.Deref(r.Tree, r.LeafModel != "" || byDefault || cluster.IsLeaf())
 	if tree && spec.ClusterTreeOptions == nil {
 		spec.ClusterTreeOptions = &v1alpha1.ClusterTreeOptions{}

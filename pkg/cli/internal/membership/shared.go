@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubenest-io/kubenest/internal/condition"
+	"github.com/kubenest-io/kubenest/internal/link/names"
 	"github.com/kubenest-io/kubenest/internal/mcs"
 	"github.com/kubenest-io/kubenest/internal/memberrights"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
@@ -82,7 +83,7 @@ func (m *Membership) removeNamespace(ctx context.Context) error {
 	if err != nil || namespace.Annotations[annotationShared] != "true" || namespace.DeletionTimestamp != nil {
 		return client.IgnoreNotFound(err)
 	}
-	switch others, err := m.Member.Contents(ctx, m.Namespace, func(string, *metav1.PartialObjectMetadata) bool { return false }); {
+	switch others, err := m.Member.Contents(ctx, m.Namespace, endingAgent); {
 	case err != nil:
 		m.Report.Warnf("the member's namespace %s stays, since not all that it holds could be listed: %v", m.Namespace, err)
 	case len(others) > 0:
@@ -91,6 +92,11 @@ func (m *Membership) removeNamespace(ctx context.Context) error {
 		return client.IgnoreNotFound(m.Member.Delete(ctx, namespace))
 	}
 	return ctx.Err()
+}
+
+// endingAgent is true for the pods and revisions that outlast the link's DaemonSet for a moment.
+func endingAgent(kind string, object *metav1.PartialObjectMetadata) bool {
+	return (kind == "Pod" || kind == "ControllerRevision") && names.OfAgent(object)
 }
 
 func (m *Membership) removeCRDs(ctx context.Context) error {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -17,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubenest-io/kubenest/internal/dependents"
+	"github.com/kubenest-io/kubenest/internal/memberrights"
 	"github.com/kubenest-io/kubenest/internal/members"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/cli/internal/await"
@@ -83,16 +83,16 @@ func (l *leaving) plan(ctx context.Context) error {
 	}
 	if cutOff(l.cluster) && !l.force {
 		if err := l.awaitReturn(ctx); err != nil {
-			return fmt.Errorf("%w\nThe root must reach it to take its copies out. With --force they stay there", err)
+			return fmt.Errorf("%w\nThe root must reach it to take its copies and tunnels out. With --force they stay there", err)
 		}
 	}
 	l.abandon = l.abandon || l.force && (cutOff(l.cluster) || l.cluster.DeletionTimestamp != nil)
 	return l.findWay(ctx)
 }
 
-// cutOff tells that a Cluster cannot leave in good order. Only the tree has to reach the member for that.
+// cutOff tells that a Cluster cannot leave in good order. Only the tree and the link have to reach the member for that.
 func cutOff(cluster *v1alpha1.Cluster) bool {
-	return slices.Contains(cluster.Finalizers, v1alpha1.TreeFinalizer) && meta.IsStatusConditionFalse(cluster.Status.Conditions, v1alpha1.ConditionReachable)
+	return unfinished(cluster) != (memberrights.Uses{}) && meta.IsStatusConditionFalse(cluster.Status.Conditions, v1alpha1.ConditionReachable)
 }
 
 func (l *leaving) awaitReturn(ctx context.Context) error {
@@ -124,7 +124,7 @@ func (l *leaving) findWay(ctx context.Context) error {
 	if tenant, joined := members.TenantOf(l.cluster); joined && l.Member == nil {
 		// Another tenant may have the name by now.
 		if member, err := openTenant(ctx, l.Root, tenant); err == nil {
-			if id, err := idOf(ctx, member); err == nil && id == l.cluster.Status.ClusterID {
+			if id, err := member.ID(ctx); err == nil && id == l.cluster.Status.ClusterID {
 				l.Member = member
 			}
 		}
@@ -147,14 +147,14 @@ func (l *leaving) deregister(ctx context.Context) error {
 		if cluster == nil || cluster.UID != l.cluster.UID {
 			return await.State{Done: true}
 		}
-		why := said(cluster, v1alpha1.ConditionTreeReady)
+		why := modulesSay(cluster)
 		if meta.IsStatusConditionTrue(cluster.Status.Conditions, v1alpha1.ConditionStalled) {
 			why = said(cluster, v1alpha1.ConditionReady)
 		}
 		return await.State{Obstacle: cmp.Or(why, progress.OneLine("it has the finalizers "+strings.Join(cluster.Finalizers, ", ")))}
 	})
 	if err != nil {
-		return fmt.Errorf("%w\nCheck that the operator and the tree run, and repeat this command; --force then gives up the member", err)
+		return fmt.Errorf("%w\nCheck that the operator and its modules run, and repeat this command; --force then gives up the member", err)
 	}
 	if l.secret == nil {
 		return nil

@@ -20,6 +20,7 @@ func (c *cli) withUpFlags(cmd *cobra.Command) *cobra.Command {
 	flags.IntVar(&c.options.Machines, "machines", 0, "number of machines, n1 included (default 3)")
 	flags.StringVar((*string)(&c.options.IPFamily), "ip-family", "", "IP versions of the host cluster: dual, ipv4 or ipv6 (default dual)")
 	flags.BoolVar(&c.options.Member, "member", false, "add a second cluster, of the machines m1 and m2, which is not joined")
+	flags.BoolVar(&c.options.SameRanges, "same-ranges", false, "give that cluster the host's pod and Service ranges")
 	flags.BoolVar(&c.options.Bare, "bare", false, "do not install Kubenest")
 	flags.BoolVar(&c.options.NoCluster, "no-cluster", false, "only boot the machines")
 	flags.StringSliceVar(&c.options.ExtraVersions, "extra-versions", nil, "further Kubernetes versions to serve images of, such as 1.33.4,1.32.3")

@@ -112,8 +112,9 @@ func InitConfig(version string, addresses network.Cluster, token string) ([]byte
 		typeMeta:            typeMeta{apiVersion, "ClusterConfiguration"},
 		KubernetesVersion:   "v" + version,
 		EncryptionAlgorithm: "ECDSA-P256",
-		ControllerManager:   unelected,
-		Scheduler:           unelected,
+		// A machine's pod ranges are in its network plugin's file from the start, and its Node is told those.
+		ControllerManager: component{append(unelected.ExtraArgs, argument{"allocate-node-cidrs", "false"})},
+		Scheduler:         unelected,
 	}
 	var pods, services []string
 	for _, stack := range addresses.Stacks {

@@ -17,6 +17,8 @@ type Layout struct {
 	Family   Family `json:"family"`
 	// Member adds a second cluster, of two machines.
 	Member bool `json:"member,omitempty"`
+	// SameRanges gives it the host's pod and Service ranges.
+	SameRanges bool `json:"sameRanges,omitempty"`
 }
 
 // Cluster is the part of the network that one Kubernetes cluster has.
@@ -38,7 +40,10 @@ func (l Layout) Clusters() []Cluster {
 	}
 	member := Cluster{Numbers: []int{MemberBase + 1, MemberBase + 2}, Member: true}
 	for _, stack := range host.Stacks {
-		member.Stacks = append(member.Stacks, stack.ofMember())
+		if !l.SameRanges {
+			stack = stack.ofMember()
+		}
+		member.Stacks = append(member.Stacks, stack)
 	}
 	return []Cluster{host, member}
 }
