@@ -23,6 +23,7 @@ func newLinkStory(t *testing.T) linkStory {
 	t.Helper()
 	s := linkStory{member: openMember(t)}
 	s.name, s.sides = "east", map[string]cluster{"root": host, "member": s.cluster}
+	t.Cleanup(func() { host.kubectl(t, "patch", rootCluster, "--type=merge", "-p", "spec: {clusterLinkOptions: null}") })
 	for name, c := range s.sides {
 		t.Cleanup(func() { c.kubectl(t, "delete", "deployment,service", name, "--ignore-not-found", "--wait=false") })
 		c.serve(t, "default", name, map[string]string{"root": "n3", "member": "n2"}[name])
@@ -131,7 +132,7 @@ func TestLongMemberLink(t *testing.T) {
 	})
 	step(t, "a machine loses its tunnels while a tenant has it", func(t *testing.T) {
 		space := newSpace(t, "link")
-		space.apply(t, "guest", "{promotePolicies: [{nodeCount: 1}]}")
+		space.apply(t, "guest", "promotePolicies: [{nodeCount: 1}]")
 		space.ready(t, "guest")
 		wantTunnels(t, false, "n2")
 		s.allReach(t, nil)
@@ -254,7 +255,6 @@ func (s linkStory) leaves(t *testing.T) {
 	kosmosctl(t, "uninstall", "--module", "clusterlink")
 	host.prints(t, "", "get", "nodeconfigs,clusternodes", "-o", "name")
 	host.prints(t, "", "-n", "kosmos-system", "get", "daemonset/clusterlink-agent", "configmap/clusterlink-dns", "--ignore-not-found")
-	host.kubectl(t, "patch", rootCluster, "--type=merge", "-p", "spec: {clusterLinkOptions: null}")
 }
 
 // TestLongSameRanges needs a member that has the host's pod and Service ranges.

@@ -19,9 +19,10 @@ const (
 	patience = 3 * time.Second
 	// small fits any network. large needs several full packets, or fragments.
 	small, large = 32, 16 << 10
-	// attempts allow for UDP's losses, and for the one packet from which a sender learns the way's MTU.
-	attempts = 3
 )
+
+// attempts allow for UDP's losses, and for the packets from which each end learns the way's MTU.
+var attempts = []time.Duration{patience / 100, patience / 30, patience / 10, patience / 2}
 
 // Serve sends back what it gets by TCP and UDP, until ctx ends.
 func Serve(ctx context.Context, port uint16) error {
@@ -122,24 +123,21 @@ func (r *Result) try(ctx context.Context, protocol string) error {
 }
 
 func exchange(conn net.Conn, size int) (err error) {
-	tries := 1
-	if _, lossy := conn.(*net.UDPConn); lossy {
-		tries = attempts
-	}
 	sent, back := make([]byte, size), make([]byte, size)
 	rand.Read(sent)
-	for range tries {
-		if err = conn.SetDeadline(time.Now().Add(patience / time.Duration(tries))); err == nil {
+	read, timeouts := conn.Read, attempts
+	if _, stream := conn.(*net.TCPConn); stream {
+		read, timeouts = func(into []byte) (int, error) { return io.ReadFull(conn, into) }, []time.Duration{patience}
+	}
+	for _, timeout := range timeouts {
+		if err = conn.SetDeadline(time.Now().Add(timeout)); err == nil {
 			_, err = conn.Write(sent)
 		}
-		if err == nil {
-			_, err = io.ReadFull(conn, back)
-		}
-		if err == nil && !bytes.Equal(sent, back) {
-			err = errors.New("other data came back")
-		}
-		if err == nil {
-			break
+		// What differs is a late answer to an earlier packet.
+		for err == nil {
+			if size, err = read(back); err == nil && bytes.Equal(sent, back[:size]) {
+				return nil
+			}
 		}
 	}
 	return err

@@ -39,11 +39,10 @@ func (s *session) leave(ctx context.Context) error {
 func (s *session) unfurnish(ctx context.Context) error {
 	everywhere, here := metav1.ObjectMeta{Name: names.Agent}, metav1.ObjectMeta{Namespace: s.namespace(), Name: names.Agent}
 	agents := &appsv1.DaemonSet{ObjectMeta: here}
-	err := s.live.Get(ctx, client.ObjectKeyFromObject(agents), agents)
-	if err == nil {
-		err = s.follow(ctx, s.emptied)
+	if err := s.awaitAgents(ctx); err != nil {
+		return err
 	}
-	if err := errors.Join(client.IgnoreNotFound(err), s.keepDNS(ctx, false)); err != nil {
+	if err := s.keepDNS(ctx, false); err != nil {
 		return err
 	}
 	objects := []client.Object{agents}
@@ -52,6 +51,24 @@ func (s *session) unfurnish(ctx context.Context) error {
 	}
 	return s.applier().Remove(ctx, append(objects,
 		&corev1.ServiceAccount{ObjectMeta: here}, &rbacv1.ClusterRoleBinding{ObjectMeta: everywhere}, &rbacv1.ClusterRole{ObjectMeta: everywhere})...)
+}
+
+// awaitAgents brings them back if they were deleted before their work was done.
+func (s *session) awaitAgents(ctx context.Context) error {
+	if !s.hasAgents(ctx) {
+		var configs v1alpha1.NodeConfigList
+		if err := s.inRoot(ctx, &configs); err != nil || !slices.ContainsFunc(configs.Items, func(config v1alpha1.NodeConfig) bool { return mayHaveTunnels(&config) }) {
+			return err
+		}
+		if err := s.furnish(ctx); err != nil {
+			return err
+		}
+	}
+	return s.follow(ctx, s.emptied)
+}
+
+func mayHaveTunnels(config *v1alpha1.NodeConfig) bool {
+	return config.Status.ObservedGeneration > 0 && (len(config.Spec.Devices) > 0 || !config.Applied())
 }
 
 // emptied waits neither for a node that is down, which a reboot cleans, nor for one whose agent has never answered.
@@ -69,7 +86,7 @@ func (s *session) emptied(ctx context.Context) (bool, error) {
 			return false, err
 		}
 		config := configs[described.Name]
-		if config != nil && (len(config.Spec.Devices) > 0 || hostnode.Ready(&node) && config.Status.ObservedGeneration > 0 && !config.Applied()) {
+		if config != nil && (len(config.Spec.Devices) > 0 || hostnode.Ready(&node) && mayHaveTunnels(config)) {
 			late = append(late, described.Spec.NodeName)
 		}
 	}

@@ -116,8 +116,9 @@ func TestAMemberIsLinkedAndLeaves(t *testing.T) {
 	promoted := &v1alpha1.ClusterNode{ObjectMeta: named("b.east")}
 	treetest.Until(t, root, promoted, "b is the gateway", func() bool { return fmt.Sprint(promoted.Spec.Roles) == "[gateway]" })
 
-	must(t, root.Client.Delete(t.Context(), east))
+	must(t, errors.Join(member.Client.Delete(t.Context(), agents), root.Client.Delete(t.Context(), east)))
 	says(east, "Waiting for the agent on a, b to remove its tunnels")
+	must(t, member.Client.Get(t.Context(), client.ObjectKeyFromObject(agents), agents))
 	empty := func(c *v1alpha1.NodeConfig) bool { return !tunnelled(c) }
 	answer("a", empty, well)
 	says(east, "the agent on b to")

@@ -170,7 +170,7 @@ func (p *planner) writeNodes(ctx context.Context, held map[string]*member, plann
 	}
 	for name, config := range configs {
 		// One with the label of a root is another's copy: this cluster is a member there.
-		if !kept[name] && !metav1.HasLabel(config.ObjectMeta, v1alpha1.LabelRoot) {
+		if !kept[name] && !metav1.HasLabel(config.ObjectMeta, v1alpha1.LabelLinkedBy) {
 			w.remove(ctx, p.client, config)
 		}
 	}

@@ -96,7 +96,7 @@ func (r *root) attend(ctx context.Context, cluster *members.Member, tell func(re
 func (s *session) isRoot() bool { return s.ID == s.root.id }
 
 func (s *session) marks() labels.Set {
-	return labels.Set{v1alpha1.LabelRoot: s.root.id, v1alpha1.LabelCluster: s.Cluster.Name}
+	return labels.Set{v1alpha1.LabelLinkedBy: s.root.id, v1alpha1.LabelCluster: s.Cluster.Name}
 }
 
 func (s *session) publish(ctx context.Context) {

@@ -61,6 +61,8 @@ func (l *layer) sources(n *node, devices []v1alpha1.LinkDevice) (rules []rule) {
 	}
 	add(v1alpha1.ActionAccept, rule{Mark: kubeProxyMark})
 	for _, device := range devices {
+		// A tunnel's own packets count as having come through its device.
+		add(v1alpha1.ActionAccept, rule{In: device.Name, Port: device.Port})
 		for _, pods := range f.of(n.pods) {
 			add(v1alpha1.ActionKeepSource, rule{In: device.Name, To: pods.String()})
 			add(v1alpha1.ActionKeepSource, rule{Out: device.Name, From: pods.String()})

@@ -5,6 +5,8 @@ const (
 	LinkFinalizer = "kosmos.io/clusterlink"
 	// AnnotationLinkWithdrawn unlinks a Cluster whatever its spec says. `kosmosctl uninstall` sets it for a while.
 	AnnotationLinkWithdrawn = "kosmos.io/link-withdrawn"
+	// LabelLinkedBy holds the root's ID on what the link makes in a cluster. With LabelRoot, the tree would take it for its own.
+	LabelLinkedBy = "kosmos.io/linked-by"
 	// LabelExclude, with the value "true", keeps a Node out of the link.
 	LabelExclude = "kosmos.io/exclude"
 	// LabelGateway is "true" on the only Nodes that may be their cluster's gateway, or "false" on one that may not.

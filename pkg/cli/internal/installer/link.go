@@ -89,7 +89,7 @@ func (l *linkRemoval) withdraw(ctx context.Context) error {
 // sweep removes from the host whatever the manager, which has stopped, did not. An agent empties a node that has lost its NodeConfig.
 func (l *linkRemoval) sweep(ctx context.Context) error {
 	// Those with this label are another root's, of which the host is a member.
-	own, err := labels.Parse("!" + v1alpha1.LabelRoot)
+	own, err := labels.Parse("!" + v1alpha1.LabelLinkedBy)
 	if err != nil {
 		return err
 	}
