@@ -130,7 +130,10 @@ func pingCommand() *cobra.Command {
 				return err
 			}
 			defer pinger.Close()
-			return json.NewEncoder(command.OutOrStdout()).Encode(pinger.Ping(time.Second) == nil || pinger.Ping(time.Second) == nil)
+			if err = pinger.Ping(time.Second); err != nil {
+				err = pinger.Ping(time.Second)
+			}
+			return json.NewEncoder(command.OutOrStdout()).Encode(err == nil)
 		},
 	}
 }

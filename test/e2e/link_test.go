@@ -23,7 +23,9 @@ func newLinkStory(t *testing.T) linkStory {
 	t.Helper()
 	s := linkStory{member: openMember(t)}
 	s.name, s.sides = "east", map[string]cluster{"root": host, "member": s.cluster}
-	t.Cleanup(func() { host.kubectl(t, "patch", rootCluster, "--type=merge", "-p", "spec: {clusterLinkOptions: null}") })
+	t.Cleanup(func() {
+		host.kubectl(t, "patch", rootCluster, "--type=merge", "-p", "spec: {clusterLinkOptions: null}")
+	})
 	for name, c := range s.sides {
 		t.Cleanup(func() { c.kubectl(t, "delete", "deployment,service", name, "--ignore-not-found", "--wait=false") })
 		c.serve(t, "default", name, map[string]string{"root": "n3", "member": "n2"}[name])
@@ -144,7 +146,9 @@ func TestLongMemberLink(t *testing.T) {
 
 func (s linkStory) servesFromLeaf(t *testing.T) {
 	kosmosctl(t, "install", "--module", "coredns")
-	t.Cleanup(func() { host.kubectl(t, "delete", "deployment,service,serviceexport", "afar", "--ignore-not-found") })
+	t.Cleanup(func() {
+		host.kubectl(t, "delete", "deployment,service,serviceexport", "afar", "--ignore-not-found", "--cascade=foreground")
+	})
 	must(host.try(fmt.Sprintf(`
 apiVersion: apps/v1
 kind: Deployment
@@ -264,7 +268,7 @@ func TestLongSameRanges(t *testing.T) {
 	_, err := try("", "kosmosctl", "analysis", "cluster", "--name", "east", "--kubeconfig", s.kubeconfig)
 	wantRefusal(t, err, "of east overlaps", "of kosmos-control-cluster")
 	_, err = try("", "kosmosctl", s.command("join", "--enable-all")...)
-	wantRefusal(t, err, "10.96.0.0/12 of east overlaps 10.96.0.0/12 of kosmos-control-cluster", "globalCIDRsMap")
+	wantRefusal(t, err, "10.244.0.0/16 of east overlaps 10.244.0.0/16 of kosmos-control-cluster", "globalCIDRsMap")
 	wantTunnels(t, false, "n1", "m1")
 
 	const own = "10.244.0.0/16=10.%[1]d.0.0/16,10.96.0.0/12=1%[1]d.96.0.0/12,FD00:10:244:0::/56=fd%[1]d:10:244::/56,fd00:10:96::/112=fd%[1]d:10:96::/112"

@@ -39,7 +39,7 @@ func testHostsTree(t *testing.T) {
 	}
 	m := joinMember(t, modulesMember, "--enable-tree", "--wait-time=0")
 	before := inventory()
-	installModule(t, "all,scheduler")
+	installModule(t, "clustertree,scheduler")
 	t.Cleanup(func() {
 		host.kubectl(t, "delete", "deployment", "talker", "--ignore-not-found", "--cascade=foreground", "--timeout=1m")
 	})

@@ -41,7 +41,7 @@ func (p *planner) setStatus(ctx context.Context, m, root *member, planned plan.P
 	case errors.Is(m.failure, observe.ErrPending): // So that a restart writes nothing.
 	case !m.StaysLinked():
 		set(v1alpha1.ConditionLinkReady, condition.Waiting("Leaving", "%s. If the cluster is gone for good, run `kubectl annotate cluster %s %s=true`",
-			condition.Clip(cmp.Or(m.failure, m.report.obstacle, errors.New("It is being unlinked")).Error(), 700), m.Name, v1alpha1.AnnotationAbandon), "")
+			condition.Clip(cmp.Or[error](m.failure, m.report.obstacle, condition.Waiting("Leaving", "It is being unlinked")).Error(), 700), m.Name, v1alpha1.AnnotationAbandon), "")
 	case m.failure != nil:
 		set(v1alpha1.ConditionLinkReady, condition.Waiting("Unreachable", "Its tunnels stay as they are, since the cluster cannot be used: %v", m.failure), "")
 	default:

@@ -71,10 +71,11 @@ func (s Store) Active() (Enrolment, error) {
 	return current, currentErr
 }
 
-// TokenID names the token of the Active identity.
+// TokenID names the token of the certified identity. The operator voids the one that it is told, so an attempt's must
+// not leak through a connection from before that began.
 func (s Store) TokenID() string {
-	active, _ := s.Active() // Without an identity there is no token.
-	return active.TokenID
+	current, _ := durable.Load[Enrolment](s.currentPath(), formatVersion) // Without an identity there is no token.
+	return current.TokenID
 }
 
 // Begin starts an attempt with a new key, unless this very token has enrolled the agent already.

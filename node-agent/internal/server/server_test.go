@@ -130,6 +130,9 @@ func TestEnrolment(t *testing.T) {
 	}
 
 	second, _ := f.begin(later)
+	if f.store.TokenID() != token.ID() {
+		t.Error("a token counts as spent before it has enrolled the agent")
+	}
 	must(t, f.certify(issue(f.ca, "n2", f.expect("/healthz", http.StatusOK).PublicKey)))
 	f.expect("/readyz", http.StatusOK)
 	if f.store.TokenID() != second.ID() {

@@ -7,7 +7,7 @@ const (
 	AnnotationLinkWithdrawn = "kosmos.io/link-withdrawn"
 	// LabelLinkedBy holds the root's ID on what the link makes in a cluster. With LabelRoot, the tree would take it for its own.
 	LabelLinkedBy = "kosmos.io/linked-by"
-	// LabelExclude, with the value "true", keeps a Node out of the link.
+	// LabelExclude keeps a Node out of the link if its value is "true".
 	LabelExclude = "kosmos.io/exclude"
 	// LabelGateway is "true" on the only Nodes that may be their cluster's gateway, or "false" on one that may not.
 	LabelGateway = "kosmos.io/gateway"
