@@ -54,7 +54,7 @@ func measureRewrites(ctx context.Context, results figures) (err error) {
 	// The new node's own must change, and those of the nodes that get a tunnel to it.
 	for i, step := range []struct {
 		mode   string
-		needed int
+		needed int64
 	}{{v1alpha1.NetworkGateway, 2}, {v1alpha1.NetworkP2P, 1 + memberNodes}} {
 		for _, cluster := range clusters {
 			err = errors.Join(err, root.Patch(ctx, cluster, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"clusterLinkOptions":{"networkType":%q}}}`, step.mode))))
@@ -72,7 +72,9 @@ func measureRewrites(ctx context.Context, results figures) (err error) {
 		if err != nil {
 			return err
 		}
-		results[name+"writes"], results[name+"writes_needed"] = float64(after-before), float64(step.needed)
+		if results[name+"writes"] = float64(after - before); after-before != step.needed {
+			return fmt.Errorf("in %s mode a new node had %d NodeConfigs written, and %d must change", step.mode, after-before, step.needed)
+		}
 	}
 	return nil
 }
