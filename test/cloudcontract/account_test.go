@@ -84,7 +84,9 @@ func (v vendor) simulate(t *testing.T, options cloudsim.Options) *account {
 func (a *account) serveMachines(t *testing.T) {
 	t.Helper()
 	for _, machine := range a.machines {
-		must(t, standin.Serve(t.Context(), machine.Addresses[0]))
+		ports, err := standin.Serve(t.Context(), machine.Addresses[0])
+		t.Cleanup(ports.Close)
+		must(t, err)
 	}
 }
 

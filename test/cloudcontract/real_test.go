@@ -59,7 +59,8 @@ func testRealAccount(t *testing.T, r request) {
 func (a *account) prepareMachines(t *testing.T) {
 	t.Helper()
 	for _, machine := range a.machines {
-		if err := standin.Serve(t.Context(), machine.Addresses[0]); !errors.Is(err, syscall.EADDRNOTAVAIL) && !errors.Is(err, syscall.EADDRINUSE) {
+		ports, err := standin.Serve(t.Context(), machine.Addresses[0])
+		if t.Cleanup(ports.Close); !errors.Is(err, syscall.EADDRNOTAVAIL) && !errors.Is(err, syscall.EADDRINUSE) {
 			must(t, err)
 		}
 	}

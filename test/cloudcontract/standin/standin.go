@@ -21,36 +21,42 @@ const (
 	HealthPort = 31090
 )
 
-// Serve answers on the ports of an address until ctx ends. It returns once they are open.
-func Serve(ctx context.Context, address netip.Addr) error {
+// Ports are the sockets of one address.
+type Ports []io.Closer
+
+// Close returns once the address is free for another.
+func (p Ports) Close() {
+	for _, socket := range p {
+		_ = socket.Close()
+	}
+}
+
+// Serve answers on the ports of an address until they are closed, which they must be after an error too.
+func Serve(ctx context.Context, address netip.Addr) (open Ports, _ error) {
 	var config net.ListenConfig
 	for _, port := range []uint16{PortA, PortB} {
 		self := netip.AddrPortFrom(address, port).String()
 		stream, err := config.Listen(ctx, "tcp", self)
 		if err != nil {
-			return err
+			return open, err
 		}
-		closeWith(ctx, stream)
+		open = append(open, stream)
 		go answerTCP(stream, self)
 		packets, err := config.ListenPacket(ctx, "udp", self)
 		if err != nil {
-			return err
+			return open, err
 		}
-		closeWith(ctx, packets)
+		open = append(open, packets)
 		go answerUDP(packets, self)
 	}
 	listener, err := config.Listen(ctx, "tcp", netip.AddrPortFrom(address, HealthPort).String())
 	if err != nil {
-		return err
+		return open, err
 	}
 	server := &http.Server{Handler: health(), ReadHeaderTimeout: time.Minute}
-	closeWith(ctx, server)
-	go server.Serve(listener) //nolint:errcheck // It ends with ctx.
-	return nil
-}
-
-func closeWith(ctx context.Context, socket io.Closer) {
-	context.AfterFunc(ctx, func() { _ = socket.Close() })
+	go server.Serve(listener) //nolint:errcheck // It ends with Close.
+	// A server that has yet to start does not know its listener.
+	return append(open, listener, server), nil
 }
 
 func answerTCP(listener net.Listener, answer string) {

@@ -26,7 +26,9 @@ func run(argument string) error {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
-	if err := standin.Serve(ctx, address); err != nil {
+	ports, err := standin.Serve(ctx, address)
+	defer ports.Close()
+	if err != nil {
 		return err
 	}
 	fmt.Printf("Answering on ports %d, %d and %d of %s\n", standin.PortA, standin.PortB, standin.HealthPort, address)
