@@ -113,13 +113,14 @@ func TestPortPoolRunsOut(t *testing.T) {
 }
 
 func TestMachineQuota(t *testing.T) {
+	// This runs after the spaces' clean-up, when the machines are Nodes of the host again.
+	t.Cleanup(func() {
+		host.kubectl(t, "delete", "--ignore-not-found", "-f", example("machine-quota"))
+		host.kubectl(t, "label", "node", "n2", "n3", "example.com/gpu-")
+	})
 	s := newSpace(t, "team-a")
 	host.kubectl(t, "label", "node", "n2", "n3", "example.com/gpu=true")
 	host.kubectl(t, "apply", "-f", example("machine-quota"))
-	t.Cleanup(func() {
-		host.kubectl(t, "delete", "-f", example("machine-quota"))
-		host.kubectl(t, "label", "node", "n2", "n3", "example.com/gpu-")
-	})
 	for _, machine := range []string{"n2", "n3"} {
 		host.await(t, `jsonpath={.spec.labels.example\.com/gpu}=true`, "globalnode/"+machine)
 	}

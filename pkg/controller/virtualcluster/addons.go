@@ -47,6 +47,9 @@ func (p *pass) installAddons(ctx context.Context) error {
 	machines := slices.DeleteFunc(slices.Clone(nodes.Items), func(node corev1.Node) bool { return !lent(&node) })
 	holders := p.chooseHolders(machines)
 	desired = slices.Concat(desired, bootstrap, addons.Keepalived(p.plane.Tenant, p.plane.Access, holders))
+	if desired, err = p.awaitEndpoints(ctx, desired); err != nil {
+		return err
+	}
 	addons.RollPast(desired, nodes.Items)
 	addons.RestartFor(desired, p.roots.AddonsCA)
 
