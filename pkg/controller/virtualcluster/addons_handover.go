@@ -55,7 +55,7 @@ func leadsToAPIServer(object runtime.ApplyConfiguration) bool {
 	switch object := object.(type) {
 	case *discoveryac.EndpointSliceApplyConfiguration:
 		return client.ObjectKey{Namespace: *object.Namespace, Name: *object.Name} == apiService
-	case *coreac.EndpointsApplyConfiguration:
+	case *coreac.EndpointsApplyConfiguration: //nolint:staticcheck // The API server still writes these too.
 		return client.ObjectKey{Namespace: *object.Namespace, Name: *object.Name} == apiService
 	}
 	return false

@@ -27,10 +27,10 @@ func run(argument string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
 	ports, err := standin.Serve(ctx, address)
-	defer ports.Close()
 	if err != nil {
 		return err
 	}
+	defer ports.Close()
 	fmt.Printf("Answering on ports %d, %d and %d of %s\n", standin.PortA, standin.PortB, standin.HealthPort, address)
 	<-ctx.Done()
 	return nil
