@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -29,25 +28,15 @@ const (
 	store    = "store"
 	backedUp = "backedUp"
 	restored = "restored"
-	offer    = "offer"
 	shard    = "shard"
 
 	machines = "machines"
 	entries  = "entries"
-	lendable = "lendable"
 )
 
 // ClaimedBy selects the GlobalNodes that a VirtualCluster of this name holds or held.
 func ClaimedBy(cluster client.ObjectKey) client.ListOption {
 	return client.MatchingFields{claimant: cluster.String()}
-}
-
-// Lendable selects the GlobalNodes that said, when they were last examined, that they can be claimed.
-func Lendable() client.ListOption { return client.MatchingFields{offer: lendable} }
-
-// FailedToJoin selects the GlobalNodes whose last failed join was to this VirtualCluster.
-func FailedToJoin(cluster types.UID) client.ListOption {
-	return client.MatchingFields{offer: string(cluster)}
 }
 
 // OnNode selects what is tied to a host Node: its GlobalNode, the control-plane pods on it, the PersistentVolumes
@@ -98,7 +87,6 @@ func WantingEntries() client.ListOption { return client.MatchingFields{wanting: 
 func Register(ctx context.Context, cache client.FieldIndexer) error {
 	return errors.Join(
 		add(ctx, cache, claimant, &v1alpha1.GlobalNode{}, claimantOf),
-		add(ctx, cache, offer, &v1alpha1.GlobalNode{}, offerOf),
 		add(ctx, cache, node, &v1alpha1.GlobalNode{}, func(machine *v1alpha1.GlobalNode) []string {
 			return nodesOf(machine.Spec.HomeCluster, machine.NodeName())
 		}),
@@ -137,16 +125,6 @@ func claimantOf(machine *v1alpha1.GlobalNode) []string {
 		return []string{claim.Key().String()}
 	}
 	return nil
-}
-
-func offerOf(machine *v1alpha1.GlobalNode) (keys []string) {
-	if machine.Spec.ClaimRef == nil && meta.IsStatusConditionTrue(machine.Status.Conditions, v1alpha1.ConditionLendable) {
-		keys = append(keys, lendable)
-	}
-	if failed := machine.Status.FailedJoin; failed != nil {
-		keys = append(keys, string(failed.ClaimRef.UID))
-	}
-	return keys
 }
 
 func restoredBy(restore *v1alpha1.VirtualClusterRestore) []string {

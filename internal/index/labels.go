@@ -45,6 +45,9 @@ type ownerCache struct {
 }
 
 func (c ownerCache) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
+	if scanned, err := c.scan(ctx, options); scanned || err != nil {
+		return err
+	}
 	asked := (&client.ListOptions{}).ApplyOptions(options)
 	items, err := meta.GetItemsPtr(list)
 	if err != nil {

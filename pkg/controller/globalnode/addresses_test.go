@@ -35,7 +35,7 @@ func TestNodeIPsFollowTheTenantsFamilies(t *testing.T) {
 }
 
 func TestHostPorts(t *testing.T) {
-	clusters := make([]v1alpha1.VirtualCluster, 3)
+	clusters := []*v1alpha1.VirtualCluster{{}, {}, {}}
 	clusters[0].Spec.KubeInKubeConfig.ExternalPort = 40000
 	clusters[1].Status = v1alpha1.VirtualClusterStatus{Exposure: v1alpha1.ExposureHostNetwork, PortMap: map[string]int32{"a": 33001, "b": 35000}}
 	clusters[2].Status = v1alpha1.VirtualClusterStatus{Exposure: v1alpha1.ExposureNodePort, PortMap: map[string]int32{"a": 30000}}

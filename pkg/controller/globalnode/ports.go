@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/kubenest-io/kubenest/internal/index"
 	"github.com/kubenest-io/kubenest/pkg/agentapi"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/pool"
@@ -76,7 +77,6 @@ func (u *portsInUse) get(ctx context.Context) (string, error) {
 		return *u.known, nil
 	}
 	var configMap corev1.ConfigMap
-	var clusters v1alpha1.VirtualClusterList
 	err := u.pool.Get(ctx, client.ObjectKey{Namespace: u.namespace, Name: pool.PortsConfigMap}, &configMap)
 	if client.IgnoreNotFound(err) != nil {
 		return "", err
@@ -86,15 +86,16 @@ func (u *portsInUse) get(ctx context.Context) (string, error) {
 		// The tenants report a pool that cannot be read, and keep the ports that they have.
 		offered, _ = pool.ParsePorts([]byte(configMap.Data[pool.PortsKey]))
 	}
-	if err := u.clusters.List(ctx, &clusters, client.UnsafeDisableDeepCopy); err != nil {
+	clusters, err := index.Scan(ctx, u.clusters, &v1alpha1.VirtualCluster{}, &v1alpha1.VirtualClusterList{})
+	if err != nil {
 		return "", err
 	}
-	u.known = new(hostPorts(offered, clusters.Items))
+	u.known = new(hostPorts(offered, clusters))
 	return *u.known, nil
 }
 
 // hostPorts returns every port that a control plane has, asks for or may be given.
-func hostPorts(offered []int32, clusters []v1alpha1.VirtualCluster) string {
+func hostPorts(offered []int32, clusters []*v1alpha1.VirtualCluster) string {
 	var ports []uint16
 	add := func(port int32) {
 		if port != 0 {
@@ -104,9 +105,9 @@ func hostPorts(offered []int32, clusters []v1alpha1.VirtualCluster) string {
 	for _, port := range offered {
 		add(port)
 	}
-	for i := range clusters {
-		add(externalPort(&clusters[i]))
-		if status := &clusters[i].Status; status.Exposure == v1alpha1.ExposureHostNetwork {
+	for _, cluster := range clusters {
+		add(externalPort(cluster))
+		if status := &cluster.Status; status.Exposure == v1alpha1.ExposureHostNetwork {
 			for _, port := range status.PortMap {
 				add(port)
 			}

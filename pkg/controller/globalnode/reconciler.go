@@ -129,7 +129,7 @@ func Setup(ctx context.Context, mgr manager.Manager, tenants *remote.Cache, opti
 		Watches(&v1alpha1.Cluster{}, handler.EnqueueRequestsFromMapFunc(route.member), builder.WithPredicates(lendingChanged)).
 		Watches(&v1alpha1.VirtualCluster{}, handler.EnqueueRequestsFromMapFunc(route.claimed)).
 		Watches(&v1alpha1.VirtualCluster{}, ports.changedBy(route.entries), builder.WithPredicates(predicate.Funcs{UpdateFunc: entriesChanged})).
-		Watches(&v1alpha1.VirtualCluster{}, ports.changedBy(route.externalPort), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&v1alpha1.VirtualCluster{}, ports.changedBy(route.externalPort), builder.WithPredicates(predicate.Funcs{UpdateFunc: externalPortChanged})).
 		WatchesRawSource(source.Kind[client.Object](portPool, &corev1.ConfigMap{}, ports.changedBy(route.all))).
 		Complete(&reconciler{
 			Options: options,

@@ -73,10 +73,14 @@ func (r router) entries(ctx context.Context, cluster client.Object) []reconcile.
 	return r.nodes(ctx, status.Host, status.EntryNodes...)
 }
 
-// entriesChanged and podTieChanged spare a node that hosts many tenants a look at all of them for each step of one.
+// entriesChanged and the predicates below spare a node that hosts many tenants a look at all of them for each step of one.
 func entriesChanged(e event.UpdateEvent) bool {
 	before, after := &e.ObjectOld.(*v1alpha1.VirtualCluster).Status, &e.ObjectNew.(*v1alpha1.VirtualCluster).Status
 	return before.Host != after.Host || before.Exposure != after.Exposure || !slices.Equal(before.EntryNodes, after.EntryNodes) || !maps.Equal(before.PortMap, after.PortMap)
+}
+
+func externalPortChanged(e event.UpdateEvent) bool {
+	return externalPort(e.ObjectOld.(*v1alpha1.VirtualCluster)) != externalPort(e.ObjectNew.(*v1alpha1.VirtualCluster))
 }
 
 func podTieChanged(e event.UpdateEvent) bool {

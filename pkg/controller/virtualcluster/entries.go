@@ -12,7 +12,6 @@ import (
 
 	"github.com/kubenest-io/kubenest/internal/condition"
 	"github.com/kubenest-io/kubenest/internal/hostnode"
-	"github.com/kubenest-io/kubenest/internal/index"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/controlplane"
 	"github.com/kubenest-io/kubenest/pkg/pool"
@@ -25,28 +24,29 @@ const entryPatience = 5 * time.Minute
 // chooseEntries keeps the current entries if they will do, and only otherwise looks at every node.
 func (p *pass) chooseEntries(ctx context.Context) ([]tenant.Entry, error) {
 	current, count := p.cluster.Status.EntryNodes, p.plane.EntriesWanted()
-	var nodes corev1.NodeList
+	var nodes []*corev1.Node
 	for _, name := range current {
-		var node corev1.Node
-		if err := p.host.Get(ctx, client.ObjectKey{Name: name}, &node); err == nil {
-			nodes.Items = append(nodes.Items, node)
+		node := &corev1.Node{}
+		if err := p.host.Get(ctx, client.ObjectKey{Name: name}, node); err == nil {
+			nodes = append(nodes, node)
 		} else if !apierrors.IsNotFound(err) {
 			return nil, err
 		}
 	}
-	candidates, byName := p.entryCandidates(nodes.Items)
+	candidates, byName := p.entryCandidates(nodes)
 	if len(candidates) < count || slices.ContainsFunc(candidates, func(c pool.Candidate) bool { return c.Lost }) {
-		if err := p.host.List(ctx, &nodes, client.MatchingLabelsSelector{Selector: controlplane.Unlent}, client.UnsafeDisableDeepCopy); err != nil {
+		nodes, err := p.hostNodes(ctx)
+		if err != nil {
 			return nil, err
 		}
-		candidates, byName = p.entryCandidates(nodes.Items)
+		entering, err := p.tenantsByEntry(ctx)
+		if err != nil {
+			return nil, err
+		}
+		candidates, byName = p.entryCandidates(nodes)
 		for i, candidate := range candidates {
-			var entering v1alpha1.VirtualClusterList
-			if err := p.host.List(ctx, &entering, index.OnNodeOf(p.site.Name, candidate.Name), client.UnsafeDisableDeepCopy); err != nil {
-				return nil, err
-			}
 			// A restored cluster's former entries count as emptier than any.
-			candidates[i].Tenants = cmp.Or(p.heritage.address.Rank(byName[candidate.Name]), len(entering.Items))
+			candidates[i].Tenants = cmp.Or(p.heritage.address.Rank(byName[candidate.Name]), entering[candidate.Name])
 		}
 	}
 	var entries []tenant.Entry
@@ -63,16 +63,32 @@ func (p *pass) chooseEntries(ctx context.Context) ([]tenant.Entry, error) {
 	return entries, nil
 }
 
-func (p *pass) entryCandidates(nodes []corev1.Node) ([]pool.Candidate, map[string]tenant.Entry) {
+// tenantsByEntry counts, for each of the host's nodes, the tenants that are reached through it.
+func (p *pass) tenantsByEntry(ctx context.Context) (map[string]int, error) {
+	clusters, err := p.allClusters(ctx)
+	counts := map[string]int{}
+	for _, cluster := range clusters {
+		if cluster.Status.Host == p.site.Name {
+			for _, node := range cluster.Status.EntryNodes {
+				counts[node]++
+			}
+		}
+	}
+	return counts, err
+}
+
+func (p *pass) entryCandidates(nodes []*corev1.Node) ([]pool.Candidate, map[string]tenant.Entry) {
 	var candidates []pool.Candidate
 	byName := map[string]tenant.Entry{}
 	before := *p.plane.Tenant
 	before.Settings.Placement = p.cluster.Status.Placement
-	for i := range nodes {
-		node := &nodes[i]
+	for _, node := range nodes {
+		if !controlplane.MayRunOn(p.plane.Tenant, node) {
+			continue
+		}
 		entry, found := p.entryAt(node)
 		// A taint that comes later leaves the address alone, but one that the spec has stopped tolerating does not.
-		if !found || !controlplane.MayRunOn(p.plane.Tenant, node) || controlplane.Tolerates(&before, node) && !controlplane.Tolerates(p.plane.Tenant, node) {
+		if !found || controlplane.Tolerates(&before, node) && !controlplane.Tolerates(p.plane.Tenant, node) {
 			continue
 		}
 		candidate := pool.Candidate{Name: node.Name, Down: entry.Down, Usable: !entry.Down && controlplane.Tolerates(p.plane.Tenant, node)}

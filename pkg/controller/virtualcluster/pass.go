@@ -17,6 +17,7 @@ import (
 	"github.com/kubenest-io/kubenest/internal/condition"
 	"github.com/kubenest-io/kubenest/internal/hostnode"
 	"github.com/kubenest-io/kubenest/internal/hosts"
+	"github.com/kubenest-io/kubenest/internal/index"
 	"github.com/kubenest-io/kubenest/internal/version"
 	"github.com/kubenest-io/kubenest/internal/withhold"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
@@ -252,13 +253,12 @@ func (p *pass) resolve(ctx context.Context) error {
 }
 
 func (p *pass) fitToHost(ctx context.Context, pinned *v1alpha1.Pinned) error {
-	var nodes corev1.NodeList
-	if err := p.host.List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
+	nodes, err := p.hostNodes(ctx)
+	if err != nil {
 		return err
 	}
 	labelled := false
-	for i := range nodes.Items {
-		node := &nodes.Items[i]
+	for _, node := range nodes {
 		labelled = labelled || metav1.HasLabel(node.ObjectMeta, pinned.NodeLabel)
 		for _, address := range hostnode.IPs(node.Status.Addresses) {
 			if prefix, overlaps := p.plane.Network.Overlap(address); overlaps {
@@ -272,6 +272,15 @@ func (p *pass) fitToHost(ctx context.Context, pinned *v1alpha1.Pinned) error {
 		pinned.NodeLabel = ""
 	}
 	return nil
+}
+
+// hostNodes and allClusters return what must not be changed.
+func (p *pass) hostNodes(ctx context.Context) ([]*corev1.Node, error) {
+	return index.Scan(ctx, p.host, &corev1.Node{}, &corev1.NodeList{})
+}
+
+func (p *pass) allClusters(ctx context.Context) ([]*v1alpha1.VirtualCluster, error) {
+	return index.Scan(ctx, p.host, &v1alpha1.VirtualCluster{}, &v1alpha1.VirtualClusterList{})
 }
 
 func (p *pass) listPods(ctx context.Context) error {

@@ -106,8 +106,8 @@ func (p *pass) portPool(ctx context.Context) ([]int32, error) {
 
 // assignedPorts returns the ports that are someone else's on this host, whether or not they listen now.
 func (p *pass) assignedPorts(ctx context.Context) (sets.Set[int32], error) {
-	var clusters v1alpha1.VirtualClusterList
-	if err := p.host.List(ctx, &clusters, client.UnsafeDisableDeepCopy); err != nil {
+	clusters, err := p.allClusters(ctx)
+	if err != nil {
 		return nil, err
 	}
 	assigned := sets.New(hostsOwnPorts...)
@@ -115,8 +115,7 @@ func (p *pass) assignedPorts(ctx context.Context) (sets.Set[int32], error) {
 		// These nodes may be the host's own control plane.
 		assigned.Insert(hostAPIServerPort)
 	}
-	for i := range clusters.Items {
-		other := &clusters.Items[i]
+	for _, other := range clusters {
 		switch record := other.Status.Migration; {
 		case other.UID == p.cluster.UID:
 		case other.Status.Host == p.site.Name:
