@@ -29,9 +29,6 @@ func newBudget(exceeded func(error)) *budget {
 	return &budget{exceeded: exceeded, sizes: map[types.UID]int{}}
 }
 
-// admit is take as a reflector's transform.
-func (b *budget) admit(item any) (any, error) { return b.take(item.(client.Object)), nil }
-
 // take returns what is kept of object.
 func (b *budget) take(object client.Object) client.Object {
 	slim(object)

@@ -11,12 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// mirror holds a tenant's objects of one kind, as a reflector's store. An informer would add queues and goroutines that
-// weigh more than the few objects, fourteen times for each tenant.
+// mirror holds a tenant's objects of one kind.
 type mirror struct {
 	resource schema.GroupResource
 	room     *budget
@@ -29,40 +27,28 @@ type mirror struct {
 	objects map[client.ObjectKey]client.Object
 }
 
-var _ toolscache.TransformingStore = (*mirror)(nil)
-
-// Transformer holds a list that is streamed to the budget before it is complete.
-func (m *mirror) Transformer() toolscache.TransformFunc { return m.room.admit }
-
-func (m *mirror) Resync() error { return nil }
-
-func (m *mirror) Add(item any) error { return m.Update(item) }
-
-func (m *mirror) Update(item any) error {
-	object := m.room.take(item.(client.Object))
+func (m *mirror) put(object client.Object) {
+	m.room.take(object)
 	key := client.ObjectKeyFromObject(object)
 	m.mu.Lock()
 	before := m.objects[key]
 	m.objects[key] = object
 	m.mu.Unlock()
 	m.changed(before, object)
-	return nil
 }
 
-func (m *mirror) Delete(item any) error {
-	object := item.(client.Object)
+func (m *mirror) remove(object client.Object) {
 	m.mu.Lock()
 	delete(m.objects, client.ObjectKeyFromObject(object))
 	m.mu.Unlock()
 	m.room.release(object)
 	m.changed(object, nil)
-	return nil
 }
 
-func (m *mirror) Replace(items []any, _ string) error {
-	listed := make(map[client.ObjectKey]client.Object, len(items))
-	for _, item := range items {
-		object := m.room.take(item.(client.Object))
+// replace takes objects that the budget has counted.
+func (m *mirror) replace(objects []client.Object) {
+	listed := make(map[client.ObjectKey]client.Object, len(objects))
+	for _, object := range objects {
 		listed[client.ObjectKeyFromObject(object)] = object
 	}
 	m.mu.Lock()
@@ -71,7 +57,7 @@ func (m *mirror) Replace(items []any, _ string) error {
 	m.mu.Unlock()
 	if former == nil {
 		close(m.listed)
-		return nil
+		return
 	}
 	for key, before := range former {
 		if after := listed[key]; after == nil || after.GetUID() != before.GetUID() {
@@ -84,7 +70,6 @@ func (m *mirror) Replace(items []any, _ string) error {
 			m.changed(before, after)
 		}
 	}
-	return nil
 }
 
 // mirrors is a client.Reader, by the type of the objects.

@@ -25,8 +25,9 @@ func TestASecondListTellsWhatAWatchHasMissed(t *testing.T) {
 		}
 		changes = append(changes, fmt.Sprint(either.GetName(), " ", before != nil, after != nil))
 	}}
-	must(t, m.Replace([]any{object("same", "1"), object("changed", "2"), object("gone", "3")}, "3"))
-	must(t, m.Replace([]any{object("same", "1"), object("changed", "4"), object("new", "5")}, "5"))
+	take := m.room.take
+	m.replace([]client.Object{take(object("same", "1")), take(object("changed", "2")), take(object("gone", "3"))})
+	m.replace([]client.Object{take(object("same", "1")), take(object("changed", "4")), take(object("new", "5"))})
 	if slices.Sort(changes); !slices.Equal(changes, []string{"changed true true", "gone true false", "new false true"}) {
 		t.Errorf("got the changes %q", changes)
 	}

@@ -9,9 +9,8 @@ import (
 
 const redialPause = 250 * time.Millisecond
 
-// persistent carries the reflectors' requests, which have no body, until an API server answers them. A reflector that
-// saw the failures would back off for up to half a minute, and if the outage fell between two probes, its cache would
-// pass for current all that time.
+// persistent carries the feeds' requests, which have no body, until an API server answers them. A feed that saw
+// the failures would back off, and if the outage fell between two probes, its mirror would pass for current all that time.
 type persistent struct{ http.RoundTripper }
 
 func (p persistent) RoundTrip(request *http.Request) (*http.Response, error) {

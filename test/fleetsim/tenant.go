@@ -16,7 +16,6 @@ import (
 	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer/streaming"
@@ -124,6 +123,8 @@ func (s *tenantServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.NotFound(w, r)
 	case watched && r.URL.Query().Get("watch") == "true":
 		s.stream(w, r, kind)
+	case watched && r.Method == http.MethodGet:
+		err = s.list(w, kind)
 	case r.Method == http.MethodPatch && r.Header.Get("Content-Type") == string(types.ApplyYAMLPatchType):
 		err = s.serveApply(w, r)
 	default:
@@ -149,27 +150,42 @@ func (s *tenantServer) serveApply(w http.ResponseWriter, r *http.Request) error 
 	return nil
 }
 
-// stream serves a watch. Every change is sent as an addition, which a reflector takes alike.
+var format, _ = runtime.SerializerInfoForMediaType(scheme.Codecs.SupportedMediaTypes(), runtime.ContentTypeProtobuf)
+
+func (s *tenantServer) list(w http.ResponseWriter, kind schema.GroupVersionKind) error {
+	objects, version, _ := s.since(kind, 0)
+	kind.Kind += "List"
+	list, err := scheme.Scheme.New(kind)
+	if err != nil {
+		return err
+	}
+	items := make([]runtime.Object, len(objects))
+	for i, object := range objects {
+		items[i] = object
+	}
+	list.GetObjectKind().SetGroupVersionKind(kind)
+	list.(client.ObjectList).SetResourceVersion(strconv.Itoa(version))
+	if err := meta.SetList(list, items); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", format.MediaType)
+	_ = format.Serializer.Encode(list, w) // It fails only if the client has gone.
+	return nil
+}
+
+// stream serves a watch. Every change is sent as an addition, which the operator takes alike.
 func (s *tenantServer) stream(w http.ResponseWriter, r *http.Request, kind schema.GroupVersionKind) {
 	s.waiting.Add(1)
 	defer s.waiting.Add(-1)
-	format, _ := runtime.SerializerInfoForMediaType(scheme.Codecs.SupportedMediaTypes(), runtime.ContentTypeProtobuf)
 	w.Header().Set("Content-Type", format.MediaType+";stream=watch")
 	events := restwatch.NewEncoder(streaming.NewEncoder(format.StreamSerializer.NewFrameWriter(w), format.StreamSerializer.Serializer), format.Serializer)
 	sent, _ := strconv.Atoi(r.URL.Query().Get("resourceVersion"))
-	listing := r.URL.Query().Get("sendInitialEvents") == "true"
-	if listing {
-		sent = 0
-	}
 	for {
 		objects, version, changed := s.since(kind, sent)
 		for _, object := range objects {
 			_ = events.Encode(&watch.Event{Type: watch.Added, Object: object}) // The request's context tells when the client has gone.
 		}
-		if sent = version; listing {
-			listing = false
-			_ = events.Encode(&watch.Event{Type: watch.Bookmark, Object: endOfList(kind, version)})
-		}
+		sent = version
 		_ = http.NewResponseController(w).Flush()
 		select {
 		case <-changed:
@@ -177,13 +193,4 @@ func (s *tenantServer) stream(w http.ResponseWriter, r *http.Request, kind schem
 			return
 		}
 	}
-}
-
-func endOfList(kind schema.GroupVersionKind, version int) runtime.Object {
-	blank, _ := scheme.Scheme.New(kind) // The kind comes from the scheme.
-	bookmark := blank.(client.Object)
-	bookmark.GetObjectKind().SetGroupVersionKind(kind)
-	bookmark.SetResourceVersion(strconv.Itoa(version))
-	bookmark.SetAnnotations(map[string]string{metav1.InitialEventsAnnotationKey: "true"})
-	return bookmark
 }
