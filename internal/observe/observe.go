@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
+	"net"
 	"runtime/debug"
 	"strings"
 	"sync"
@@ -169,14 +171,19 @@ func (s *Set[T]) run(ctx context.Context, key types.NamespacedName, o *observer[
 			reported = gist(err)
 			publish(none, err)
 		}
-		if !Pause(ctx, Retry(ctx, failing)) {
+		// Those that have failed together must not all come back at once.
+		if pause := Retry(ctx, failing); !Pause(ctx, pause-rand.N(pause/4)) {
 			return
 		}
 	}
 }
 
 // gist leaves out the port numbers and times that make the same failure read differently at every attempt.
+// All timeouts are alike, since of two that are equally long either may come first.
 func gist(err error) string {
+	if late, tells := errors.AsType[net.Error](err); tells && late.Timeout() || errors.Is(err, context.DeadlineExceeded) {
+		return "timeout"
+	}
 	return strings.Join(strings.FieldsFunc(err.Error(), unicode.IsDigit), "")
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -124,4 +125,17 @@ func TestWakerQueuesOnceStarted(t *testing.T) {
 	if got, _ := requests.Get(); got.NamespacedName != key {
 		t.Errorf("got %v, want %v", got, key)
 	}
+}
+
+func TestTimeoutsThatTakeTurnsAreOneOutage(t *testing.T) {
+	inBubble(t, func(t *testing.T, set *Set[int], wakes *atomic.Int32) {
+		timeouts, attempts := []error{context.DeadlineExceeded, fmt.Errorf("shake hands: %w", os.ErrDeadlineExceeded)}, 0
+		start(t, set, key, "", func(context.Context, func(int)) error {
+			attempts++
+			return timeouts[attempts%2]
+		})
+		if time.Sleep(time.Hour); wakes.Load() != 1 {
+			t.Errorf("an hour's outage cost %d wake-ups", wakes.Load())
+		}
+	})
 }
