@@ -66,6 +66,9 @@ func clientFlags(keys *keyring, identity pki.Name) podspec.Flags {
 		"leader-elect":               "true",
 		"profiling":                  "false",
 		"tls-min-version":            "VersionTLS13",
+		// Otherwise each start makes up two RSA keys, for a certificate that nobody could verify either.
+		"tls-cert-file":        keys.control(identity.Cert()),
+		"tls-private-key-file": keys.control(identity.Key()),
 	}
 }
 

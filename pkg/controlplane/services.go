@@ -52,6 +52,10 @@ func Services(t *tenant.Tenant) []*coreac.ServiceApplyConfiguration {
 	// Agents must reach a new replica before it is ready, or its first requests would find no tunnel.
 	tunnel.Spec.WithClusterIP(corev1.ClusterIPNone).WithPublishNotReadyAddresses(true)
 	apiServer := service(t.Workload(tenant.PartAPIServer), tenant.PartAPIServer, corev1.ServiceTypeClusterIP, podspec.ServicePort(portClient, tenant.ServicePort))
+	if t.FirstStart {
+		// There is no better server yet, and the way to this one is then open the moment that it answers.
+		apiServer.Spec.WithPublishNotReadyAddresses(true)
+	}
 
 	exposed := []*coreac.ServiceApplyConfiguration{apiServer}
 	if t.Exposure != v1alpha1.ExposureHostNetwork {

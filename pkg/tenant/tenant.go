@@ -37,6 +37,8 @@ type Tenant struct {
 	Etcd                                    Etcd
 	Store                                   Store
 	KubeProxy                               v1alpha1.KubeProxy
+	// FirstStart tells that no API server has been ready yet.
+	FirstStart bool
 	// Settings are as the user wrote them. Package revision checks them, so that a bad one holds up nothing else.
 	Settings v1alpha1.ControlPlane
 
@@ -107,6 +109,7 @@ func New(cluster *v1alpha1.VirtualCluster) (*Tenant, error) {
 		Versions:          VersionsOf(cluster),
 		APIServer:         newComponent(planes.APIServer.Component, apiServers),
 		Settings:          planes,
+		FirstStart:        cluster.Status.KubernetesVersion == "",
 		ControllerManager: newComponent(planes.ControllerManager, min(apiServers, 2)),
 		Scheduler:         newComponent(planes.Scheduler, min(apiServers, 2)),
 		Etcd:              newEtcd(cluster),

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -62,7 +63,9 @@ func (p *pass) runAPIServer(ctx context.Context) error {
 	}
 	state := deploymentState(deployment, p.podsOf(tenant.PartAPIServer))
 	rollout := cmp.Or(p.judge(chosen, state), auth.instead, p.etcdSettings, state.obstacle)
-	if deployment.Status.ReadyReplicas == 0 {
+	// At the first start the operator asks by itself. The kubelet's probe and its report would cost a second or two.
+	starting := p.plane.FirstStart && slices.ContainsFunc(p.podsOf(tenant.PartAPIServer), func(pod corev1.Pod) bool { return pod.Status.PodIP != "" })
+	if deployment.Status.ReadyReplicas == 0 && !starting {
 		p.tenants.Disconnect(p.key)
 		return rollout
 	}
