@@ -64,6 +64,7 @@ func measureScale(ctx context.Context, results figures) (err error) {
 		results["scale_"+name+"_cpu_ms"], results["scale_"+name+"_growth"] = 1000*pair[1], pair[1]/pair[0]
 		results["scale_growth"] = max(results["scale_growth"], pair[1]/pair[0])
 	}
+	results["scale_restart_with_rest_growth"] = results["scale_restart_with_rest_cpu_ms"] / first["scale_restart_with_rest_cpu_ms"]
 	results["scale_mib_per_tenant"] = (results["scale_operator_mib"] - first["scale_operator_mib"]) / float64(simulatedTenants-f.step)
 	return errors.Join(f.measureHindrances(ctx, results), f.Err())
 }
@@ -97,6 +98,9 @@ func (f *fleet) growAndRest(ctx context.Context, size int, rest time.Duration, r
 		return spent, err
 	}
 	spent.restart, err = f.measureRestart(ctx, results)
+	results["scale_restart_with_rest_cpu_ms"] = 1000 * spent.restart
+	// They are connected at an even pace, so on average each has rested for half of that time.
+	spent.restart -= spent.restMinute * results["scale_restart_seconds"] / 60 / 2
 	fmt.Fprintf(os.Stderr, "%d tenants: each costs %+v; the operator has %.0f MiB\n", f.tenants, spent, results["scale_operator_mib"])
 	return spent, err
 }
@@ -148,6 +152,7 @@ func (f *fleet) measureHindrances(ctx context.Context, results figures) error {
 	if err := f.awaitTrouble(ctx, tenants, agents); err != nil {
 		return err
 	}
+	fmt.Fprintf(os.Stderr, "%d tenants and %d agents hang\n", tenants, agents)
 	hanging, err := f.timeNewTenants(ctx)
 	results["scale_new_tenant_seconds"], results["scale_restart_ratio"], results["scale_hanging_ratio"] = calm, restarting/calm, hanging/calm
 	return err
