@@ -15,6 +15,7 @@ import (
 	"github.com/kubenest-io/kubenest/internal/footprint"
 	"github.com/kubenest-io/kubenest/internal/version"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
+	"github.com/kubenest-io/kubenest/pkg/remote"
 )
 
 // Process holds the settings of this run of the operator, as against those of what it manages.
@@ -59,6 +60,9 @@ func NewCommand() *cobra.Command {
 			host, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides).ClientConfig()
 			if err != nil {
 				return fmt.Errorf("find the host cluster; outside a pod, pass --kubeconfig: %w", err)
+			}
+			if err := remote.CountTogether(host); err != nil {
+				return err
 			}
 			host.QPS, host.Burst = qps, burst
 			log.SetLogger(klog.Background())
