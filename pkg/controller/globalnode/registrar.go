@@ -82,18 +82,20 @@ func (r *registrar) Reconcile(ctx context.Context, request reconcile.Request) (r
 }
 
 func (r *registrar) register(ctx context.Context, home *hosts.Host, cluster *v1alpha1.Cluster) error {
-	var known v1alpha1.GlobalNodeList
-	var nodes corev1.NodeList
-	if err := errors.Join(r.root.List(ctx, &known, index.AtHome(home.Name), client.UnsafeDisableDeepCopy), home.Client.List(ctx, &nodes, client.UnsafeDisableDeepCopy)); err != nil {
+	known, knownErr := index.Scan(ctx, r.root, &v1alpha1.GlobalNode{}, &v1alpha1.GlobalNodeList{})
+	nodes, err := index.Scan(ctx, home.Client, &corev1.Node{}, &corev1.NodeList{})
+	if err := errors.Join(knownErr, err); err != nil {
 		return err
 	}
 	registered := sets.New[string]()
-	for i := range known.Items {
-		registered.Insert(known.Items[i].NodeName())
+	for _, machine := range known {
+		if machine.Spec.HomeCluster == home.Name {
+			registered.Insert(machine.NodeName())
+		}
 	}
 	var failure error
-	for i := range nodes.Items {
-		switch node := &nodes.Items[i]; {
+	for _, node := range nodes {
+		switch {
 		case registered.Has(node.Name) || !isMachine(home.Name, node):
 		case home.Name != hosts.Root && registered.Len() >= maxMemberMachines:
 			r.events.Eventf(cluster, nil, corev1.EventTypeWarning, "TooManyMachines", "Register",
