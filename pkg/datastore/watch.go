@@ -65,7 +65,12 @@ func (s Servers) Watch(ctx context.Context, publish func(*Report)) error {
 	w := watcher{Servers: s, troubledSince: time.Now()}
 	var last *Report
 	for asked, doubted := true, false; ; {
+		start := time.Now()
 		next := w.look(ctx)
+		if last == nil && time.Since(start) >= lookTimeout {
+			// An operator that has just started is busy, and may itself be why the time ran out.
+			next = w.look(ctx)
+		}
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
