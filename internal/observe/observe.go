@@ -14,6 +14,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/kubenest-io/kubenest/internal/logging"
 )
 
 // ErrPending means that the first observation is still under way. It says nothing about the thing observed.
@@ -94,7 +96,7 @@ func (s *Set[T]) Ensure(key types.NamespacedName, identity string, session Sessi
 		if current != nil {
 			current.stop()
 		}
-		ctx, stop := context.WithCancel(s.ctx)
+		ctx, stop := context.WithCancel(logging.ForWorker(s.ctx, key))
 		current = &observer[T]{identity: identity, stop: stop, err: ErrPending}
 		s.observers[key] = current
 		go s.run(ctx, key, current, session)

@@ -9,10 +9,10 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/kubenest-io/kubenest/internal/config"
 	"github.com/kubenest-io/kubenest/internal/footprint"
+	"github.com/kubenest-io/kubenest/internal/logging"
 	"github.com/kubenest-io/kubenest/internal/version"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
@@ -37,6 +37,7 @@ func NewCommand() *cobra.Command {
 	var kubeconfig, master string
 	var qps float32
 	var burst int
+	logFormat, klogFlags := logging.Text, flag.NewFlagSet("klog", flag.ContinueOnError)
 	command := &cobra.Command{
 		Use:   "kubenest-operator",
 		Short: "Run the control planes of VirtualClusters, and lend them machines",
@@ -61,7 +62,7 @@ func NewCommand() *cobra.Command {
 				return fmt.Errorf("find the host cluster; outside a pod, pass --kubeconfig: %w", err)
 			}
 			host.QPS, host.Burst = qps, burst
-			log.SetLogger(klog.Background())
+			logging.Start(logFormat, klogFlags.Lookup("v").Value.(flag.Getter).Get().(klog.Level), command.ErrOrStderr())
 			footprint.Limit()
 			return Run(command.Context(), host, process, settings)
 		},
@@ -83,10 +84,10 @@ func NewCommand() *cobra.Command {
 	flags.StringVar(&process.BackupImage, "backup-image", "", "Image of kubenest-backup, which takes and restores backups.")
 	config.AddFlags(flags)
 	addKosmosFlags(flags)
-	logging := flag.NewFlagSet("klog", flag.ContinueOnError)
-	klog.InitFlags(logging)
-	flags.AddGoFlagSet(logging)
-	logging.VisitAll(func(f *flag.Flag) { flags.Lookup(f.Name).Hidden = f.Name != "v" })
+	flags.Var(&logFormat, "log-format", "Form of the log: text or json.")
+	klog.InitFlags(klogFlags)
+	flags.AddGoFlagSet(klogFlags)
+	klogFlags.VisitAll(func(f *flag.Flag) { flags.Lookup(f.Name).Hidden = f.Name != "v" })
 	return command
 }
 

@@ -21,6 +21,7 @@ import (
 	"github.com/kubenest-io/kubenest/internal/backupjob"
 	"github.com/kubenest-io/kubenest/internal/hosts"
 	"github.com/kubenest-io/kubenest/internal/index"
+	"github.com/kubenest-io/kubenest/internal/logging"
 	"github.com/kubenest-io/kubenest/internal/observe"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
@@ -52,6 +53,7 @@ func Setup(_ context.Context, mgr manager.Manager, all *hosts.Set, image string)
 	return builder.ControllerManagedBy(mgr).For(&v1alpha1.VirtualClusterBackup{}).Owns(&batchv1.Job{}).
 		// With one worker, two backups of a cluster cannot both find that it is their turn. No pass is slow.
 		WithOptions(controller.Options{MaxConcurrentReconciles: 1, ReconciliationTimeout: 30 * time.Second}).
+		WithLogConstructor(logging.ForPasses(mgr, &v1alpha1.VirtualClusterBackup{})).
 		Watches(&batchv1.Job{}, ofJob).Watches(&corev1.Pod{}, ofJob).
 		Watches(&v1alpha1.VirtualCluster{}, of(client.Object.GetName)).
 		Watches(&v1alpha1.VirtualClusterBackup{}, of(func(other client.Object) string { return other.(*v1alpha1.VirtualClusterBackup).Spec.VirtualCluster })).
@@ -68,7 +70,7 @@ func busy(ctx context.Context, cache client.Reader, cluster client.ObjectKey) (r
 	}
 	var backups v1alpha1.VirtualClusterBackupList
 	if err := cache.List(ctx, &backups, index.BackupsOf(cluster), client.UnsafeDisableDeepCopy); err != nil && ctx.Err() == nil {
-		log.FromContext(ctx).Error(err, "Cannot tell which backups an event concerns")
+		logging.WithTenant(log.FromContext(ctx), cluster).Error(err, "Cannot tell which backups an event concerns")
 	}
 	for i := range backups.Items {
 		if backup := &backups.Items[i]; !backup.Ended() || backup.Discarded() || verificationAsked(backup) {

@@ -24,6 +24,7 @@ import (
 	"github.com/kubenest-io/kubenest/internal/condition"
 	"github.com/kubenest-io/kubenest/internal/hostnode"
 	"github.com/kubenest-io/kubenest/internal/hosts"
+	"github.com/kubenest-io/kubenest/internal/logging"
 	"github.com/kubenest-io/kubenest/internal/observe"
 	"github.com/kubenest-io/kubenest/internal/shard"
 	"github.com/kubenest-io/kubenest/pkg/agentapi"
@@ -121,6 +122,7 @@ func Setup(ctx context.Context, mgr manager.Manager, tenants *remote.Cache, opti
 	fleet := agents.NewFleet(ctx, options.AgentCA, options.AgentPort, waker.Wake)
 	return fleet.Find, builder.ControllerManagedBy(mgr).For(&v1alpha1.GlobalNode{}).
 		WithOptions(controller.Options{MaxConcurrentReconciles: 16, ReconciliationTimeout: time.Minute, NewQueue: catchup.Queue(catchUpRate, catchup.Settled(ctx, mgr.GetCache(), settled))}).
+		WithLogConstructor(logging.ForPasses(mgr, &v1alpha1.GlobalNode{})).
 		WatchesRawSource(waker).
 		Owns(&certificatesv1.CertificateSigningRequest{}).
 		Watches(&corev1.Node{}, inRoot, builder.WithPredicates(hostnode.Changed())).

@@ -138,7 +138,7 @@ func (p *pass) announce(ctx context.Context) {
 	if before == nil || after == nil || before.Reason == after.Reason {
 		return
 	}
-	log.FromContext(ctx).Info("Machine changed", "reason", after.Reason, "message", after.Message, "virtualCluster", p.machine.Status.VirtualCluster)
+	log.FromContext(ctx).Info("Machine changed", "reason", after.Reason, "message", after.Message)
 	kind := corev1.EventTypeNormal
 	if after.Status != metav1.ConditionTrue && slices.Contains([]string{"Quarantined", "Unreachable", "DrainBlocked", "AgentRetrying", "JoinFailed", "Untrusted"}, after.Reason) {
 		kind = corev1.EventTypeWarning

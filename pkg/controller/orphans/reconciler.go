@@ -2,6 +2,7 @@
 package orphans
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,9 +27,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/kubenest-io/kubenest/internal/backupjob"
 	"github.com/kubenest-io/kubenest/internal/condition"
 	"github.com/kubenest-io/kubenest/internal/hosts"
 	"github.com/kubenest-io/kubenest/internal/index"
+	"github.com/kubenest-io/kubenest/internal/logging"
 	"github.com/kubenest-io/kubenest/internal/migration"
 	"github.com/kubenest-io/kubenest/internal/restorejob"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
@@ -142,7 +145,8 @@ func (s *sweep) collect(ctx context.Context, site *hosts.Site, object client.Obj
 
 // remove spares an object that has been taken over since it was read.
 func (s *sweep) remove(ctx context.Context, object client.Object) error {
-	log.FromContext(ctx).Info("Removing what its owner has left in a member", "kind", fmt.Sprintf("%T", object), "object", client.ObjectKeyFromObject(object))
+	tenant := client.ObjectKey{Namespace: object.GetNamespace(), Name: cmp.Or(object.GetLabels()[v1alpha1.LabelVirtualCluster], object.GetLabels()[backupjob.LabelJobFor])}
+	logging.WithTenant(log.FromContext(ctx), tenant).Info("Removing what its owner has left in a member", "kind", fmt.Sprintf("%T", object), "object", client.ObjectKeyFromObject(object))
 	return client.IgnoreNotFound(s.member.Delete(ctx, object, client.PropagationPolicy(metav1.DeletePropagationBackground),
 		client.Preconditions{UID: new(object.GetUID()), ResourceVersion: new(object.GetResourceVersion())}))
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/kubenest-io/kubenest/internal/condition"
 	"github.com/kubenest-io/kubenest/internal/hosts"
 	"github.com/kubenest-io/kubenest/internal/index"
+	"github.com/kubenest-io/kubenest/internal/logging"
 	"github.com/kubenest-io/kubenest/internal/observe"
 	"github.com/kubenest-io/kubenest/internal/restoreplan"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
@@ -62,6 +63,7 @@ func Setup(mgr manager.Manager, options Options) error {
 	ofJob := restoresOf(func(object client.Object) string { return object.GetLabels()[backupjob.LabelJobFor] })
 	return builder.ControllerManagedBy(mgr).For(&v1alpha1.VirtualClusterRestore{}).
 		WithOptions(controller.Options{MaxConcurrentReconciles: 4, ReconciliationTimeout: time.Minute}).
+		WithLogConstructor(logging.ForPasses(mgr, &v1alpha1.VirtualClusterRestore{})).
 		Watches(&v1alpha1.VirtualCluster{}, restoresOf(client.Object.GetName)).
 		Watches(&v1alpha1.VirtualClusterRestore{}, restoresOf(func(object client.Object) string {
 			return object.(*v1alpha1.VirtualClusterRestore).Spec.VirtualCluster

@@ -23,6 +23,7 @@ import (
 	"github.com/kubenest-io/kubenest/internal/cloudjob"
 	"github.com/kubenest-io/kubenest/internal/condition"
 	"github.com/kubenest-io/kubenest/internal/hosts"
+	"github.com/kubenest-io/kubenest/internal/logging"
 	"github.com/kubenest-io/kubenest/internal/migration"
 	"github.com/kubenest-io/kubenest/internal/observe"
 	"github.com/kubenest-io/kubenest/internal/plugins"
@@ -145,6 +146,7 @@ func Setup(ctx context.Context, mgr manager.Manager, tenants *remote.Cache, opti
 	})
 	b := builder.ControllerManagedBy(mgr).For(&v1alpha1.VirtualCluster{}).
 		WithOptions(controller.Options{MaxConcurrentReconciles: 16, ReconciliationTimeout: time.Minute, NewQueue: catchup.Queue(catchUpRate, settled)}).
+		WithLogConstructor(logging.ForPasses(mgr, &v1alpha1.VirtualCluster{})).
 		WatchesRawSource(waker).WatchesRawSource(suppliedChanges)
 	watchHost(b, cache)
 	r.setupHosts(b, cache)

@@ -21,6 +21,7 @@ import (
 
 	"github.com/kubenest-io/kubenest/internal/condition"
 	"github.com/kubenest-io/kubenest/internal/index"
+	"github.com/kubenest-io/kubenest/internal/logging"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
 
@@ -52,6 +53,7 @@ func Setup(mgr manager.Manager) error {
 			Watches(&v1alpha1.VirtualCluster{}, handler.EnqueueRequestsFromMapFunc(r.concernedBy)).
 			Watches(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(r.copying)).
 			WithOptions(controller.Options{MaxConcurrentReconciles: 4}).
+			WithLogConstructor(logging.ForPasses(mgr, &v1alpha1.VirtualClusterClaim{})).
 			Complete(reconcile.AsReconciler(host, r)))
 }
 
