@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/kubenest-io/kubenest/internal/agents"
@@ -27,7 +28,9 @@ import (
 	"github.com/kubenest-io/kubenest/internal/footprint"
 	"github.com/kubenest-io/kubenest/internal/hosts"
 	"github.com/kubenest-io/kubenest/internal/index"
+	"github.com/kubenest-io/kubenest/internal/logging"
 	"github.com/kubenest-io/kubenest/internal/members"
+	"github.com/kubenest-io/kubenest/internal/monitoring"
 	"github.com/kubenest-io/kubenest/internal/observe"
 	"github.com/kubenest-io/kubenest/internal/plugins"
 	"github.com/kubenest-io/kubenest/internal/plugins/fetch"
@@ -89,7 +92,8 @@ func Run(ctx context.Context, host *rest.Config, process Process, settings confi
 		return err
 	}
 	installer := &plugins.Installer{Host: core, Policy: fetch.Policy(settings.Plugins), Sandbox: sandbox.NewPool()}
-	tenants, machines := remote.NewCache(ctx), settings.Machines
+	perTenant := logging.KeyedByTenant(ctx)
+	tenants, machines := remote.NewCache(perTenant), settings.Machines
 	findAgent, err := globalnode.Setup(ctx, mgr, tenants, globalnode.Options{
 		Hosts: allHosts, Shards: shards,
 		Namespace: process.Namespace, AgentCA: agentCA, AgentPort: machines.AgentPort, AddressType: machines.AddressType,
@@ -109,7 +113,7 @@ func Run(ctx context.Context, host *rest.Config, process Process, settings confi
 	}
 	accounts := &cloudjob.Clouds{Secrets: mgr.GetAPIReader(), Namespace: process.Namespace, Open: clouds.Open}
 	if err := errors.Join(
-		virtualcluster.Setup(ctx, mgr, tenants, virtualcluster.Options{
+		virtualcluster.Setup(perTenant, mgr, tenants, virtualcluster.Options{
 			Hosts: allHosts, Shards: shards, Plugins: installer,
 			Namespace: process.Namespace, Defaults: settings.TenantDefaults(), AllowedRepositories: settings.Images.AllowedRepositories, AllowedTaints: settings.Placement.AllowedTaints,
 			AddressType: machines.AddressType, FillSpecKubeconfig: settings.FillSpecKubeconfig, Agents: findAgent,
@@ -134,6 +138,11 @@ func Run(ctx context.Context, host *rest.Config, process Process, settings confi
 			warmpool.Setup(mgr),
 			nodeaccess.Setup(mgr, nodeaccess.Options{AgentCA: agentCA, AgentPort: machines.AgentPort}),
 		); err != nil {
+			return err
+		}
+	}
+	if process.MetricsAddress != "0" {
+		if err := monitoring.Setup(mgr, metrics.Registry, shards, process.Namespace); err != nil {
 			return err
 		}
 	}

@@ -86,8 +86,9 @@ func (a *api) call(ctx context.Context, request requests.AcsRequest, response re
 		if err := keys.Require(keyID, keySecret); err != nil {
 			return err
 		}
+		began := time.Now()
 		err := reduce(request.GetActionName(), a.send(ctx, keys, request, response), keys)
-		countCall(request.GetActionName(), err)
+		countCall(ctx, request.GetActionName(), began, err)
 		if attempt == retries || !worthRepeating(request, err, attempt) {
 			return err
 		}

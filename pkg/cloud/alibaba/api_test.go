@@ -121,3 +121,19 @@ func TestLatenciesAreMeasuredByVerb(t *testing.T) {
 	all := []string{"create", "delete", "reconcile"}
 	equal(t, verbs, map[string][]string{"ccm_slb_latencies_duration_milliseconds": all, "ccm_route_latencies_duration_milliseconds": all})
 }
+
+func TestCallsAreCountedUnderTheSharedName(t *testing.T) {
+	successes := func() (count float64) {
+		for _, family := range must(metrics.Registry.Gather()) {
+			for _, metric := range family.GetMetric() {
+				if labels := metric.GetLabel(); family.GetName() == "kubenest_cloud_calls_total" && labels[0].GetValue() == "alibaba" && labels[1].GetValue() == "success" {
+					count += metric.GetCounter().GetValue()
+				}
+			}
+		}
+		return count
+	}
+	before := successes()
+	newWorld(t).host("blue", 1).sync(newService("web"))
+	equal(t, successes() > before, true)
+}

@@ -1,6 +1,9 @@
 package alibaba
 
 import (
+	"context"
+	"errors"
+	"net/http"
 	"slices"
 	"time"
 
@@ -17,6 +20,7 @@ var (
 	calls = cloudkit.Metrics.NewCounterVec(prometheus.CounterOpts{
 		Name: "ccm_alibaba_api_calls_total", Help: "Calls to Alibaba Cloud, each attempt counted.",
 	}, []string{"action", "result"})
+	sharedCalls = cloudkit.NewCalls("alibaba")
 )
 
 func latency(name, help string) *prometheus.HistogramVec {
@@ -28,12 +32,13 @@ func observe(histogram *prometheus.HistogramVec, verb string, start time.Time) {
 	histogram.WithLabelValues(verb).Observe(time.Since(start).Seconds() * 1000)
 }
 
-func countCall(action string, err error) {
-	result := "success"
+func countCall(ctx context.Context, action string, began time.Time, err error) {
+	result, status := "success", http.StatusOK
 	if isThrottling(err) {
-		result = "throttled"
-	} else if err != nil {
-		result = "error"
+		result, status = "throttled", http.StatusTooManyRequests
+	} else if failure, failed := errors.AsType[*callError](err); failed {
+		result, status = "error", failure.status
 	}
+	sharedCalls.Ended(ctx, began, status)
 	calls.WithLabelValues(action, result).Inc()
 }

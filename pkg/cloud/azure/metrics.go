@@ -25,6 +25,7 @@ var (
 	operationDuration   = histogram("op_duration_seconds", "Time that an operation of the driver took.",
 		.1, .2, .5, 1, 5, 10, 15, 20, 30, 40, 50, 60, 100, 200, 300, 600, 1200)
 	operationFailures = counter("op_failure_count", "Operations of the driver that failed, wholly or in part.")
+	sharedCalls       = cloudkit.NewCalls("azure")
 )
 
 func counter(name, help string, moreLabels ...string) *prometheus.CounterVec {

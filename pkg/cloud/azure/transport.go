@@ -57,10 +57,14 @@ func (c *pacedClient) Do(request *http.Request) (*http.Response, error) {
 		}
 	}
 	request.Header.Set("User-Agent", c.userAgent)
-	defer func(start time.Time) {
-		requestDuration.WithLabelValues(labels...).Observe(time.Since(start).Seconds())
-	}(time.Now())
-	return c.client.Do(request)
+	began, status := time.Now(), 0
+	response, err := c.client.Do(request)
+	if err == nil {
+		status = response.StatusCode
+	}
+	requestDuration.WithLabelValues(labels...).Observe(time.Since(began).Seconds())
+	sharedCalls.Ended(ctx, began, status)
+	return response, err
 }
 
 // managerClient talks to Azure Resource Manager, which throttles reads and writes apart.

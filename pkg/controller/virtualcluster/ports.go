@@ -27,7 +27,7 @@ import (
 const (
 	hostAPIServerPort = 6443
 	// kube-proxy can take any port of its default range without listening on it.
-	firstNodePort, lastNodePort = 30000, 32767
+	firstNodePort, lastNodePort = pool.FirstNodePort, pool.LastNodePort
 	// portCheckTimeout is short because every other tenant that needs an address waits meanwhile.
 	portCheckTimeout = time.Second
 )
