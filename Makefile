@@ -106,12 +106,16 @@ bench-scale: lab-possible bin/kwok ## Measure only the simulated fleet, which ne
 	go build -o bin/ ./test/bench ./cmd/kubenest-operator
 	bin/bench --run scale --output bin/bench-scale.json
 
-lint: bin/golangci-lint-$(GOLANGCI_LINT_VERSION) ## Run the linters, and check that generated files are current
+lint: test-alerts bin/golangci-lint-$(GOLANGCI_LINT_VERSION) ## Run the linters, and check that generated files are current
 	go vet -tags lab ./...
 	GOOS=darwin go vet ./test/lab/cmd/lab
 	$< run ./...
 	go mod tidy -diff
 	hack/verify-generated.sh $(GENERATED)
+
+.PHONY: test-alerts
+test-alerts: bin/lab ## Check the alert rules with promtool, and run their tests
+	dir=$$(bin/lab prometheus) && "$$dir/promtool" check rules --lint-fatal deploy/chart/files/monitoring/alerts.yaml && "$$dir/promtool" test rules test/monitoring/alerts_test.yaml
 
 # Said before anything is compiled.
 lab-possible:

@@ -94,3 +94,15 @@ clusterLink:
 # Has each linked leaf resolve <service>.<namespace>.svc.clusterset.local, by a block in its Corefile. It needs clusterLink.
 coreDNS:
   enabled: false
+
+monitoring:
+  # Has Prometheus scrape the operators and the cloud controllers. It needs the Prometheus Operator's CRDs.
+  podMonitor: false
+  # The alerts. They need those CRDs too.
+  prometheusRule: false
+  # A ConfigMap with the label grafana_dashboard, which Grafana's sidecar loads.
+  dashboard: false
+  # Put on all three, for a Prometheus that selects by label, such as {release: kube-prometheus-stack}.
+  labels: {}
+  # Of the operator's log: text or json.
+  logFormat: text

@@ -86,6 +86,10 @@ func (l *Lab) publishExtras(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// It runs beside the stories, and needs no image.
+	if _, err := l.fetcher().Prometheus(ctx); err != nil {
+		return err
+	}
 	return l.progress.Step("Publishing metrics-server and the test webhook", func() error {
 		return images.Publish(ctx, cacheIn(l.home), l.registry(), images.Extras(metricsServer, webhook))
 	})

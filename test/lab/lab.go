@@ -95,6 +95,16 @@ func Tools(ctx context.Context, out io.Writer) (string, error) {
 	return fetch.Fetcher{Cache: cacheIn(home), Progress: progress.New(out)}.Tools(ctx, KubernetesVersion)
 }
 
+// Prometheus returns a directory that holds prometheus and promtool. The lab's network has no way out, so there they
+// must have been fetched before, as a lab with ExtraImages does.
+func Prometheus(ctx context.Context, out io.Writer) (string, error) {
+	home, err := homeDir()
+	if err != nil {
+		return "", err
+	}
+	return fetch.Fetcher{Cache: cacheIn(home), Progress: progress.New(out)}.Prometheus(ctx)
+}
+
 // Kubelet returns the path of the kubelet of a release such as 1.33.4. The lab's network has no way out, so there it
 // must be the lab's own release or one of its extra versions.
 func (l *Lab) Kubelet(ctx context.Context, version string) (string, error) {

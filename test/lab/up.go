@@ -49,7 +49,7 @@ type Options struct {
 	NoCluster bool
 	// ExtraVersions are further Kubernetes versions, such as 1.33.4, whose images the registry serves.
 	ExtraVersions []string
-	// ExtraImages has the registry serve metrics-server, which takes minutes to build, and a webhook for tests.
+	// ExtraImages has the registry serve metrics-server, which takes minutes to build, and a webhook for tests. It also fetches Prometheus.
 	ExtraImages bool
 	// BinDir overrides the default of Lab.BinDir.
 	BinDir string

@@ -70,6 +70,9 @@ spec:
             - {{ printf "--cloud-controller-image=%s/kubenest-cloud-controller:%s" .Values.image.registry (.Values.image.tag | default .Chart.AppVersion) | toJson }}
             - {{ printf "--clustertree-image=%s/kubenest-clustertree:%s" .Values.image.registry (.Values.image.tag | default .Chart.AppVersion) | toJson }}
             - {{ printf "--backup-image=%s/kubenest-backup:%s" .Values.image.registry (.Values.image.tag | default .Chart.AppVersion) | toJson }}
+            {{- if eq (dig "logFormat" "text" (.Values.monitoring | default dict)) "json" }}
+            - --log-format=json
+            {{- end }}
           ports:
             - name: metrics
               containerPort: 8080

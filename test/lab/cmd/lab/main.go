@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -53,7 +54,8 @@ func newRoot() *cobra.Command {
 	flags := root.PersistentFlags()
 	flags.StringVar(&c.options.Name, "name", "", "the lab's name (default $"+lab.EnvName+", or kubenest)")
 	flags.StringVar(&c.options.BinDir, "bin", "", "directory with kubenest-operator, node-agent and kosmosctl (default: beside this program)")
-	root.AddCommand(c.up(), c.down(), c.install(), c.with(), c.demo(), c.run(), c.exec(), c.reboot(), c.collect(), tools())
+	root.AddCommand(c.up(), c.down(), c.install(), c.with(), c.demo(), c.run(), c.exec(), c.reboot(), c.collect(),
+		programs("tools", "kube-apiserver, etcd, etcdutl and kubectl", lab.Tools), programs("prometheus", "prometheus and promtool", lab.Prometheus))
 	return root
 }
 
@@ -139,13 +141,13 @@ func (c *cli) collect() *cobra.Command {
 	}
 }
 
-func tools() *cobra.Command {
+func programs(name, which string, fetch func(context.Context, io.Writer) (string, error)) *cobra.Command {
 	return &cobra.Command{
-		Use:   "tools",
-		Short: "Print a directory that holds kube-apiserver, etcd, etcdutl and kubectl",
+		Use:   name,
+		Short: "Print a directory that holds " + which,
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			dir, err := lab.Tools(cmd.Context(), cmd.ErrOrStderr())
+			dir, err := fetch(cmd.Context(), cmd.ErrOrStderr())
 			if err == nil {
 				fmt.Fprintln(cmd.OutOrStdout(), dir)
 			}

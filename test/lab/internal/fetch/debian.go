@@ -44,24 +44,45 @@ func (f Fetcher) RootFS(ctx context.Context) (string, error) {
 	}
 	key := cache.Key("rootfs", append([]string{rootFSFormat, runtime.GOARCH, string(release)}, debianPackages...)...)
 	return f.get(ctx, key, "Fetching Debian packages", func(root string) error {
-		if _, err := exec.LookPath("apt-get"); err != nil {
-			return errors.New("the lab's machines are made with apt-get, which is missing: run the lab on Debian")
-		}
-		scratch := filepath.Join(root, ".apt")
-		defer os.RemoveAll(scratch)
-		archives, err := downloadPackages(ctx, scratch)
-		if err != nil {
-			return err
-		}
-		if err := unpack(ctx, archives, root); err != nil {
+		if err := fetchPackages(ctx, root, debianPackages...); err != nil {
 			return err
 		}
 		return disarmBoot(root)
 	})
 }
 
+// Prometheus returns a directory that holds prometheus and promtool, as the host's distribution builds them.
+func (f Fetcher) Prometheus(ctx context.Context) (string, error) {
+	release, err := os.ReadFile("/etc/os-release")
+	if err != nil {
+		return "", err
+	}
+	return f.get(ctx, cache.Key("prometheus", runtime.GOARCH, string(release)), "Fetching Prometheus", func(dir string) error {
+		root := filepath.Join(dir, ".root")
+		defer os.RemoveAll(root)
+		// Where promtool has a package of its own, this one depends on it.
+		if err := fetchPackages(ctx, root, "prometheus"); err != nil {
+			return err
+		}
+		return linkInto(dir, filepath.Join(root, "usr/bin/prometheus"), filepath.Join(root, "usr/bin/promtool"))
+	})
+}
+
+func fetchPackages(ctx context.Context, root string, packages ...string) error {
+	if _, err := exec.LookPath("apt-get"); err != nil {
+		return errors.New("the lab's parts are fetched with apt-get, which is missing: run the lab on Debian")
+	}
+	scratch := filepath.Join(root, ".apt")
+	defer os.RemoveAll(scratch)
+	archives, err := downloadPackages(ctx, scratch, packages)
+	if err != nil {
+		return err
+	}
+	return unpack(ctx, archives, root)
+}
+
 // downloadPackages resolves against an empty package database, so that it gets every dependency.
-func downloadPackages(ctx context.Context, scratch string) ([]string, error) {
+func downloadPackages(ctx context.Context, scratch string, packages []string) ([]string, error) {
 	in := func(name string) string { return filepath.Join(scratch, name) }
 	if err := errors.Join(
 		os.MkdirAll(in("lists/partial"), 0o755),
@@ -88,7 +109,7 @@ func downloadPackages(ctx context.Context, scratch string) ([]string, error) {
 	}
 	// A broken third-party source fails the update, but matters only if a package is then missing.
 	updateErr := apt("update")
-	if err := apt(append([]string{"install", "--download-only"}, debianPackages...)...); err != nil {
+	if err := apt(append([]string{"install", "--download-only"}, packages...)...); err != nil {
 		return nil, errors.Join(updateErr, err)
 	}
 	entries, err := os.ReadDir(in("archives"))
