@@ -105,7 +105,8 @@ func TestTheSpecsValidityCounts(t *testing.T) {
 }
 
 func TestPartsThatAreMeantToBeDownAreNotReported(t *testing.T) {
-	const down = `conditions: [{type: Ready, status: 'False', reason: Why}, {type: EtcdReady, status: 'False', reason: NoLeader}, {type: BackedUp, status: Unknown}]`
+	const down = `conditions: [{type: Ready, status: 'False', reason: Why}, {type: EtcdReady, status: 'False', reason: NoLeader}, {type: BackedUp, status: Unknown},
+  {type: ControlPlaneReady, status: 'False', reason: NotChecked}]`
 	wantSamples(t, fleetOf(t, tenantWith("broken", "", down), tenantWith("asleep", "sleep: true", down), tenantWith("paused", "paused: true", down)), "tenant_unmet_condition",
 		"{Ready,Why,team/broken} 1", "{EtcdReady,NoLeader,team/broken} 1", "{Ready,Why,team/asleep} 1", "{Ready,Why,team/paused} 1")
 }

@@ -31,7 +31,7 @@ func (s scrape) tenant(cluster *v1alpha1.VirtualCluster) {
 	s.number(tenantInfo, 1, name, string(status.Phase), status.KubernetesVersion, hostLabel(status.Host), status.Shard)
 	s.truth(tenantReady, meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReady), name)
 	for _, condition := range status.Conditions {
-		if condition.Status == metav1.ConditionFalse && telling(cluster, condition.Type) {
+		if condition.Status == metav1.ConditionFalse && telling(cluster, condition) {
 			s.number(tenantUnmet, 1, name, condition.Type, condition.Reason)
 		}
 	}
@@ -46,10 +46,10 @@ func (s scrape) tenant(cluster *v1alpha1.VirtualCluster) {
 	s.timestamp(backupDue, nextBackupDue(cluster, name), name)
 }
 
-// telling is false for the conditions of parts that are meant to be down, or that nobody keeps up to date.
-func telling(cluster *v1alpha1.VirtualCluster, condition string) bool {
+// telling is false for the conditions of parts that are meant to be down, or that nobody has looked at.
+func telling(cluster *v1alpha1.VirtualCluster, condition metav1.Condition) bool {
 	idle := cluster.Spec.Paused || cluster.DeletionTimestamp != nil || dormancy.Due(cluster)
-	return !idle || condition == v1alpha1.ConditionReady || condition == v1alpha1.ConditionBackedUp
+	return condition.Type == v1alpha1.ConditionReady || condition.Type == v1alpha1.ConditionBackedUp || !idle && condition.Reason != "NotChecked"
 }
 
 func firstExpiry(keys []v1alpha1.KeyStatus) (first *metav1.Time) {
