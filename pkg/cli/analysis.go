@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -13,6 +11,7 @@ import (
 
 	"github.com/kubenest-io/kubenest/pkg/cli/internal/analysis"
 	"github.com/kubenest-io/kubenest/pkg/cli/internal/host"
+	"github.com/kubenest-io/kubenest/pkg/cli/internal/listing"
 )
 
 const forNoPods = "is not needed: this command only reads; leave it out"
@@ -24,8 +23,9 @@ var kosmosAnalysisFlags = map[string]string{
 }
 
 type analysisFlags struct {
-	name, kubeconfig, context, output string
-	link                              linkFlags
+	name, kubeconfig, context string
+	output                    listing.Format
+	link                      linkFlags
 }
 
 func (a *app) analysisCommand() *cobra.Command {
@@ -47,8 +47,7 @@ with 1 if the cluster could not be linked. Without a root it reports on the clus
 	flags.StringVar(&f.context, "context", "", "Context of the cluster.")
 	flags.StringVar(a.kubeconfig.KubeConfig, "host-kubeconfig", "", "Kubeconfig of the root (default: KUBECONFIG or ~/.kube/config).")
 	flags.StringVar(a.kubeconfig.Context, "host-context", "", "Context of the root.")
-	flags.StringVarP(&f.output, "output", "o", "table", "Output format: table, json or yaml.")
-	completeWith(cmd, "output", formats...)
+	addOutputFlag(cmd, &f.output)
 	f.link.addTo(cmd, "the cluster")
 	for name := range kosmosAnalysisFlags {
 		flags.StringP(name, map[string]string{"namespace": "n", "image-repository": "r", "pod-wait-time": "w"}[name], "", "")
@@ -62,9 +61,6 @@ func (a *app) analyse(ctx context.Context, f analysisFlags, flags *pflag.FlagSet
 	edit, err := f.link.edit(flags)
 	if err := errors.Join(err, refuseFlags(flags, kosmosAnalysisFlags), memberFlags{name: f.name}.check()); err != nil {
 		return err
-	}
-	if !slices.Contains(formats, f.output) {
-		return usagef("--output is one of %s", strings.Join(formats, ", "))
 	}
 	cluster, err := (host.Choice{Role: "cluster", Flags: "--"}).Connect(ctx, &genericclioptions.ConfigFlags{KubeConfig: &f.kubeconfig, Context: &f.context, Timeout: a.kubeconfig.Timeout})
 	if err != nil {
@@ -84,7 +80,7 @@ func (a *app) analyse(ctx context.Context, f analysisFlags, flags *pflag.FlagSet
 	if err != nil {
 		return err
 	}
-	if err := a.printAs(f.output, report); err != nil || report.Refusal == "" {
+	if err := f.output.Write(a.Out, report); err != nil || report.Refusal == "" {
 		return err
 	}
 	return fmt.Errorf("%s cannot be linked as it is", report.Name)

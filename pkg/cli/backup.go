@@ -25,10 +25,6 @@ func (a *app) backupCommand() *cobra.Command {
 		a.backupCreateCommand(), a.backupListCommand(), a.backupVerifyCommand(), a.backupDeleteCommand(), a.backupKeyCommand())
 }
 
-func (a *app) completeBackups(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
-	return matching(a.names(cmd.Context(), v1alpha1.GroupVersion.WithResource("virtualclusterbackups")), args, prefix)
-}
-
 // backupRecord is a VirtualClusterBackup that a command works on.
 type backupRecord struct {
 	host   *host.Host

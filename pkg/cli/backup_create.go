@@ -40,6 +40,7 @@ namespace. Retention never deletes a backup that was taken this way.`,
 	a.addNamespaceFlag(cmd)
 	f.addTo(cmd, "the backup is stored")
 	f.print.AddFlags(cmd)
+	completeWith(cmd, "output", "json", "yaml", "name")
 	cmd.Flags().StringVar(&f.name, "name", "", "Name of the VirtualClusterBackup (default: the cluster's, with the time).")
 	cmd.Flags().BoolVar(&f.verify, "verify", false, "Have the stored file read back and checked.")
 	return cmd

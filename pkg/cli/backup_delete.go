@@ -22,7 +22,7 @@ func (a *app) backupDeleteCommand() *cobra.Command {
 		Long:              `Delete backups from their storage, and then their objects. "kubectl delete vcbackup" leaves the file.`,
 		Example:           `  kosmosctl backup delete demo-20300131-120000`,
 		Args:              someNames,
-		ValidArgsFunction: a.completeBackups,
+		ValidArgsFunction: a.completeNames("virtualclusterbackups"),
 		RunE:              func(cmd *cobra.Command, args []string) error { return a.deleteBackups(cmd.Context(), args, f) },
 	}
 	a.addNamespaceFlag(cmd)

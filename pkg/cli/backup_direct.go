@@ -19,6 +19,7 @@ import (
 	"github.com/kubenest-io/kubenest/internal/backupplan"
 	"github.com/kubenest-io/kubenest/internal/backuptask"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
+	"github.com/kubenest-io/kubenest/pkg/cli/internal/listing"
 )
 
 // directFlags reach backups from this computer, with no host.
@@ -144,22 +145,33 @@ func (s *storedFile) describe(ctx context.Context, bucket storage.Storage, keys 
 	return err
 }
 
-func printFiles(out io.Writer, files []storedFile, opened bool) error {
-	rows := [][]string{{"FILE", "SIZE", "STORED"}}
-	if opened {
-		rows = [][]string{{"FILE", "SIZE", "TAKEN", "CLUSTER", "VERSION"}}
+func (s storedFile) Print(out io.Writer, wide bool) error {
+	return storedFiles{Files: []storedFile{s}, opened: true}.Print(out, wide)
+}
+
+type storedFiles struct {
+	Files []storedFile `json:"files"`
+	// opened tells that a key was tried on each.
+	opened bool
+}
+
+func (s storedFiles) Print(out io.Writer, wide bool) error {
+	page := listing.NewPage(out, wide)
+	if s.opened {
+		page.WideSection(2, "FILE", "SIZE", "TAKEN", "CLUSTER", "VERSION", "ETCD", "PROBLEM")
+	} else {
+		page.Section("FILE", "SIZE", "STORED")
 	}
-	for _, file := range files {
-		row, backup := []string{file.File, backupplan.Size(file.Bytes)}, file.Backup
+	for _, file := range s.Files {
+		size, backup := backupplan.Size(file.Bytes), file.Backup
 		switch failure, _, _ := strings.Cut(file.Problem, ":"); {
-		case !opened:
-			row = append(row, file.Modified.Format(time.RFC3339))
+		case !s.opened:
+			page.Row(file.File, size, file.Modified.Format(time.RFC3339))
 		case file.Problem != "":
-			row = append(row, "", "("+failure+")", "")
+			page.Row(file.File, size, "", "("+failure+")", "", "", file.Problem)
 		default:
-			row = append(row, backup.Time.UTC().Format(time.RFC3339), backup.Namespace+"/"+backup.Name, backup.KubernetesVersion)
+			page.Row(file.File, size, backup.Time.UTC().Format(time.RFC3339), backup.Namespace+"/"+backup.Name, backup.KubernetesVersion, backup.EtcdVersion, "")
 		}
-		rows = append(rows, row)
 	}
-	return printRows(out, rows)
+	return page.Flush()
 }

@@ -3,30 +3,25 @@ package cli
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/duration"
-	"k8s.io/cli-runtime/pkg/printers"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/yaml"
 
 	"github.com/kubenest-io/kubenest/internal/backupplan"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/cli/internal/progress"
+	"github.com/kubenest-io/kubenest/pkg/cli/internal/listing"
 )
 
 type backupListFlags struct {
 	directFlags
 	all    bool
-	output outputFormat
+	output listing.Format
 }
 
 func (a *app) backupListCommand() *cobra.Command {
@@ -57,7 +52,7 @@ computer, and needs no host; --key-file then shows what each file holds.`,
 	}
 	a.addNamespaceFlag(cmd)
 	f.addTo(cmd)
-	f.output.addTo(cmd)
+	addOutputFlag(cmd, &f.output)
 	cmd.Flags().BoolVarP(&f.all, "all-namespaces", "A", false, "List across all namespaces, as is the default for a bucket.")
 	return cmd
 }
@@ -71,13 +66,11 @@ func (a *app) listFiles(ctx context.Context, cluster string, f backupListFlags) 
 	switch {
 	case err != nil:
 		return err
-	case f.output.structured():
-		return f.output.write(a.Out, map[string]any{"files": files})
-	case len(files) == 0:
+	case len(files) == 0 && !f.output.Structured():
 		a.report.Printf("No backups found in the bucket %s.", f.s3.Bucket)
 		return nil
 	}
-	return printFiles(a.Out, files, f.keyFile != "")
+	return f.output.Write(a.Out, storedFiles{Files: files, opened: f.keyFile != ""})
 }
 
 func (a *app) listBackups(ctx context.Context, cluster string, f backupListFlags) error {
@@ -108,77 +101,36 @@ func (a *app) listBackups(ctx context.Context, cluster string, f backupListFlags
 	slices.SortFunc(backups, func(x, y v1alpha1.VirtualClusterBackup) int {
 		return cmp.Or(cmp.Compare(x.Namespace, y.Namespace), backupplan.ByAge(&x, &y))
 	})
-	switch {
-	case f.output.structured():
-		return f.output.write(a.Out, map[string]any{"apiVersion": "v1", "kind": "List", "items": backups})
-	case len(backups) == 0:
+	if len(backups) == 0 && !f.output.Structured() {
 		a.report.Printf("No backups found%s.", where)
 		return nil
 	}
-	return printBackups(a.Out, backups, f.all, f.output)
+	return f.output.Write(a.Out, backupList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "List"}, Items: backups, namespaces: f.all})
 }
 
-func printBackups(out io.Writer, backups []v1alpha1.VirtualClusterBackup, namespaces bool, output outputFormat) error {
-	rows := [][]string{{"NAMESPACE", "NAME", "CLUSTER", "STATUS", "SIZE", "VERSION", "VERIFIED", "AGE", "MESSAGE"}}
-	for i := range backups {
-		backup, verified := &backups[i], ""
+// backupList has the shape of kubectl's lists.
+type backupList struct {
+	metav1.TypeMeta
+	Items []v1alpha1.VirtualClusterBackup `json:"items"`
+	// namespaces asks for a column of them.
+	namespaces bool
+}
+
+func (l backupList) Print(out io.Writer, wide bool) error {
+	page, first := listing.NewPage(out, wide), 1
+	if l.namespaces {
+		first = 0
+	}
+	page.WideSection(1, []string{"NAMESPACE", "NAME", "CLUSTER", "STATUS", "SIZE", "VERSION", "VERIFIED", "AGE", "MESSAGE"}[first:]...)
+	for i := range l.Items {
+		backup, verified := &l.Items[i], ""
 		if c := meta.FindStatusCondition(backup.Status.Conditions, v1alpha1.ConditionVerified); c != nil {
 			verified = c.Reason
 		}
-		rows = append(rows, []string{
+		page.Row([]string{
 			backup.Namespace, backup.Name, backup.Spec.VirtualCluster, string(backup.Status.Phase), backup.Status.Size, backup.Status.KubernetesVersion,
 			verified, duration.HumanDuration(time.Since(backup.CreationTimestamp.Time)), backupplan.Message(backup),
-		})
+		}[first:]...)
 	}
-	for i := range rows {
-		if output != "wide" {
-			rows[i] = rows[i][:len(rows[i])-1]
-		}
-		if !namespaces {
-			rows[i] = rows[i][1:]
-		}
-	}
-	return printRows(out, rows)
-}
-
-// printRows takes cells that may come from a file.
-func printRows(out io.Writer, rows [][]string) error {
-	table := printers.GetNewTabWriter(out)
-	for _, row := range rows {
-		for i := range row {
-			row[i] = cmp.Or(progress.OneLine(row[i]), "-")
-		}
-		fmt.Fprintln(table, strings.Join(row, "\t"))
-	}
-	return table.Flush()
-}
-
-// outputFormat is the value of -o. Empty is a table.
-type outputFormat string
-
-func (o *outputFormat) addTo(cmd *cobra.Command) {
-	cmd.Flags().VarP(o, "output", "o", "One of: wide, json, yaml.")
-	completeWith(cmd, "output", "wide", "json", "yaml")
-}
-
-func (o *outputFormat) Set(text string) error {
-	if *o = outputFormat(text); text != "wide" && !o.structured() {
-		return errors.New("must be wide, json or yaml")
-	}
-	return nil
-}
-
-func (o *outputFormat) String() string   { return string(*o) }
-func (o *outputFormat) Type() string     { return "string" }
-func (o *outputFormat) structured() bool { return *o == "json" || *o == "yaml" }
-
-func (o *outputFormat) write(out io.Writer, value any) error {
-	text, err := json.MarshalIndent(value, "", "  ")
-	if text = append(text, '\n'); err == nil && *o == "yaml" {
-		text, err = yaml.JSONToYAML(text)
-	}
-	if err == nil {
-		_, err = out.Write(text)
-	}
-	return err
+	return page.Flush()
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/kubenest-io/kubenest/internal/archive"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/cli/internal/await"
+	"github.com/kubenest-io/kubenest/pkg/cli/internal/listing"
 	"github.com/kubenest-io/kubenest/pkg/cli/internal/progress"
 )
 
@@ -23,7 +24,7 @@ type backupVerifyFlags struct {
 	waitFlags
 	directFlags
 	file   string
-	output outputFormat
+	output listing.Format
 }
 
 func (a *app) backupVerifyCommand() *cobra.Command {
@@ -38,7 +39,7 @@ needs no host.`,
   kosmosctl backup verify --file backup.tar.age --key-file demo.key
   kosmosctl backup verify --endpoint https://s3.example.com --bucket backups --credentials-file s3.env \
     --file default/demo/20300131T120000Z-0f3c9a1e.tar.age --key-file demo.key`,
-		ValidArgsFunction: firstArgument(a.completeBackups),
+		ValidArgsFunction: firstArgument(a.completeNames("virtualclusterbackups")),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {
 			case len(args) == 0 && f.file != "" && f.keyFile != "":
@@ -55,7 +56,7 @@ needs no host.`,
 	a.addNamespaceFlag(cmd)
 	f.waitFlags.addTo(cmd, "the host has read the backup")
 	f.directFlags.addTo(cmd)
-	f.output.addTo(cmd)
+	addOutputFlag(cmd, &f.output)
 	cmd.Flags().StringVar(&f.file, "file", "", "A backup on this computer, or with --bucket its path below --prefix.")
 	return cmd
 }
@@ -76,12 +77,15 @@ func (a *app) verifyBackup(ctx context.Context, name string, f backupVerifyFlags
 			return err
 		}
 	}
-	if f.output.structured() {
-		b.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("VirtualClusterBackup"))
-		b.ManagedFields = nil
-		return f.output.write(a.Out, b.VirtualClusterBackup)
-	}
-	return printBackups(a.Out, []v1alpha1.VirtualClusterBackup{*b.VirtualClusterBackup}, false, f.output)
+	b.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("VirtualClusterBackup"))
+	b.ManagedFields = nil
+	return f.output.Write(a.Out, oneBackup{*b.VirtualClusterBackup})
+}
+
+type oneBackup struct{ v1alpha1.VirtualClusterBackup }
+
+func (b oneBackup) Print(out io.Writer, wide bool) error {
+	return backupList{Items: []v1alpha1.VirtualClusterBackup{b.VirtualClusterBackup}}.Print(out, wide)
 }
 
 // awaitVerified also accepts the answer to a request that has taken the place of its own.
@@ -124,11 +128,7 @@ func (a *app) verifyFile(ctx context.Context, f backupVerifyFlags) error {
 	}); err != nil {
 		return err
 	}
-	checked := storedFile{File: f.file, Bytes: report.Bytes, SHA256: report.SHA256, Backup: report.Manifest.Summary}
-	if f.output.structured() {
-		return f.output.write(a.Out, checked)
-	}
-	return printFiles(a.Out, []storedFile{checked}, true)
+	return f.output.Write(a.Out, storedFile{File: f.file, Bytes: report.Bytes, SHA256: report.SHA256, Backup: report.Manifest.Summary})
 }
 
 func (f backupVerifyFlags) open(ctx context.Context) (io.ReadCloser, error) {

@@ -2,19 +2,17 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/yaml"
 
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/cli/internal/expiry"
+	"github.com/kubenest-io/kubenest/pkg/cli/internal/listing"
 	"github.com/kubenest-io/kubenest/pkg/cli/internal/progress"
 	"github.com/kubenest-io/kubenest/pkg/tenant"
 )
@@ -23,7 +21,7 @@ import (
 const podsTimeout = 30 * time.Second
 
 func (a *app) checkExpirationCommand() *cobra.Command {
-	var format string
+	var output listing.Format
 	cmd := &cobra.Command{
 		Use:   "check-expiration NAME",
 		Short: "Show when a cluster's certificates end, and which pods started before its CA",
@@ -32,9 +30,6 @@ func (a *app) checkExpirationCommand() *cobra.Command {
 		Args:              oneName,
 		ValidArgsFunction: firstArgument(a.completeClusters),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if !slices.Contains(formats, format) {
-				return usagef("--output must be table, json or yaml")
-			}
 			c, err := a.cluster(cmd.Context(), args[0])
 			if err != nil {
 				return err
@@ -46,27 +41,12 @@ func (a *app) checkExpirationCommand() *cobra.Command {
 			for _, gap := range report.Unread {
 				a.report.Warnf("%s", gap)
 			}
-			return a.printExpiries(report, format)
+			return output.Write(a.Out, report)
 		},
 	}
 	a.addNamespaceFlag(cmd)
-	cmd.Flags().StringVarP(&format, "output", "o", "table", "Output format: table, json or yaml.")
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp)))
+	addOutputFlag(cmd, &output)
 	return cmd
-}
-
-func (a *app) printExpiries(report *expiry.Report, format string) error {
-	if format == "table" {
-		return report.WriteTables(a.Out, time.Now())
-	}
-	content, err := json.MarshalIndent(report, "", "    ")
-	if content = append(content, '\n'); err == nil && format == "yaml" {
-		content, err = yaml.JSONToYAML(content)
-	}
-	if err == nil {
-		_, err = a.Out.Write(content)
-	}
-	return err
 }
 
 // expiries never reads the Secret with the CAs' keys.

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -12,6 +11,7 @@ import (
 
 	"github.com/kubenest-io/kubenest/pkg/cli/internal/host"
 	"github.com/kubenest-io/kubenest/pkg/cli/internal/linkcheck"
+	"github.com/kubenest-io/kubenest/pkg/cli/internal/listing"
 )
 
 // endFlags choose one of the two clusters of a check.
@@ -24,7 +24,7 @@ type checkFlags struct {
 	source, target endFlags
 	options        linkcheck.Options
 	waitSeconds    uint32
-	output         string
+	output         listing.Format
 }
 
 func (a *app) checkCommand() *cobra.Command {
@@ -46,19 +46,18 @@ source's to each of the destination's, and delete the pods. It exits with 1 if a
 		role := map[string]string{"src": "source", "dst": "destination"}[prefix]
 		flags.StringVar(&end.kubeconfig, prefix+"-kubeconfig", "", "Kubeconfig of an admin of the "+role+".")
 		flags.StringVar(&end.context, prefix+"-context", "", "Context of the "+role+".")
-		flags.StringSliceVar(&end.nodes, prefix+"-node", nil, "Only these Nodes of the "+role+".")
+		flags.StringSliceVar(&end.nodes, prefix+"-node", nil, "Only this Node of the "+role+"; may be repeated.")
 	}
 	flags.StringVarP(&f.options.Namespace, "namespace", "n", "", "Namespace for the pods (default: that of each cluster's link agents).")
 	flags.StringVarP(&f.source.repository, "image-repository", "r", "", "Where the pods' image is (default: where the link agents' is).")
-	flags.StringVar(&f.target.repository, "dst-image-repository", "", "The same, for the destination.")
-	flags.StringVar(&f.options.Tag, "version", "", "Tag of that image (default: the agents').")
+	flags.StringVar(&f.target.repository, "dst-image-repository", "", "Where the destination pulls the pods' image (default: --image-repository).")
+	flags.StringVar(&f.options.Tag, "version", "", "Tag of the pods' image (default: the link agents').")
 	flags.BoolVar(&f.options.HostNetwork, "host-network", false, "Send from the source's nodes themselves, and not from pods.")
 	flags.Uint16Var(&f.options.Port, "port", 8889, "Port on which the pods listen.")
-	flags.StringVar(&f.options.Protocol, "protocol", "tcp", "tcp or udp.")
+	flags.StringVar(&f.options.Protocol, "protocol", "tcp", "Protocol of the packets: tcp or udp.")
 	flags.Uint32VarP(&f.waitSeconds, "pod-wait-time", "w", 30, "Seconds to wait for the pods.")
-	flags.StringVarP(&f.output, "output", "o", "table", "Output format: table, json or yaml.")
+	addOutputFlag(cmd, &f.output)
 	completeWith(cmd, "protocol", "tcp", "udp")
-	completeWith(cmd, "output", formats...)
 	return cmd
 }
 
@@ -71,8 +70,6 @@ func (f *checkFlags) check() error {
 		return usagef("--port is from 1024 to 65535")
 	case f.waitSeconds == 0:
 		return usagef("--pod-wait-time must be positive")
-	case !slices.Contains(formats, f.output):
-		return usagef("--output is one of %s", strings.Join(formats, ", "))
 	case !registryPattern.MatchString(f.source.repository) || !registryPattern.MatchString(f.target.repository):
 		return usagef("an image repository is a host and path in lower case, such as registry.example.com:5000/kubenest")
 	case f.options.Tag != "" && !tagPattern.MatchString(f.options.Tag):
@@ -111,7 +108,7 @@ func (a *app) check(ctx context.Context, f checkFlags) error {
 	if err != nil {
 		return err
 	}
-	if err := a.printAs(f.output, ways); err != nil || ways.Failed() == 0 {
+	if err := f.output.Write(a.Out, ways); err != nil || ways.Failed() == 0 {
 		return err
 	}
 	return fmt.Errorf("%d of %d ways fail", ways.Failed(), len(ways))

@@ -37,7 +37,7 @@ func (a *app) claimCommand() *cobra.Command {
 			}
 			return someNames(cmd, strings.Split(args[0], "/"))
 		},
-		ValidArgsFunction: firstArgument(a.completeNames("virtualclusterpools")),
+		ValidArgsFunction: firstArgument(both(a.completeNames("virtualclusterpools"), a.completeQualified("virtualclusterpools"))),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			claim.Spec.Pool.Name = args[0]
 			if namespace, name, qualified := strings.Cut(args[0], "/"); qualified {
@@ -53,6 +53,7 @@ func (a *app) claimCommand() *cobra.Command {
 	cmd.Flags().StringVar(&claim.Name, "name", "", "Name of the VirtualClusterClaim (default: the pool's, with a random ending).")
 	cmd.Flags().Var(&lifetime, "lifetime", "Delete the cluster so long after the claim got it.")
 	f.addTo(cmd, "the claim has a cluster")
+	completeFlag(cmd, "name", a.completeNames("virtualclusterclaims"))
 	return cmd
 }
 

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -36,7 +35,11 @@ func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams)
 	root := a.rootCommand()
 	root.SetArgs(append([]string{}, args...)) // nil would mean os.Args
 	parsed := false
-	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := cmd.ValidateFlagGroups() // which cobra does only later
+		parsed = err == nil
+		return err
+	}
 
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
@@ -53,6 +56,11 @@ func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams)
 	return 1
 }
 
+// Commands returns the tree of commands, to be documented and not run.
+func Commands() *cobra.Command {
+	return (&app{IOStreams: genericiooptions.NewTestIOStreamsDiscard()}).rootCommand()
+}
+
 func (a *app) rootCommand() *cobra.Command {
 	// Of kubectl's flags, those that do not clash with Kosmos's --token and --cluster.
 	a.kubeconfig = (&genericclioptions.ConfigFlags{
@@ -66,9 +74,11 @@ func (a *app) rootCommand() *cobra.Command {
   kosmosctl join token n2
   kosmosctl node free n2
   kosmosctl create vc demo --nodes 1
-  kosmosctl get kubeconfig demo > demo.kubeconfig`,
+  kosmosctl get kubeconfig demo > demo.kubeconfig
+  kosmosctl status`,
 		a.installCommand(), a.uninstallCommand(), a.joinCommand(), a.unjoinCommand(), a.tokenCommand(), a.nodeCommand(),
 		a.createCommand(), a.scaleCommand(), a.deleteCommand(), a.sleepCommand(), a.wakeCommand(), a.rollCommand(), a.migrateCommand(), a.claimCommand(),
+		a.statusCommand(), a.describeCommand(), a.supportBundleCommand(),
 		a.getCommand(), a.logsCommand(), a.backupCommand(), a.restoreCommand(), a.certsCommand(), a.upgradeCommand(),
 		a.exportCommand(), a.importCommand(), a.doctorCommand(), a.checkCommand(), a.analysisCommand(), a.versionCommand(), completionCommand())
 	root.SilenceErrors, root.SilenceUsage = true, true
@@ -76,7 +86,8 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetOut(a.Out)
 	root.SetErr(a.ErrOut)
 	root.PersistentFlags().AddFlagSet(global)
-	cobra.CheckErr(root.RegisterFlagCompletionFunc("context", a.completeContexts))
+	sortIntoTopics(root)
+	a.completeFlags(root)
 	return root
 }
 
@@ -131,7 +142,6 @@ func (a *app) connect(ctx context.Context) (*host.Host, error) {
 // addNamespaceFlag adds the -n whose value namespace returns.
 func (a *app) addNamespaceFlag(cmd *cobra.Command) {
 	cmd.Flags().StringVarP(a.kubeconfig.Namespace, "namespace", "n", "", "Namespace in the host (default: the kubeconfig's).")
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("namespace", a.completeNamespaces))
 }
 
 func (a *app) namespace() (string, error) {
@@ -147,36 +157,4 @@ func (a *app) namespace() (string, error) {
 
 func (a *app) addSystemNamespaceFlag(cmd *cobra.Command, namespace *string) {
 	cmd.Flags().StringVarP(namespace, "namespace", "n", systemNamespace, "Namespace of the operator.")
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("namespace", a.completeNamespaces))
 }
-
-// waitFlags say whether and how long a command waits.
-type waitFlags struct {
-	wait    bool
-	timeout time.Duration
-}
-
-func (w *waitFlags) addTo(cmd *cobra.Command, what string) {
-	cmd.Flags().BoolVar(&w.wait, "wait", true, "Wait until "+what+".")
-	addTimeoutFlag(cmd, &w.timeout, 10*time.Minute)
-}
-
-func addTimeoutFlag(cmd *cobra.Command, timeout *time.Duration, preset time.Duration) {
-	*timeout = preset
-	cmd.Flags().Var((*positiveDuration)(timeout), "timeout", "How long to wait.")
-}
-
-// positiveDuration is the value of a flag for which zero would be a trap.
-type positiveDuration time.Duration
-
-func (d *positiveDuration) Set(text string) error {
-	parsed, err := time.ParseDuration(text)
-	if err != nil || parsed <= 0 {
-		return errors.New("must be a positive duration such as 90s or 10m")
-	}
-	*d = positiveDuration(parsed)
-	return nil
-}
-
-func (d *positiveDuration) String() string { return time.Duration(*d).String() }
-func (d *positiveDuration) Type() string   { return "duration" }

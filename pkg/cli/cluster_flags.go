@@ -23,17 +23,16 @@ type memberFlags struct {
 	waitSeconds         uint32
 }
 
-func (a *app) addMemberFlags(cmd *cobra.Command, f *memberFlags) {
+func (a *app) addMemberFlags(cmd *cobra.Command, f *memberFlags, waitNote string) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.name, "name", "", "Name of the Cluster.")
-	flags.StringVarP(&f.namespace, "namespace", "n", "", "Namespace in the member for the root's service account (default "+systemNamespace+").")
+	flags.StringVarP(&f.namespace, "namespace", "n", "", "Namespace in the member for the root's service account (default: "+systemNamespace+").")
 	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "Kubeconfig of an admin of the member. It is not stored.")
 	flags.StringVar(&f.context, "context", "", "Context of the member.")
 	flags.StringVar(a.kubeconfig.KubeConfig, "host-kubeconfig", "", "Kubeconfig of the root (default: KUBECONFIG or ~/.kube/config).")
 	flags.StringVar(a.kubeconfig.Context, "host-context", "", "Context of the root.")
-	flags.Uint32Var(&f.waitSeconds, "wait-time", 120, "Seconds to wait for the operator.")
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("name", a.completeMembers))
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("host-context", a.completeContexts))
+	addWaitTimeFlags(cmd, &f.waitSeconds, waitNote)
+	completeFlag(cmd, "name", a.completeNames("clusters"))
 }
 
 func (f memberFlags) check() error {

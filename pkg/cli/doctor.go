@@ -3,23 +3,18 @@ package cli
 import (
 	"context"
 	"fmt"
-	"io"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kubenest-io/kubenest/pkg/cli/internal/doctor"
-	"github.com/kubenest-io/kubenest/pkg/cli/internal/progress"
+	"github.com/kubenest-io/kubenest/pkg/cli/internal/listing"
 )
-
-// maxFindings keeps one cause that shows on every machine from filling the screen.
-const maxFindings = 10
-
-var marks = map[doctor.Level]string{doctor.Fine: "✓", doctor.Skipped: "-", doctor.Warning: "!", doctor.Fault: "✗"}
 
 func (a *app) doctorCommand() *cobra.Command {
 	var timeout time.Duration
+	var output listing.Format
 	cmd := &cobra.Command{
 		Use:   "doctor NAME",
 		Short: "Try the parts of a cluster, and say what is wrong and what to do",
@@ -28,15 +23,17 @@ To try DNS it runs a pod in the cluster's kube-system on up to five machines, an
 		Example:           "  kosmosctl doctor demo -n team-a",
 		Args:              oneName,
 		ValidArgsFunction: firstArgument(a.completeClusters),
-		RunE:              func(cmd *cobra.Command, args []string) error { return a.doctor(cmd.Context(), args[0], timeout) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.doctor(cmd.Context(), args[0], timeout, output)
+		},
 	}
 	a.addNamespaceFlag(cmd)
-	addTimeoutFlag(cmd, &timeout, time.Minute)
-	cmd.Flags().Lookup("timeout").Usage = "How long each check may take."
+	addTimeoutFlag(cmd, &timeout, time.Minute, "each check")
+	addOutputFlag(cmd, &output)
 	return cmd
 }
 
-func (a *app) doctor(ctx context.Context, name string, timeout time.Duration) error {
+func (a *app) doctor(ctx context.Context, name string, timeout time.Duration, output listing.Format) error {
 	c, err := a.cluster(ctx, name)
 	if err != nil {
 		return err
@@ -46,30 +43,24 @@ func (a *app) doctor(ctx context.Context, name string, timeout time.Duration) er
 		return err
 	}
 	var failed []string
+	var report doctor.Report
 	for result := range doctor.Examine(ctx, c.host, vc, timeout) {
-		printResult(a.Out, result)
+		if output.Structured() {
+			report.Checks = append(report.Checks, result)
+		} else if err := output.Write(a.Out, result); err != nil { // People see each as it ends.
+			return err
+		}
 		if result.Findings[0].Level == doctor.Fault {
 			failed = append(failed, result.Check)
+		}
+	}
+	if output.Structured() && ctx.Err() == nil {
+		if err := output.Write(a.Out, report); err != nil {
+			return err
 		}
 	}
 	if len(failed) == 0 || ctx.Err() != nil {
 		return ctx.Err()
 	}
 	return fmt.Errorf("%s has faults in: %s\nStart with the first, as the others may follow from it", c.key, strings.Join(failed, ", "))
-}
-
-func printResult(out io.Writer, result doctor.Result) {
-	line := func(mark, check, text string) {
-		fmt.Fprintf(out, " %s %-13s  %s\n", mark, check, progress.OneLine(text))
-	}
-	for i, finding := range result.Findings {
-		if i == maxFindings {
-			line(" ", "", fmt.Sprintf("and %d more", len(result.Findings)-i))
-			return
-		}
-		line(marks[finding.Level], result.Check, finding.Text)
-		if finding.Cure != "" {
-			line(" ", "", "→ "+finding.Cure)
-		}
-	}
 }

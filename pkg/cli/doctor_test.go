@@ -7,8 +7,7 @@ import (
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
 
-func TestDoctorOnAClusterThatIsNotUp(t *testing.T) {
-	h := startHost(t)
+func testDoctorOnAClusterThatIsNotUp(t *testing.T, h testHost) {
 	kosmosctl(t, "doctor demo").exits(1, "there is no VirtualCluster demo")
 	vc := cluster("default", "demo")
 	h.create(t, vc)
@@ -19,6 +18,7 @@ func TestDoctorOnAClusterThatIsNotUp(t *testing.T) {
 	report := kosmosctl(t, "doctor demo").exits(1)
 	contains(t, report, "no port [2J is free")
 	lacks(t, report, "✓", "\x1b")
+	contains(t, kosmosctl(t, "doctor demo -o yaml").exits(1), "checks:", "name: address", "level: Fault", "level: Skipped", "cure:")
 }
 
 func TestLongDoctorLooksForNoPodsInTheRootIfAMemberHasThem(t *testing.T) {

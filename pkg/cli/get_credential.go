@@ -23,7 +23,7 @@ import (
 func addLoginFlags(flags *pflag.FlagSet, request *login.Request) {
 	request.TTL = time.Hour
 	flags.StringVar(&request.User, "user", "", "Name of the user in the cluster.")
-	flags.StringArrayVar(&request.Groups, "group", nil, "A group of the user. Repeat it for several.")
+	flags.StringArrayVar(&request.Groups, "group", nil, "A group of the user; may be repeated.")
 	flags.Var((*positiveDuration)(&request.TTL), "ttl", "How long the user's certificate lasts, from 10m to 168h.")
 }
 

@@ -73,7 +73,7 @@ give one as "" to reset it.`,
 	flags.StringVar(&f.configPath, "config", "", "File with the operator's "+config.Kind+".")
 	flags.StringSliceVar(&f.pullSecrets, "image-pull-secret", nil, "Secret in the operator's namespace for pulling its image; may be repeated.")
 	flags.StringSliceVar(&f.skipChecks, "skip-checks", nil, "Checks of the host to leave out: "+strings.Join(preflight.Names(), ", ")+".")
-	flags.Uint32Var(&f.waitSeconds, "wait-time", 120, "Seconds to wait for the operator; 0 does not wait.")
+	addWaitTimeFlags(cmd, &f.waitSeconds, "; 0 does not wait")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "Print the manifests and change nothing.")
 	completeWith(cmd, "skip-checks", preflight.Names()...)
 	return cmd

@@ -88,7 +88,7 @@ func TestInstall(t *testing.T) {
 		}}
 		must(t, h.Status().Update(t.Context(), pod))
 		install.says("cannot pull ghcr.io/kubenest-io/kubenest-operator:v9")
-		kosmosctl(t, "install --version v9 --wait-time 1").exits(1, "timed out after 1s while waiting for the operator to roll out", "describe pod")
+		kosmosctl(t, "install --version v9 --timeout 500ms").exits(1, "timed out after 1s while waiting for the operator to roll out", "describe pod")
 
 		deployment := fetch(t, h, operator(system))
 		deployment.Status = appsv1.DeploymentStatus{ObservedGeneration: deployment.Generation, Replicas: 1, UpdatedReplicas: 1, ReadyReplicas: 1, AvailableReplicas: 1}
@@ -101,7 +101,7 @@ func TestInstall(t *testing.T) {
 			t.Errorf("progress on stdout: %s", stdout)
 		}
 		lacks(t, install.stderr.String(), "warning")
-		contains(t, kosmosctl(t, "version -o json").exits(0), `"operator":"v9"`)
+		contains(t, kosmosctl(t, "version -o json").exits(0), `"operator": "v9"`)
 	})
 
 	t.Run("repeating it writes nothing", func(t *testing.T) {

@@ -41,9 +41,8 @@ Repeating it replaces the credential, and changes only the uses that it names.`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              func(cmd *cobra.Command, _ []string) error { return a.joinCluster(cmd.Context(), f, cmd.Flags()) },
 	}
-	a.addMemberFlags(cmd, &f.memberFlags)
+	a.addMemberFlags(cmd, &f.memberFlags, "; 0 does not wait")
 	flags := cmd.Flags()
-	flags.Lookup("wait-time").Usage = "Seconds to wait for the operator; 0 does not wait."
 	flags.StringVar(&f.tenant, "virtual-cluster", "", "Join this VirtualCluster, given as NAME or NAMESPACE/NAME, in place of --kubeconfig.")
 	flags.StringVar(&f.innerKubeconfig, "inner-kubeconfig", "", "Kubeconfig with the address and CA by which the root's pods reach the member, if those differ.")
 	flags.BoolVar(&f.tree, "enable-tree", false, "Show the member in the root as leaf Nodes.")

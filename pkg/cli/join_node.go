@@ -43,7 +43,7 @@ on the machine, as root; it needs no kubeconfig. "kosmosctl join token" prints t
   # Keep the token out of the shell's history and the process list
   kosmosctl join node n2 --token - --ca-cert-hash sha256:HASH < token.txt`,
 		Args:              oneName,
-		ValidArgsFunction: cobra.NoFileCompletions,
+		ValidArgsFunction: firstArgument(a.completeMachines),
 		RunE:              func(cmd *cobra.Command, args []string) error { return a.joinNode(cmd.Context(), args[0], f) },
 	}
 	cmd.Flags().StringVar(&f.token, "token", "", "The join token, or - to read it from standard input.")
@@ -51,7 +51,7 @@ on the machine, as root; it needs no kubeconfig. "kosmosctl join token" prints t
 	cmd.Flags().StringVar(&f.nodeName, "node-name", "", "The name of this machine's Node in a member (default: NAME).")
 	cmd.Flags().StringVar(&f.agentPath, "agent-binary", "", "Path of node-agent (default: beside kosmosctl, else on PATH).")
 	cmd.Flags().BoolVar(&f.adminAccess, "admin-access", false, "Let people whom the host authorises open shells, upload files and read logs here.")
-	addTimeoutFlag(cmd, &f.timeout, 2*time.Minute)
+	addTimeoutFlag(cmd, &f.timeout, 2*time.Minute, "the enrolment")
 	return cmd
 }
 

@@ -32,9 +32,9 @@ type installerFlags struct {
 func (a *app) addInstallerFlags(cmd *cobra.Command, f *installerFlags) {
 	a.addSystemNamespaceFlag(cmd, &f.namespace)
 	cmd.Flags().StringVar(&f.image, "image", "", "The installer's image (default: node-agent, with the operator's registry and tag).")
-	cmd.Flags().StringVar(&f.memberKubeconfig, "member-kubeconfig", "", "An admin's kubeconfig for the joined cluster that the machines belong to, if that is not the host.")
-	cmd.Flags().StringVar(&f.memberContext, "member-context", "", "The context of that cluster.")
-	addTimeoutFlag(cmd, &f.timeout, 3*time.Minute)
+	cmd.Flags().StringVar(&f.memberKubeconfig, "member-kubeconfig", "", "Kubeconfig of an admin of the member that the machines belong to, if they are not the host's.")
+	cmd.Flags().StringVar(&f.memberContext, "member-context", "", "Context of the member.")
+	addTimeoutFlag(cmd, &f.timeout, 3*time.Minute, "the installer's pods")
 }
 
 func (f installerFlags) check() error {
@@ -103,7 +103,7 @@ agents to the operator's version, and keeps their settings.
 	}
 	a.addInstallerFlags(cmd, &f.installerFlags)
 	cmd.Flags().StringVarP(&f.selector, "selector", "l", "", "Join the Nodes that match this label selector.")
-	cmd.Flags().BoolVar(&f.all, "all", false, "Join every Node.")
+	cmd.Flags().BoolVar(&f.all, "all", false, "Join every Linux Node that is not of the control plane.")
 	return cmd
 }
 

@@ -55,7 +55,7 @@ A new token replaces the machine's last one. The host does not store the token.`
 	}
 	a.addSystemNamespaceFlag(cmd, &f.namespace)
 	cmd.Flags().Var((*positiveDuration)(&f.ttl), "ttl", "How long the token is good for, at most 24h.")
-	addTimeoutFlag(cmd, &f.timeout, 30*time.Second)
+	addTimeoutFlag(cmd, &f.timeout, 30*time.Second, "the operator")
 	return cmd
 }
 

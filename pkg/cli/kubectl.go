@@ -19,7 +19,6 @@ import (
 
 func (a *app) addClusterFlag(cmd *cobra.Command, target *string) {
 	cmd.Flags().StringVar(target, "cluster", "", "A joined Cluster, or a VirtualCluster as NAME or NAMESPACE/NAME. -n is then a namespace in it.")
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("cluster", a.completeTargets))
 }
 
 // asKubectl runs one of kubectl's commands against the host, or against the cluster that target names.

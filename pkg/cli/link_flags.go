@@ -24,8 +24,8 @@ type linkFlags struct {
 
 func (f *linkFlags) addTo(cmd *cobra.Command, cluster string) {
 	flags := cmd.Flags()
-	flags.StringVar(&f.networkType, "network-type", "", "For the link: gateway (at first) if one node of "+cluster+" carries all traffic to other clusters, or p2p if each carries its own.")
-	flags.StringVar(&f.family, "ip-family", "", "For the link: all (at first), ipv4 or ipv6.")
+	flags.StringVar(&f.networkType, "network-type", "", "For the link: gateway if one node of "+cluster+" carries all traffic to other clusters, or p2p if each carries its own (default for a new link: gateway).")
+	flags.StringVar(&f.family, "ip-family", "", "For the link: all, ipv4 or ipv6 (default for a new link: all).")
 	flags.StringVar(&f.cni, "cni", "", "For the link: the network plugin of "+cluster+".")
 	flags.StringVar(&f.nic, "default-nic", "", "For the link: the interface that tunnels leave by.")
 	flags.StringSliceVar(&f.pods, "pod-cidr", nil, "For the link: the pod ranges, if they cannot be found out.")

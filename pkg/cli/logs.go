@@ -25,12 +25,13 @@ func (a *app) logsCommand() *cobra.Command {
 			}
 			return nil
 		},
-		ValidArgsFunction: cobra.NoFileCompletions,
+		ValidArgsFunction: a.completeLogs,
 		RunE:              func(cmd *cobra.Command, args []string) error { return a.logs(cmd, opts, target, args) },
 	}
 	opts.AddFlags(cmd)
 	a.addNamespaceFlag(cmd)
 	a.addClusterFlag(cmd, &target)
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("container", a.completeContainers))
 	return cmd
 }
 

@@ -62,7 +62,7 @@ func (a *app) machineCommand(verb machineVerb) *cobra.Command {
 			return a.editMachines(cmd.Context(), verb, names, timeout)
 		},
 	}
-	addTimeoutFlag(cmd, &timeout, 10*time.Second)
+	addTimeoutFlag(cmd, &timeout, 10*time.Second, "the operator to take note of each machine")
 	return cmd
 }
 

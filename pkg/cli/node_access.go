@@ -104,7 +104,7 @@ func (a *app) nodeLogsCommand() *cobra.Command {
 	cmd.Flags().BoolVarP(&request.Follow, "follow", "f", false, "Keep printing new entries.")
 	cmd.Flags().Var((*positiveDuration)(&since), "since", "Leave out entries older than this, such as 10m.")
 	cmd.Flags().Int32Var(&tail, "tail", -1, "Print only so many of the latest entries; -1 prints all.")
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("source", cobra.FixedCompletions(sources, cobra.ShellCompDirectiveNoFileComp)))
+	completeWith(cmd, "source", sources...)
 	return cmd
 }
 

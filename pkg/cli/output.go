@@ -1,29 +1,13 @@
 package cli
 
 import (
-	"encoding/json"
-	"io"
+	"github.com/spf13/cobra"
 
-	"sigs.k8s.io/yaml"
+	"github.com/kubenest-io/kubenest/pkg/cli/internal/listing"
 )
 
-var formats = []string{"table", "json", "yaml"}
-
-// printable is a result that people can read too.
-type printable interface{ Print(io.Writer) error }
-
-func (a *app) printAs(format string, result printable) error {
-	switch format {
-	case "json":
-		encoder := json.NewEncoder(a.Out)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(result)
-	case "yaml":
-		content, err := yaml.Marshal(result)
-		if err == nil {
-			_, err = a.Out.Write(content)
-		}
-		return err
-	}
-	return result.Print(a.Out)
+func addOutputFlag(cmd *cobra.Command, format *listing.Format) {
+	*format = listing.Table
+	cmd.Flags().VarP(format, "output", "o", "Output format: table, wide, json or yaml.")
+	completeWith(cmd, "output", listing.Formats()...)
 }

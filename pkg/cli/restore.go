@@ -50,9 +50,7 @@ original, for which old kubeconfigs work, and under another as a copy with CAs o
 	flags.BoolVarP(&f.yes, "yes", "y", false, "Overwrite a cluster without asking.")
 	f.fileFlags.addTo(cmd)
 	f.waitFlags.addTo(cmd, "the cluster is ready")
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("backup", func(cmd *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
-		return matching(a.names(cmd.Context(), v1alpha1.GroupVersion.WithResource("virtualclusterbackups")), nil, prefix)
-	}))
+	completeFlag(cmd, "file", cobra.NoFileCompletions) // It is not on this computer.
 	return cmd
 }
 

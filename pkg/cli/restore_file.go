@@ -35,7 +35,7 @@ type fileFlags struct {
 func (f *fileFlags) addTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.file, "file", "", "Path of the backup within its volume, or within its bucket below --prefix.")
-	flags.StringVar(&f.claim, "claim", "", "PersistentVolumeClaim that holds --file.")
+	flags.StringVar(&f.claim, "volume-claim", "", "PersistentVolumeClaim that holds --file.")
 	flags.StringVar(&f.endpoint, "endpoint", "", "URL of the S3 store that holds --file.")
 	flags.StringVar(&f.bucket, "bucket", "", "Bucket that holds --file.")
 	flags.StringVar(&f.prefix, "prefix", "", "Folder within the bucket.")
@@ -70,7 +70,7 @@ func (f fileFlags) read(cluster string) (backupFile, error) {
 			CredentialsSecret: cmp.Or(f.credentialsSecret, cluster+"-backup-credentials"),
 		}
 	default:
-		return file, usagef("--file needs either --claim, or --endpoint and --bucket")
+		return file, usagef("--file needs either --volume-claim, or --endpoint and --bucket")
 	}
 	return file, errors.Join(
 		readFlagFile("--key-file", f.keyFile, func(text []byte) error {

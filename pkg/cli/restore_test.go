@@ -40,13 +40,13 @@ func TestRestore(t *testing.T) {
 	t.Run("from a bucket", func(t *testing.T) { testRestoreFromBucket(t, h) })
 	t.Run("usage", func(t *testing.T) {
 		for line, want := range map[string]string{
-			"":                                "either --backup or --file",
-			"--backup a --file b":             "either --backup or --file",
-			"--backup a --bucket b":           "go with --file",
-			"--backup a --copy --original":    "not both",
-			"--file a":                        "either --claim, or",
-			"--file a --claim b --ca-file c":  "either --claim, or",
-			"--file a --endpoint http://x:90": "either --claim, or",
+			"":                                      "either --backup or --file",
+			"--backup a --file b":                   "either --backup or --file",
+			"--backup a --bucket b":                 "go with --file",
+			"--backup a --copy --original":          "not both",
+			"--file a":                              "either --volume-claim, or",
+			"--file a --volume-claim b --ca-file c": "either --volume-claim, or",
+			"--file a --endpoint http://x:90":       "either --volume-claim, or",
 		} {
 			kosmosctl(t, "restore shop "+line).exits(2, want)
 		}

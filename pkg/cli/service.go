@@ -55,6 +55,7 @@ func (a *app) importCommand() *cobra.Command {
 func (a *app) serviceCommand(short, example string, run func(context.Context, *host.Host, *corev1.Service) error) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "service NAME", Aliases: []string{"svc", "services"}, Short: short, Example: example, Args: oneName,
+		ValidArgsFunction: firstArgument(a.completeIn(a.inRoot, "services")),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			root, service, err := a.findService(cmd.Context(), args[0])
 			if err == nil {

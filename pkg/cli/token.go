@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
+	"io"
 	"regexp"
 	"strings"
 	"time"
@@ -12,12 +14,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/cli-runtime/pkg/printers"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/kubenest-io/kubenest/pkg/addons"
 	"github.com/kubenest-io/kubenest/pkg/cli/internal/admin"
-	"github.com/kubenest-io/kubenest/pkg/cli/internal/progress"
+	"github.com/kubenest-io/kubenest/pkg/cli/internal/listing"
 )
 
 const (
@@ -45,15 +46,42 @@ func (a *app) tokenCommand() *cobra.Command {
 		func(ctx context.Context, store tokenStore, _ []string) error { return a.createToken(ctx, store, ttl) })
 	create.Long = create.Short + ".\n\n" + outsideNetwork
 	create.Flags().Var((*positiveDuration)(&ttl), "ttl", "How long the token is good for, at most 24h.")
-	return group("token", "Let machines from outside the pool join a cluster with kubeadm", "  kosmosctl token create demo", create,
-		a.tokenVerb("list NAME", "List a cluster's bootstrap tokens", "  kosmosctl token list demo", oneName, a.listTokens),
-		a.tokenVerb("delete NAME ID", "Delete a bootstrap token; machines that joined with it stay", "  kosmosctl token delete demo abc234",
-			func(cmd *cobra.Command, args []string) error {
-				if len(args) != 2 || !bootstrapToken.MatchString(args[1]) {
-					return usagef("`%s` takes a cluster's NAME and a token's ID, which is its first six characters", cmd.CommandPath())
-				}
-				return oneName(cmd, args[:1])
-			}, a.deleteToken))
+	var output listing.Format
+	list := a.tokenVerb("list NAME", "List a cluster's bootstrap tokens", "  kosmosctl token list demo", oneName,
+		func(ctx context.Context, store tokenStore, _ []string) error {
+			tokens, err := store.list(ctx)
+			if err != nil {
+				return err
+			}
+			return output.Write(a.Out, tokens)
+		})
+	list.Aliases = []string{"ls"}
+	addOutputFlag(list, &output)
+	remove := a.tokenVerb("delete NAME ID", "Delete a bootstrap token; machines that joined with it stay", "  kosmosctl token delete demo abc234",
+		func(cmd *cobra.Command, args []string) error {
+			if len(args) != 2 || !bootstrapToken.MatchString(args[1]) {
+				return usagef("`%s` takes a cluster's NAME and a token's ID, which is its first six characters", cmd.CommandPath())
+			}
+			return oneName(cmd, args[:1])
+		}, a.deleteToken)
+	remove.ValidArgsFunction = a.completeTokens
+	return group("token", "Let machines from outside the pool join a cluster with kubeadm", "  kosmosctl token create demo", create, list, remove)
+}
+
+func (a *app) completeTokens(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
+	if len(args) != 1 {
+		return firstArgument(a.completeClusters)(cmd, args, prefix)
+	}
+	ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
+	defer cancel()
+	var ids []string
+	if store, err := a.openTokens(ctx, args[0]); err == nil {
+		found, _ := store.list(ctx) // A failure can only mean no suggestions.
+		for _, token := range found.Tokens {
+			ids = append(ids, token.ID)
+		}
+	}
+	return matching(ids, nil, prefix)
 }
 
 // tokenStore holds a tenant's bootstrap tokens.
@@ -113,21 +141,41 @@ func (a *app) createToken(ctx context.Context, store tokenStore, ttl time.Durati
 	return err
 }
 
-func (a *app) listTokens(ctx context.Context, store tokenStore, _ []string) error {
-	secrets, err := store.List(ctx, metav1.ListOptions{FieldSelector: "type=" + string(corev1.SecretTypeBootstrapToken)})
+type tokenList struct {
+	Tokens []listedToken `json:"tokens"`
+}
+
+// listedToken lacks the secret half.
+type listedToken struct {
+	ID string `json:"id"`
+	// ExpiryTime is as it is stored, and empty for a token that lasts.
+	ExpiryTime  string   `json:"expiryTime,omitempty"`
+	Groups      []string `json:"groups,omitempty"`
+	Description string   `json:"description,omitempty"`
+}
+
+func (s tokenStore) list(ctx context.Context) (tokenList, error) {
+	secrets, err := s.List(ctx, metav1.ListOptions{FieldSelector: "type=" + string(corev1.SecretTypeBootstrapToken)})
 	if err != nil {
-		return store.Failed(err)
+		return tokenList{}, s.Failed(err)
 	}
-	table := printers.GetNewTabWriter(a.Out)
-	fmt.Fprintln(table, "ID\tEXPIRES")
+	tokens := []listedToken{}
 	for _, secret := range secrets.Items {
-		expiry := progress.OneLine(string(secret.Data["expiration"]))
-		if expiry == "" {
-			expiry = "never"
-		}
-		fmt.Fprintf(table, "%s\t%s\n", progress.OneLine(strings.TrimPrefix(secret.Name, bootstrapSecretPrefix)), expiry)
+		tokens = append(tokens, listedToken{
+			ID: strings.TrimPrefix(secret.Name, bootstrapSecretPrefix), ExpiryTime: string(secret.Data["expiration"]), Description: string(secret.Data["description"]),
+			Groups: strings.FieldsFunc(string(secret.Data["auth-extra-groups"]), func(r rune) bool { return r == ',' }),
+		})
 	}
-	return table.Flush()
+	return tokenList{tokens}, nil
+}
+
+func (l tokenList) Print(out io.Writer, wide bool) error {
+	page := listing.NewPage(out, wide)
+	page.WideSection(2, "ID", "EXPIRES", "GROUPS", "DESCRIPTION")
+	for _, token := range l.Tokens {
+		page.Row(token.ID, cmp.Or(token.ExpiryTime, "never"), strings.Join(token.Groups, ","), token.Description)
+	}
+	return page.Flush()
 }
 
 func (a *app) deleteToken(ctx context.Context, store tokenStore, args []string) error {

@@ -49,7 +49,12 @@ func TestTokens(t *testing.T) {
 
 	listing := kosmosctl(t, "token list demo").exits(0)
 	contains(t, listing, id, string(stored["expiration"]))
-	lacks(t, listing+create.stderr.String(), secret)
+	wide, structured := kosmosctl(t, "token list demo -o wide").exits(0), kosmosctl(t, "token list demo -o yaml").exits(0)
+	contains(t, wide, addons.BootstrapGroup)
+	contains(t, structured, "tokens:", id, "expiryTime:", "- "+addons.BootstrapGroup)
+	lacks(t, listing, addons.BootstrapGroup)
+	lacks(t, listing+wide+structured+create.stderr.String(), secret)
+	contains(t, kosmosctl(t, "__complete token delete demo", "").exits(0), id+"\n")
 	lacks(t, kosmosctl(t, "token delete demo", id+"."+secret).exits(0), secret)
 	kosmosctl(t, "token delete demo", id).exits(1, "has no token")
 }

@@ -46,7 +46,7 @@ removes its tunnels and agents from every cluster.`,
 	}
 	a.addSystemNamespaceFlag(cmd, &f.namespace)
 	addModuleFlag(cmd, &f.modules)
-	addTimeoutFlag(cmd, &f.timeout, 5*time.Minute)
+	addTimeoutFlag(cmd, &f.timeout, 5*time.Minute, "the removal")
 	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "List what would be removed and change nothing.")
 	cmd.Flags().BoolVar(&f.force, "force", false, "Do not wait for the tree and the link to clean up in the members.")
 	// Kosmos has it, to build the names of images that it then does not use.

@@ -41,7 +41,7 @@ account removes itself, and its empty namespace and any CRDs stay. Repeating it 
 			return err
 		},
 	}
-	a.addMemberFlags(cmd, &f)
+	a.addMemberFlags(cmd, &f, "")
 	cmd.Flags().BoolVar(&force, "force", false, "Go on although something depends on the member, or it does not answer. What the root has there stays.")
 	return cmd
 }

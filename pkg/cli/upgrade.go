@@ -13,6 +13,7 @@ import (
 
 	"github.com/kubenest-io/kubenest/internal/hostnode"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
+	"github.com/kubenest-io/kubenest/pkg/cli/internal/listing"
 	"github.com/kubenest-io/kubenest/pkg/cli/internal/upgradeplan"
 	"github.com/kubenest-io/kubenest/pkg/tenant"
 )
@@ -48,19 +49,13 @@ func (a *app) upgradeVerb(cmd *cobra.Command, run func(ctx context.Context, c *c
 }
 
 func (a *app) upgradePlanCommand() *cobra.Command {
-	var output string
+	var output listing.Format
 	cmd := a.upgradeVerb(&cobra.Command{
 		Use:   "plan NAME [VERSION]",
 		Short: "Show what an upgrade would do, and what is in its way",
 		Long: "Show what an upgrade would do, and what is in its way. It changes nothing, and fails if there is a blocker.\n\n" +
 			"Without VERSION it shows the upgrade that the spec asks for.",
 		Example: "  kosmosctl upgrade plan demo v1.34.3\n  kosmosctl upgrade plan demo -o json",
-		PreRunE: func(*cobra.Command, []string) error {
-			if !slices.Contains(formats, output) {
-				return usagef("--output must be table, json or yaml, not %q", output)
-			}
-			return nil
-		},
 	}, func(ctx context.Context, c *cluster, version string) error {
 		vc, err := c.getLiving(ctx)
 		if err != nil {
@@ -70,13 +65,12 @@ func (a *app) upgradePlanCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := a.printAs(output, plan); err != nil || len(plan.Blockers) == 0 {
+		if err := output.Write(a.Out, plan); err != nil || len(plan.Blockers) == 0 {
 			return err
 		}
 		return fmt.Errorf("the upgrade of %s to %s is blocked", c.key, plan.To)
 	})
-	cmd.Flags().StringVarP(&output, "output", "o", "table", "Output format: table, json or yaml.")
-	completeWith(cmd, "output", formats...)
+	addOutputFlag(cmd, &output)
 	return cmd
 }
 

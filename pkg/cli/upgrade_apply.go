@@ -44,7 +44,7 @@ func (a *app) upgradeApplyCommand() *cobra.Command {
 	})
 	cmd.Flags().BoolVar(&skipBackup, "skip-backup", false, "Take no backup before this upgrade.")
 	cmd.Flags().BoolVar(&f.wait, "wait", true, "Wait until the upgrade has ended.")
-	addTimeoutFlag(cmd, &f.timeout, time.Hour)
+	addTimeoutFlag(cmd, &f.timeout, time.Hour, "the outcome")
 	return cmd
 }
 

@@ -68,7 +68,7 @@ func (a *app) migrateCommand() *cobra.Command {
 		return m.follow(ctx, f.timeout, before.Status.Endpoint)
 	})
 	cmd.Flags().StringVar(&to, "to", "", "The Cluster that is to run it; "+v1alpha1.RootCluster+" is the root.")
-	cmd.Flags().Var(&maxFreeze, "max-freeze", "Set spec.migration.maxFreeze: go back if the target lacks the data after this long (at first 2m).")
+	cmd.Flags().Var(&maxFreeze, "max-freeze", "Set spec.migration.maxFreeze: go back if the target lacks the data after this long (default: as it is, or 2m).")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if to == "" {
 			return usagef("--to must name a Cluster; `kosmosctl get clusters` lists them")

@@ -2,8 +2,8 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
+	"io"
 	"path"
 	"strings"
 
@@ -13,6 +13,7 @@ import (
 
 	"github.com/kubenest-io/kubenest/internal/version"
 	"github.com/kubenest-io/kubenest/pkg/cli/internal/chart"
+	"github.com/kubenest-io/kubenest/pkg/cli/internal/listing"
 )
 
 type versions struct {
@@ -20,8 +21,18 @@ type versions struct {
 	Operator string `json:"operator,omitempty"`
 }
 
+func (v versions) Print(out io.Writer, _ bool) error {
+	text := "kosmosctl: " + v.Client + "\n"
+	if v.Operator != "" {
+		text += "operator: " + v.Operator + "\n"
+	}
+	_, err := io.WriteString(out, text)
+	return err
+}
+
 func (a *app) versionCommand() *cobra.Command {
-	var namespace, output string
+	var namespace string
+	var output listing.Format
 	var clientOnly bool
 	cmd := &cobra.Command{
 		Use:   "version",
@@ -31,9 +42,6 @@ func (a *app) versionCommand() *cobra.Command {
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if output != "" && output != "json" {
-				return usagef("--output must be json, not %q", output)
-			}
 			found := versions{Client: version.String()}
 			if !clientOnly {
 				var err error
@@ -41,20 +49,12 @@ func (a *app) versionCommand() *cobra.Command {
 					a.report.Warnf("the operator's version is unknown: %s", firstLine(err))
 				}
 			}
-			if output == "json" {
-				return json.NewEncoder(a.Out).Encode(found)
-			}
-			fmt.Fprintln(a.Out, "kosmosctl:", found.Client)
-			if found.Operator != "" {
-				fmt.Fprintln(a.Out, "operator:", found.Operator)
-			}
-			return nil
+			return output.Write(a.Out, found)
 		},
 	}
 	a.addSystemNamespaceFlag(cmd, &namespace)
 	cmd.Flags().BoolVar(&clientOnly, "client", false, "Do not ask the host.")
-	cmd.Flags().StringVarP(&output, "output", "o", "", "Output format: json.")
-	completeWith(cmd, "output", "json")
+	addOutputFlag(cmd, &output)
 	return cmd
 }
 

@@ -9,7 +9,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -22,7 +21,7 @@ import (
 	"github.com/kubenest-io/kubenest/internal/link/survey"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/cli/internal/host"
-	"github.com/kubenest-io/kubenest/pkg/cli/internal/progress"
+	"github.com/kubenest-io/kubenest/pkg/cli/internal/listing"
 )
 
 // plugins are known by how their DaemonSet's name begins.
@@ -162,38 +161,31 @@ func (r *Report) findProxyMode(ctx context.Context, cluster *host.Host) error {
 }
 
 // Print writes it for people.
-func (r *Report) Print(out io.Writer) error {
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	row := func(cells ...string) {
-		for i := range cells {
-			cells[i] = cmp.Or(progress.OneLine(cells[i]), "-")
-		}
-		fmt.Fprintln(table, strings.Join(cells, "\t"))
-	}
+func (r *Report) Print(out io.Writer, wide bool) error {
+	page := listing.NewPage(out, wide)
 	ranges := func(found survey.Ranges) string {
 		if found.From == "" {
 			return "unknown"
 		}
 		return strings.Join(plan.Texts(found.CIDRs), ", ") + ", from " + found.From
 	}
-	row("Kubernetes", r.KubernetesVersion)
-	row("Network plugin", cmp.Or(r.Plugin, "unknown"))
-	row("kube-proxy", cmp.Or(r.ProxyMode, "unknown"))
-	row("Pod ranges", ranges(r.Pods))
-	row("Service ranges", ranges(r.Services))
-	fmt.Fprintln(table)
-	row("NODE", "IPV4", "IPV6", "PODS")
+	page.Row("Kubernetes", r.KubernetesVersion)
+	page.Row("Network plugin", cmp.Or(r.Plugin, "unknown"))
+	page.Row("kube-proxy", cmp.Or(r.ProxyMode, "unknown"))
+	page.Row("Pod ranges", ranges(r.Pods))
+	page.Row("Service ranges", ranges(r.Services))
+	page.Section("NODE", "IPV4", "IPV6", "PODS")
 	for _, node := range r.Nodes {
-		row(node.NodeName, node.IP, node.IP6, strings.Join(node.PodCIDRs, ", "))
+		page.Row(node.NodeName, node.IP, node.IP6, strings.Join(node.PodCIDRs, ", "))
 	}
-	fmt.Fprintln(table)
+	page.Section()
 	for _, why := range r.LeftOut {
-		row("Left out: " + why)
+		page.Row("Left out: " + why)
 	}
 	if r.Refusal != "" {
-		row(r.Refusal)
+		page.Row(r.Refusal)
 	} else {
-		row(fmt.Sprintf("It can be linked in %s, with the gateway %s, to: %s", strings.Join(r.Families, " and "), r.Gateway, cmp.Or(strings.Join(r.Peers, ", "), "no other cluster yet")))
+		page.Row(fmt.Sprintf("It can be linked in %s, with the gateway %s, to: %s", strings.Join(r.Families, " and "), r.Gateway, cmp.Or(strings.Join(r.Peers, ", "), "no other cluster yet")))
 	}
-	return table.Flush()
+	return page.Flush()
 }

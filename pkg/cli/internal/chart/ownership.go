@@ -26,6 +26,9 @@ func HelmRelease(object metav1.Object) string {
 	return object.GetAnnotations()["meta.helm.sh/release-name"]
 }
 
+// Labels select the objects for which Made is true.
+func Labels() map[string]string { return map[string]string{"app.kubernetes.io/part-of": "kubenest"} }
+
 // OperatorPods selects the operator's pods.
 func OperatorPods(namespace string) []client.ListOption { return PodsOf(namespace, Operator) }
 

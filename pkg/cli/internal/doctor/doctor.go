@@ -43,14 +43,15 @@ const (
 
 // Finding is one thing that a check saw. Its Text may quote the tenant.
 type Finding struct {
-	Level      Level
-	Text, Cure string
+	Level Level  `json:"level"`
+	Text  string `json:"message"`
+	Cure  string `json:"cure,omitempty"`
 }
 
 // Result holds at least one finding, the worst first.
 type Result struct {
-	Check    string
-	Findings []Finding
+	Check    string    `json:"name"`
+	Findings []Finding `json:"findings"`
 }
 
 // exam is what the checks share.
@@ -156,5 +157,5 @@ func names(nodes []corev1.Node) string {
 }
 
 func (e *exam) describe() string {
-	return fmt.Sprintf("`kubectl -n %s describe vc %s`", e.Namespace, e.Name)
+	return fmt.Sprintf("`kosmosctl describe vc %s -n %s`", e.Name, e.Namespace)
 }

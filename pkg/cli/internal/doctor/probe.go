@@ -20,6 +20,7 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/kubenest-io/kubenest/internal/podspec"
+	"github.com/kubenest-io/kubenest/pkg/cli/internal/podstate"
 )
 
 const (
@@ -80,7 +81,7 @@ func (p probe) start(ctx context.Context, image, node string) error {
 		if err != nil {
 			return false, err
 		}
-		if problem = unready(pod); pod.Status.Phase == corev1.PodFailed {
+		if problem = podstate.Unready(pod); pod.Status.Phase == corev1.PodFailed {
 			problem = "failed: " + pod.Status.Message
 			return true, nil
 		}

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
+	"github.com/kubenest-io/kubenest/pkg/cli/internal/podstate"
 	"github.com/kubenest-io/kubenest/pkg/tenant"
 )
 
@@ -63,7 +64,7 @@ func (e *exam) addonTrouble(ctx context.Context, daemonSet, node string) string 
 		if owner := metav1.GetControllerOf(&pod); owner == nil || owner.Name != daemonSet || pod.DeletionTimestamp != nil {
 			continue
 		}
-		if problem := unready(&pod); problem != "" {
+		if problem := podstate.Unready(&pod); problem != "" {
 			return fmt.Sprintf(" (%s %s)", pod.Name, problem)
 		}
 		return ""

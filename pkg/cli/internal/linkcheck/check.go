@@ -9,7 +9,6 @@ import (
 	"io"
 	"net/netip"
 	"slices"
-	"text/tabwriter"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -18,6 +17,7 @@ import (
 	"github.com/kubenest-io/kubenest/internal/link/plan"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/cli/internal/host"
+	"github.com/kubenest-io/kubenest/pkg/cli/internal/listing"
 	"github.com/kubenest-io/kubenest/pkg/cli/internal/progress"
 )
 
@@ -63,17 +63,17 @@ func (w Ways) Failed() int {
 }
 
 // Print writes a table.
-func (w Ways) Print(out io.Writer) error {
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "FROM\tTO\tADDRESS\tRESULT")
+func (w Ways) Print(out io.Writer, wide bool) error {
+	page := listing.NewPage(out, wide)
+	page.Section("FROM", "TO", "ADDRESS", "RESULT")
 	for _, way := range w {
 		result := "✓ " + way.RoundTrip
 		if way.Failure != "" {
-			result = "✗ " + progress.OneLine(way.Failure)
+			result = "✗ " + way.Failure
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", way.From, way.To, cmp.Or(way.Address, "-"), result)
+		page.Row(way.From, way.To, way.Address, result)
 	}
-	return table.Flush()
+	return page.Flush()
 }
 
 // check is one run.

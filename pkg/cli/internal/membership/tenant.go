@@ -54,7 +54,7 @@ func (n TenantName) find(ctx context.Context, root *host.Host) (client.ObjectKey
 	case apierrors.IsNotFound(err):
 		return key, fmt.Errorf("%w %s", errNoTenant, key)
 	case err == nil && tenant.Spec.Sleep:
-		return key, fmt.Errorf("the VirtualCluster %s is asleep\nRun `kosmosctl wake vc %s -n %s`", key, key.Name, key.Namespace)
+		return key, fmt.Errorf("the VirtualCluster %s is asleep\nRun `kosmosctl wake %s -n %s`", key, key.Name, key.Namespace)
 	default:
 		return key, err
 	}

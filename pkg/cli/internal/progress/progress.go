@@ -23,31 +23,34 @@ var frames = []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 // Reporter writes progress to one stream.
 type Reporter struct {
 	out io.Writer
-	// width returns the terminal's width. It is nil when out is no terminal.
-	width func() int
+	// size is nil when out is no terminal.
+	size func() (columns, rows int)
 
 	mu   sync.Mutex
 	note string
 }
 
 // New returns a Reporter that writes to out.
-func New(out io.Writer) *Reporter {
-	r := &Reporter{out: out}
-	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
-		r.width = func() int {
-			if width, _, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
-				return width
-			}
-			return 80
-		}
+func New(out io.Writer) *Reporter { return &Reporter{out: out, size: Terminal(out)} }
+
+// Terminal returns a function that measures out, or nil if that is no terminal on which lines can be redrawn.
+func Terminal(out io.Writer) func() (columns, rows int) {
+	file, ok := out.(*os.File)
+	if !ok || !term.IsTerminal(int(file.Fd())) || os.Getenv("TERM") == "dumb" {
+		return nil
 	}
-	return r
+	return func() (int, int) {
+		if columns, rows, err := term.GetSize(int(file.Fd())); err == nil && columns > 0 && rows > 0 {
+			return columns, rows
+		}
+		return 80, 24
+	}
 }
 
 // Step runs work, and ends its line with a tick or a cross.
 func (r *Reporter) Step(title string, work func() error) error {
 	stop := func() {}
-	if r.width != nil {
+	if r.size != nil {
 		stop = r.spin(title)
 	}
 	err := work()
@@ -65,7 +68,7 @@ func (r *Reporter) Note(text string) {
 	text = OneLine(text)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if text != r.note && text != "" && r.width == nil {
+	if text != r.note && text != "" && r.size == nil {
 		fmt.Fprintf(r.out, "   %s\n", text)
 	}
 	r.note = text
@@ -80,7 +83,7 @@ func (r *Reporter) Warnf(format string, args ...any) {
 func (r *Reporter) Printf(format string, args ...any) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.width != nil {
+	if r.size != nil {
 		fmt.Fprint(r.out, clearLine)
 	}
 	fmt.Fprintf(r.out, format+"\n", args...)
@@ -114,9 +117,10 @@ func (r *Reporter) draw(frame rune, title string) {
 	if r.note != "" {
 		title += ": " + r.note
 	}
+	columns, _ := r.size()
 	// A line that wraps cannot be cleared.
 	line := []rune(fmt.Sprintf(" %c %s", frame, title))
-	fmt.Fprint(r.out, clearLine+string(line[:min(len(line), r.width()-1)]))
+	fmt.Fprint(r.out, clearLine+string(line[:min(len(line), columns-1)]))
 }
 
 // OneLine makes text from a cluster safe to show on a terminal.

@@ -25,7 +25,7 @@ func TestPlainOutput(t *testing.T) {
 func TestSpinnerStaysOnOneLine(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var out strings.Builder
-		r := &Reporter{out: &out, width: func() int { return 20 }}
+		r := &Reporter{out: &out, size: func() (int, int) { return 20, 24 }}
 		err := r.Step("Starting", func() error {
 			synctest.Wait()
 			r.Note("a note that is too long")
