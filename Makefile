@@ -6,6 +6,8 @@ LDFLAGS := -s -w -X github.com/kubenest-io/kubenest/internal/version.stamped=$(V
 GOLANGCI_LINT_VERSION := 2.12.2
 GENERATED := pkg/apis deploy/chart/crds deploy/chart/files
 
+GENERATED += docs/reference/kosmosctl.md
+
 # One package more than there are cores, since tests spend much of their time waiting for API servers.
 UNIT_TEST = assets=$$(bin/lab tools) && KUBEBUILDER_ASSETS=$$assets go test -p $$(($$(getconf _NPROCESSORS_ONLN) + 1))
 # The tests that need root and a lab carry this build tag.
@@ -38,6 +40,7 @@ generate: bin/controller-gen ## Regenerate the deep copies, the CRDs and the ope
 	bin/controller-gen rbac:roleName=virtual-cluster-operator 'paths=./pkg/controller/...;./internal/operator' output:rbac:dir=deploy/chart/files
 	bin/controller-gen rbac:roleName=clustertree,fileName=clustertree-role.yaml paths=./internal/tree/... output:rbac:dir=deploy/chart/files
 	bin/controller-gen rbac:roleName=clusterlink,fileName=clusterlink-role.yaml paths=./internal/link/manager output:rbac:dir=deploy/chart/files
+	go run ./hack/clireference docs/reference/kosmosctl.md
 
 demo: lab-possible bin/lab build $(if $(CLOUD),bin/cloudsim) ## Start the lab, make a tenant with a machine, and run a pod in it; CLOUD=alibaba or azure adds load balancers
 	bin/lab demo $(if $(CLOUD),--cloud '$(CLOUD)')

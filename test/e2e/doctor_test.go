@@ -3,10 +3,17 @@
 package e2e
 
 import (
+	"bytes"
+	"compress/gzip"
+	"encoding/base64"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
@@ -38,6 +45,33 @@ func (s space) wantDiagnosis(t *testing.T, parts ...string) {
 	})
 }
 
+func wantCleanBundle(t *testing.T, s space, name string) {
+	t.Helper()
+	path := kosmosctl(t, "support-bundle", name, "-n", s.name, "--file", filepath.Join(t.TempDir(), "bundle.tar.gz"))
+	// Unpacked, a tar has its names and its contents in plain text.
+	bundle := string(must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(must(os.ReadFile(path))(t))))(t)))(t))
+	for _, part := range []string{"/logs/virtual-cluster-operator-", "/logs/" + name + "-apiserver-", "/logs/" + name + "-etcd-0/", "Serving securely", "kind: VirtualCluster"} {
+		if !strings.Contains(bundle, part) {
+			t.Errorf("the bundle lacks %q", part)
+		}
+	}
+	var secrets corev1.SecretList
+	check(t, host.List(t.Context(), &secrets, client.InNamespace(s.name)))
+	keys := 0
+	for _, secret := range secrets.Items {
+		for file, content := range secret.Data {
+			if _, key, isKey := strings.Cut(string(content), "PRIVATE KEY-----\n"); isKey {
+				if keys++; strings.Contains(bundle, key[:64]) || strings.Contains(bundle, base64.StdEncoding.EncodeToString(content)) {
+					t.Errorf("the bundle has %s of the Secret %s", file, secret.Name)
+				}
+			}
+		}
+	}
+	if keys == 0 {
+		t.Error("found no key to look for")
+	}
+}
+
 func TestDoctorAndUsers(t *testing.T) {
 	s := newSpace(t, "users")
 	kosmosctl(t, "create", "vc", "demo", "-n", s.name, "--nodes", "1")
@@ -51,6 +85,14 @@ func TestDoctorAndUsers(t *testing.T) {
 			t.Errorf("the cluster has:\n%s", pods)
 		}
 	})
+
+	step(t, "status and describe show it", func(t *testing.T) {
+		fleet, tree := kosmosctl(t, "status", "-n", s.name), kosmosctl(t, "describe", "vc", "demo", "-n", s.name, "-o", "wide")
+		t.Log("\n" + fleet + "\n\n" + tree)
+		wantIn(t, fleet, "1: 1 ready", "1 lent", "Deployments")
+		wantIn(t, tree, "✓ "+s.name+"/demo", "✓ pod demo-etcd-0", "✓ demo-apiserver", "✓ pod demo-apiserver-", "✓ "+s.get(t, "demo").Status.Nodes[0].Name)
+	})
+	step(t, "a support bundle has its logs, and none of its keys", func(t *testing.T) { wantCleanBundle(t, s, "demo") })
 
 	admin.kubectl(t, "create", "clusterrolebinding", "developers", "--clusterrole=view", "--group=developers")
 	t.Setenv("KUBECACHEDIR", t.TempDir())

@@ -28,6 +28,8 @@ func TestTooFewMachines(t *testing.T) {
 		if phase := s.get(t, "pair").Status.Phase; phase != v1alpha1.PhasePending {
 			t.Errorf("the phase is %s, want Pending", phase)
 		}
+		wantIn(t, kosmosctl(t, "status"), "✗ vc "+s.name+"/pair", v1alpha1.ReasonInsufficientMachines)
+		wantIn(t, kosmosctl(t, "describe", "vc", "pair", "-n", s.name), "✗ machines", "wants 2 and can have 1")
 		wantHome(t, "n2")
 	})
 	step(t, "it clears when a machine is freed", func(t *testing.T) {
