@@ -74,8 +74,8 @@ func (a *app) rootCommand() *cobra.Command {
   kosmosctl join token n2
   kosmosctl node free n2
   kosmosctl create vc demo --nodes 1
-  kosmosctl get kubeconfig demo > demo.kubeconfig
-  kosmosctl status`,
+  kosmosctl status
+  kosmosctl get kubeconfig demo > demo.kubeconfig`,
 		a.installCommand(), a.uninstallCommand(), a.joinCommand(), a.unjoinCommand(), a.tokenCommand(), a.nodeCommand(),
 		a.createCommand(), a.scaleCommand(), a.deleteCommand(), a.sleepCommand(), a.wakeCommand(), a.rollCommand(), a.migrateCommand(), a.claimCommand(),
 		a.statusCommand(), a.describeCommand(), a.supportBundleCommand(),
