@@ -6,6 +6,9 @@ import "embed"
 // ChartDir is the directory of Files that holds the chart.
 const ChartDir = "chart"
 
+// CRDDir is the directory of Files that holds the CRDs.
+const CRDDir = ChartDir + "/files/crds"
+
 // Files holds the chart.
 //
 //go:embed all:chart

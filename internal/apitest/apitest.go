@@ -43,7 +43,7 @@ func Start(t testing.TB, options ...Option) *Server {
 	log.SetLogger(logr.Discard())
 	_, source, _, _ := runtime.Caller(0)
 	env := &envtest.Environment{
-		CRDDirectoryPaths:     []string{filepath.Join(filepath.Dir(source), "..", "..", "deploy", "chart", "crds")},
+		CRDDirectoryPaths:     []string{filepath.Join(filepath.Dir(source), "..", "..", "deploy", "chart", "files", "crds")},
 		ErrorIfCRDPathMissing: true,
 		// Whatever the environment says, a test never touches the user's cluster.
 		UseExistingCluster: new(false),

@@ -56,7 +56,7 @@ func Install(ctx context.Context, root *rest.Config) error {
 	}
 	group := v1alpha1.GroupVersion.Group
 	for _, plural := range own {
-		content, err := deploy.Files.ReadFile(deploy.ChartDir + "/crds/" + group + "_" + plural + ".yaml")
+		content, err := deploy.Files.ReadFile(deploy.CRDDir + "/" + group + "_" + plural + ".yaml")
 		if err == nil {
 			_, err = api.CustomResourceDefinitions().Patch(ctx, plural+"."+group, types.ApplyYAMLPatchType, content,
 				metav1.PatchOptions{FieldManager: "kubenest-clustertree", Force: new(true)})

@@ -69,7 +69,7 @@ func (s *stage) stop() (err error) {
 
 // startRoot starts an API server that has Kubenest's CRDs and namespace.
 func (s *stage) startRoot(ctx context.Context, flags map[string]string) (apiServer, error) {
-	root, err := s.startAPIServer("root", flags, filepath.Join(s.bin, "..", "deploy", "chart", "crds"))
+	root, err := s.startAPIServer("root", flags, filepath.Join(s.bin, "..", "deploy", "chart", "files", "crds"))
 	if err != nil {
 		return root, err
 	}

@@ -4,6 +4,11 @@ app.kubernetes.io/part-of: kubenest
 app.kubernetes.io/managed-by: {{ .Release.Service | toJson }}
 {{- end }}
 
+{{/* The annotation of what clusters need even without an operator. `helm uninstall` leaves it, and `kosmosctl uninstall` removes it. */}}
+{{- define "kubenest.keep" -}}
+helm.sh/resource-policy: keep
+{{- end }}
+
 {{- define "kubenest.config" -}}
 {{ .Values.config | toYaml }}
 {{ end }}

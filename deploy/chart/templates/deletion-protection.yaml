@@ -4,6 +4,8 @@ metadata:
   name: kubenest-protect-virtualclusters
   labels:
     {{- include "kubenest.labels" . | nindent 4 }}
+  annotations:
+    {{- include "kubenest.keep" . | nindent 4 }}
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -25,6 +27,8 @@ metadata:
   name: kubenest-protect-virtualclusters
   labels:
     {{- include "kubenest.labels" . | nindent 4 }}
+  annotations:
+    {{- include "kubenest.keep" . | nindent 4 }}
 spec:
   policyName: kubenest-protect-virtualclusters
   validationActions: [Deny]
@@ -36,6 +40,8 @@ metadata:
   name: kubenest-protect-namespaces
   labels:
     {{- include "kubenest.labels" . | nindent 4 }}
+  annotations:
+    {{- include "kubenest.keep" . | nindent 4 }}
 spec:
   # With Fail, no namespace could be deleted while the CRD is missing.
   failurePolicy: Ignore
@@ -70,6 +76,8 @@ metadata:
   name: kubenest-protect-namespaces
   labels:
     {{- include "kubenest.labels" . | nindent 4 }}
+  annotations:
+    {{- include "kubenest.keep" . | nindent 4 }}
 spec:
   policyName: kubenest-protect-namespaces
   validationActions: [Deny]
@@ -84,6 +92,8 @@ metadata:
   name: kubenest-warn-of-backups
   labels:
     {{- include "kubenest.labels" . | nindent 4 }}
+  annotations:
+    {{- include "kubenest.keep" . | nindent 4 }}
 spec:
   failurePolicy: Ignore
   paramKind:
@@ -108,6 +118,8 @@ metadata:
   name: kubenest-warn-of-backups
   labels:
     {{- include "kubenest.labels" . | nindent 4 }}
+  annotations:
+    {{- include "kubenest.keep" . | nindent 4 }}
 spec:
   policyName: kubenest-warn-of-backups
   validationActions: [Warn]

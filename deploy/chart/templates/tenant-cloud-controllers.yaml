@@ -6,6 +6,8 @@ metadata:
   namespace: {{ .Release.Namespace | toJson }}
   labels:
     {{- include "kubenest.labels" . | nindent 4 }}
+  annotations:
+    {{- include "kubenest.keep" . | nindent 4 }}
 {{- with .Values.imagePullSecrets }}
 imagePullSecrets: {{ toJson . }}
 {{- end }}
@@ -17,6 +19,8 @@ metadata:
   namespace: {{ .Release.Namespace | toJson }}
   labels:
     {{- include "kubenest.labels" . | nindent 4 }}
+  annotations:
+    {{- include "kubenest.keep" . | nindent 4 }}
 rules:
   - apiGroups: [""]
     resources: [configmaps]
@@ -29,6 +33,8 @@ metadata:
   namespace: {{ .Release.Namespace | toJson }}
   labels:
     {{- include "kubenest.labels" . | nindent 4 }}
+  annotations:
+    {{- include "kubenest.keep" . | nindent 4 }}
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role

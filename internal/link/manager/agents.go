@@ -103,7 +103,7 @@ func (s *session) keepCRD(ctx context.Context) error {
 		return condition.Stalled("AlreadyLinked", "It has another program's CRD %s; if that is left from Kosmos, delete it", names.NodeConfigCRD)
 	}
 	var definition crdac.CustomResourceDefinitionApplyConfiguration
-	content, err := deploy.Files.ReadFile(deploy.ChartDir + "/crds/kosmos.io_nodeconfigs.yaml")
+	content, err := deploy.Files.ReadFile(deploy.CRDDir + "/kosmos.io_nodeconfigs.yaml")
 	if err == nil {
 		err = yaml.Unmarshal(content, &definition)
 	}

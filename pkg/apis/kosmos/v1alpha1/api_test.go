@@ -99,7 +99,7 @@ func TestEveryFieldIsExplained(t *testing.T) {
 		}
 	}
 	for _, plural := range []string{"virtualclusters", "virtualclusterplugins", "globalnodes", "machinequotas", "cloudaccounts", "virtualclusterbackups", "virtualclusterpools", "virtualclusterclaims"} {
-		file, err := os.ReadFile(filepath.Join("../../../../deploy/chart/crds", "kosmos.io_"+plural+".yaml"))
+		file, err := os.ReadFile(filepath.Join("../../../../deploy/chart/files/crds", "kosmos.io_"+plural+".yaml"))
 		must(t, err)
 		var crd apiextensionsv1.CustomResourceDefinition
 		must(t, yaml.Unmarshal(file, &crd))

@@ -12,7 +12,7 @@ import (
 
 // The API server stores an int32 that overflows, and then no client can list that kind.
 func TestEveryInt32ThatUsersWriteIsBounded(t *testing.T) {
-	files, _ := filepath.Glob("../../../../deploy/chart/crds/*.yaml")
+	files, _ := filepath.Glob("../../../../deploy/chart/files/crds/*.yaml")
 	checked := 0
 	var walk func(path, name, rules string, schema *apiextensionsv1.JSONSchemaProps)
 	walk = func(path, name, rules string, schema *apiextensionsv1.JSONSchemaProps) {

@@ -88,9 +88,6 @@ func Render(ctx context.Context, namespace string, values Values) (Manifests, er
 	if err != nil {
 		return Manifests{}, fmt.Errorf("render the chart: %w", err)
 	}
-	for _, crd := range loaded.CRDObjects() {
-		files[crd.Filename] = string(crd.File.Data)
-	}
 
 	var manifests Manifests
 	for _, name := range slices.Sorted(maps.Keys(files)) {

@@ -108,3 +108,18 @@ func TestOnlyANewConfigurationRollsThePods(t *testing.T) {
 		t.Error("a change leaves the checksum as it was")
 	}
 }
+
+// Helm upgrades only what is a template, and would delete that with the release.
+func TestHelmUpgradesAndKeepsEveryCRD(t *testing.T) {
+	manifests, _ := render(t, "ns", chart.Values{})
+	files, err := deploy.Files.ReadDir(deploy.CRDDir)
+	must(t, err)
+	if len(files) == 0 || len(manifests.CRDs) != len(files) {
+		t.Errorf("the templates give %d CRDs of %d", len(manifests.CRDs), len(files))
+	}
+	for _, crd := range manifests.CRDs {
+		if crd.GetAnnotations()["helm.sh/resource-policy"] != "keep" {
+			t.Errorf("helm uninstall would delete %s", crd.GetName())
+		}
+	}
+}

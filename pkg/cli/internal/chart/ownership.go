@@ -16,7 +16,7 @@ func Made(object metav1.Object) bool {
 	return object.GetLabels()["app.kubernetes.io/part-of"] == "kubenest"
 }
 
-// MadeCRD is Made for CRDs, which Helm installs without labels.
+// MadeCRD is Made for CRDs, which have no labels of the chart.
 func MadeCRD(crd *apiextensionsv1.CustomResourceDefinition) bool {
 	return slices.Contains(crd.Spec.Names.Categories, "kosmos-io")
 }
