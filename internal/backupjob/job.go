@@ -29,6 +29,11 @@ import (
 // which would make them part of its control plane.
 const LabelJobFor = "kosmos.io/job-for"
 
+// PodLabels returns the labels that all of a cluster's Jobs and their pods have.
+func PodLabels(cluster string) labels.Set {
+	return labels.Set{v1alpha1.LabelManagedBy: v1alpha1.ManagedBy, LabelJobFor: cluster}
+}
+
 const mountDir = "/backup/"
 
 // SiteOf returns where a cluster's Jobs run. The zero JobSite is any node that cannot be lent.
@@ -148,7 +153,7 @@ func secretFiles(name, secret string, keys ...string) *coreac.VolumeApplyConfigu
 // Job returns a Job that runs the pod once: whoever makes it decides about another attempt. meta gives its name, of at
 // most 63 characters, its owner and any further labels, which the pod gets too. The deadline includes the wait for a node.
 func (p *Pod) Job(meta metav1.ObjectMeta, cluster string, deadline time.Duration) (*batchv1.Job, error) {
-	meta.Labels = labels.Merge(meta.Labels, labels.Set{v1alpha1.LabelManagedBy: v1alpha1.ManagedBy, LabelJobFor: cluster})
+	meta.Labels = labels.Merge(meta.Labels, PodLabels(cluster))
 	job := &batchv1.Job{ObjectMeta: meta, Spec: batchv1.JobSpec{
 		BackoffLimit: new(int32(0)), ActiveDeadlineSeconds: new(cmp.Or(int64(deadline.Seconds()), 1)),
 		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels.Merge(meta.Labels, nil)}},

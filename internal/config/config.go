@@ -43,6 +43,7 @@ type Config struct {
 	Kubelets           Kubelets           `json:"kubelets"`
 	Plugins            Plugins            `json:"plugins"`
 	FillSpecKubeconfig bool               `json:"fillSpecKubeconfig"`
+	NetworkPolicies    bool               `json:"networkPolicies"`
 	// Shards name the further operators, for each of which the chart makes a Deployment.
 	Shards []string `json:"shards"`
 }
@@ -145,6 +146,7 @@ func Default() Config {
 			MaxParallelMoves:  10,
 			JoinTimeout:       5 * time.Minute,
 		},
+		NetworkPolicies: true,
 	}
 }
 

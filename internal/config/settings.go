@@ -47,6 +47,7 @@ func settings() []setting {
 		{"machines.joinTimeout", "join-timeout", "", "How long a machine may take to get into a tenant before it is rolled back.", d.Machines.JoinTimeout},
 		{"machines.alwaysDrainHost", "always-drain-host", "", "Drain the host's pods from a machine even for a tenant that sets forceDestroy.", d.Machines.AlwaysDrainHost},
 		{"kubelets.source", "kubelet-source", "", "URL of the kubelets that upgrades bring, with {version} and {arch} in it.", d.Kubelets.Source},
+		{"networkPolicies", "network-policies", "", "Keep other pods from each tenant's control plane with a NetworkPolicy.", d.NetworkPolicies},
 		{"fillSpecKubeconfig", "fill-spec-kubeconfig", "", "Copy each admin kubeconfig into spec.kubeconfig, as Kosmos does. Whoever can read a VirtualCluster is then its admin.", d.FillSpecKubeconfig},
 	}
 }

@@ -20,9 +20,10 @@ const (
 	PortTCP = "dns-tcp"
 )
 
+// Port is where CoreDNS answers queries. It needs no privilege.
+const Port = 1053
+
 const (
-	// dnsPort needs no privilege.
-	dnsPort     = 1053
 	healthPort  = 8080
 	readyPort   = 8181
 	metricsPort = 9153
@@ -65,7 +66,7 @@ func Config(t *tenant.Tenant, kubeconfig string) map[string]string {
     }
     loadbalance
 }
-`, dnsPort, healthPort, readyPort, metricsPort, t.Network.DNSDomain, kubeconfig, upstreams, zones.String())}
+`, Port, healthPort, readyPort, metricsPort, t.Network.DNSDomain, kubeconfig, upstreams, zones.String())}
 }
 
 func join(servers []netip.AddrPort) string {
@@ -80,7 +81,7 @@ func join(servers []netip.AddrPort) string {
 // the host's own Services do not resolve.
 func Into(pod *coreac.PodSpecApplyConfiguration, t *tenant.Tenant, configMap string, mounts ...*coreac.VolumeMountApplyConfiguration) *coreac.PodSpecApplyConfiguration {
 	server := container(t).WithVolumeMounts(mounts...).
-		WithPorts(podspec.Port(PortUDP, dnsPort).WithProtocol(corev1.ProtocolUDP), podspec.Port(PortTCP, dnsPort), podspec.Port("metrics", metricsPort))
+		WithPorts(podspec.Port(PortUDP, Port).WithProtocol(corev1.ProtocolUDP), podspec.Port(PortTCP, Port), podspec.Port("metrics", metricsPort))
 	podspec.Probed(server, podspec.Get(corev1.URISchemeHTTP, readyPort, "/ready"), podspec.Get(corev1.URISchemeHTTP, healthPort, "/health"))
 	return reading(pod, server, configMap)
 }

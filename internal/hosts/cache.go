@@ -12,6 +12,7 @@ import (
 	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
@@ -41,7 +42,7 @@ func cachedKinds(uses v1alpha1.HostOptions) []client.Object {
 	}
 	if uses.ControlPlanes {
 		kinds = append(kinds, &corev1.Namespace{}, &appsv1.Deployment{}, &appsv1.StatefulSet{}, &corev1.Service{}, &corev1.ConfigMap{}, &corev1.Secret{}, &corev1.ServiceAccount{},
-			&corev1.PersistentVolumeClaim{}, &discoveryv1.EndpointSlice{}, &policyv1.PodDisruptionBudget{}, &batchv1.Job{})
+			&corev1.PersistentVolumeClaim{}, &discoveryv1.EndpointSlice{}, &policyv1.PodDisruptionBudget{}, &batchv1.Job{}, &networkingv1.NetworkPolicy{})
 	}
 	return kinds
 }

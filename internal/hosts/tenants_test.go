@@ -48,7 +48,7 @@ func testLife(s space) {
 		t.Errorf("the namespace has the labels %v", namespace.Labels)
 	}
 	inMember := s.objects(s.Member)
-	if inMember["StatefulSet/shop-etcd"] == "" || inMember["Service/shop-apiserver"] == "" || inMember["Secret/shop-admin-config"] != "" {
+	if inMember["StatefulSet/shop-etcd"] == "" || inMember["Service/shop-apiserver"] == "" || inMember["NetworkPolicy/shop-control-plane"] == "" || inMember["Secret/shop-admin-config"] != "" {
 		t.Errorf("the member has %v", inMember)
 	}
 	for name := range s.objects(s.Root) {

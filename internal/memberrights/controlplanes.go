@@ -15,6 +15,7 @@ func controlPlanes() []rbacv1.PolicyRule {
 		allow("batch", "jobs", "get list watch create delete"),
 		allow("discovery.k8s.io", "endpointslices", "list watch"),
 		allow("rbac.authorization.k8s.io", "roles rolebindings", "create delete"),
+		allow("networking.k8s.io", "networkpolicies", "get list watch create patch delete"),
 		allow("policy", "poddisruptionbudgets", "get list watch create patch delete"),
 	}
 }

@@ -112,7 +112,7 @@ func Run(ctx context.Context, host *rest.Config, process Process, settings confi
 		virtualcluster.Setup(ctx, mgr, tenants, virtualcluster.Options{
 			Hosts: allHosts, Shards: shards, Plugins: installer,
 			Namespace: process.Namespace, Defaults: settings.TenantDefaults(), AllowedRepositories: settings.Images.AllowedRepositories, AllowedTaints: settings.Placement.AllowedTaints,
-			AddressType: machines.AddressType, FillSpecKubeconfig: settings.FillSpecKubeconfig, Agents: findAgent,
+			AddressType: machines.AddressType, FillSpecKubeconfig: settings.FillSpecKubeconfig, Agents: findAgent, NetworkPolicies: settings.NetworkPolicies,
 			Stores: stores, Clouds: accounts, CloudControllerImage: process.CloudControllerImage, TreeImage: process.TreeImage, BackupImage: process.BackupImage,
 		}),
 		mgr.AddHealthzCheck("ping", healthz.Ping),

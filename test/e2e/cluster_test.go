@@ -234,7 +234,7 @@ func (s space) podsOf(t *testing.T, name string) []corev1.Pod {
 // wantGone checks that the host has nothing of a tenant, whose name no other object's may contain.
 func (s space) wantGone(t *testing.T, name string) {
 	t.Helper()
-	const kinds = "vc,deployments,replicasets,statefulsets,controllerrevisions,pods,services,endpoints,endpointslices,configmaps,secrets,persistentvolumeclaims"
+	const kinds = "vc,deployments,replicasets,statefulsets,controllerrevisions,pods,services,endpoints,endpointslices,configmaps,secrets,persistentvolumeclaims,networkpolicies"
 	eventually(t, "nothing of "+name+" remains", func() error {
 		left := s.kubectl(t, "get", kinds, "-o", "name") + "\n" +
 			host.kubectl(t, "get", "persistentvolumes,globalnodes", "-o", "jsonpath={.items[*].spec.claimRef.name}")

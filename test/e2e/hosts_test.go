@@ -16,7 +16,7 @@ import (
 // objectsIn lists what tenants and their Jobs can consist of in a namespace of the member.
 func (m member) objectsIn(t *testing.T, s space, output string) string {
 	t.Helper()
-	const kinds = "deployments,replicasets,statefulsets,controllerrevisions,jobs,pods,services,endpointslices,configmaps,secrets,serviceaccounts,roles,rolebindings,pvc,pdb"
+	const kinds = "deployments,replicasets,statefulsets,controllerrevisions,jobs,pods,services,endpointslices,configmaps,secrets,serviceaccounts,roles,rolebindings,pvc,pdb,networkpolicies"
 	return m.kubectl(t, "get", kinds, "-n", s.name, "-o", output)
 }
 

@@ -25,7 +25,7 @@ func (s space) wantCleared(t *testing.T, former cluster, name, more string) {
 	t.Helper()
 	s.awaitFor(t, name, "no host is left to clear", patience, func(vc *v1alpha1.VirtualCluster) bool { return len(vc.Status.Leftovers) == 0 })
 	eventually(t, "the host has nothing of "+name, func() error {
-		left := former.kubectl(t, "get", "deployments,statefulsets,jobs,pods,services,configmaps,poddisruptionbudgets,persistentvolumeclaims"+more, "-n", s.name, "-o", "name")
+		left := former.kubectl(t, "get", "deployments,statefulsets,jobs,pods,services,configmaps,poddisruptionbudgets,networkpolicies,persistentvolumeclaims"+more, "-n", s.name, "-o", "name")
 		return expect(!strings.Contains(left, name), "it has:\n%s", left)
 	})
 }

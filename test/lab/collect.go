@@ -23,7 +23,7 @@ const conditionsTemplate = `{range .items[*]}{.kind} {.metadata.namespace}/{.met
 // hostReports maps a file to the kubectl arguments that fill it. None reads a Secret.
 var hostReports = map[string][]string{
 	"events.txt":     {"get", "events", "--all-namespaces", "--sort-by=.metadata.creationTimestamp", "--output=wide"},
-	"objects.txt":    {"get", "nodes,all,endpointslices,pvc,pv,pdb", "--all-namespaces", "--output=wide"},
+	"objects.txt":    {"get", "nodes,all,endpointslices,pvc,pv,pdb,networkpolicies", "--all-namespaces", "--output=wide"},
 	"nodes.txt":      {"describe", "nodes"},
 	"kubenest.txt":   {"get", "virtualclusters,globalnodes,clusters.kosmos.io", "--all-namespaces", "--output=wide"},
 	"conditions.txt": {"get", "virtualclusters,globalnodes,clusters.kosmos.io", "--all-namespaces", "--output=jsonpath=" + conditionsTemplate},

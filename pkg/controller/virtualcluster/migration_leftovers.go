@@ -7,6 +7,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
 
 	"github.com/kubenest-io/kubenest/internal/condition"
@@ -105,7 +106,7 @@ func (p *pass) vacate(ctx context.Context) error {
 		return err
 	}
 	var services corev1.ServiceList
-	if err := p.objects.Prune(ctx, p.names.Namespace, &corev1.ServiceList{}, &corev1.ConfigMapList{}, &corev1.ServiceAccountList{}); err != nil {
+	if err := p.objects.Prune(ctx, p.names.Namespace, &corev1.ServiceList{}, &corev1.ConfigMapList{}, &corev1.ServiceAccountList{}, &networkingv1.NetworkPolicyList{}); err != nil {
 		return err
 	}
 	if err := p.listOwn(ctx, &services); err != nil {

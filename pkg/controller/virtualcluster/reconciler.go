@@ -10,6 +10,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/tools/events"
@@ -79,6 +80,8 @@ type Options struct {
 	BackupImage string
 	// TreeImage is that of kubenest-clustertree.
 	TreeImage string
+	// NetworkPolicies gives each tenant one.
+	NetworkPolicies bool
 }
 
 type reconciler struct {
@@ -162,7 +165,7 @@ func Setup(ctx context.Context, mgr manager.Manager, tenants *remote.Cache, opti
 func LabelledKinds() []client.Object {
 	return []client.Object{
 		&appsv1.Deployment{}, &appsv1.StatefulSet{}, &corev1.Service{}, &corev1.ConfigMap{}, &corev1.Secret{}, &corev1.ServiceAccount{},
-		&corev1.Pod{}, &corev1.PersistentVolumeClaim{}, &discoveryv1.EndpointSlice{}, &policyv1.PodDisruptionBudget{}, &batchv1.Job{},
+		&corev1.Pod{}, &corev1.PersistentVolumeClaim{}, &discoveryv1.EndpointSlice{}, &policyv1.PodDisruptionBudget{}, &batchv1.Job{}, &networkingv1.NetworkPolicy{},
 	}
 }
 

@@ -118,7 +118,7 @@ func (p *pass) runRest(ctx context.Context) error {
 		}
 		waiting = p.runClient(ctx, tenant.PartDNS, desired)
 	}
-	return p.firstOf(waiting, inOrder(ctx, p.keepBudgets, p.prune))
+	return p.firstOf(waiting, inOrder(ctx, p.keepNetworkPolicy, p.keepBudgets, p.prune))
 }
 
 func (p *pass) runClient(ctx context.Context, part tenant.Part, desired *appsac.DeploymentApplyConfiguration) error {

@@ -61,7 +61,7 @@ func (e *exam) tryMember(ctx context.Context, pod corev1.Pod) []Finding {
 	var answer struct{ Health, Reason string }
 	switch {
 	case json.Unmarshal(body, &answer) != nil || answer.Health == "":
-		return say(Warning, "This takes the right to get pods/proxy, and a host whose API server reaches its pods", "%s is Ready, but could not be asked: %v", pod.Name, err)
+		return say(Warning, "This takes the right to get pods/proxy, and a host whose API server reaches its pods: a NetworkPolicy of yours must let it", "%s is Ready, but could not be asked: %v", pod.Name, err)
 	case strings.Contains(answer.Reason, "NOSPACE"):
 		return say(Fault, spaceCure, "%s is full, and refuses writes", pod.Name)
 	case answer.Health != "true":
