@@ -1,19 +1,19 @@
-// Command image builds the image of one of Kubenest's programs, and pushes it with the user's Docker credentials.
+// Command image builds the images of Kubenest's programs, and pushes them with the user's Docker credentials.
 package main
 
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
-	"path"
+	"strings"
 
-	"github.com/google/go-containerregistry/pkg/authn"
-	"github.com/google/go-containerregistry/pkg/name"
-	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/spf13/cobra"
 
+	"github.com/kubenest-io/kubenest/internal/airgap"
 	"github.com/kubenest-io/kubenest/internal/ociimage"
+	"github.com/kubenest-io/kubenest/internal/version"
 )
 
 func main() {
@@ -25,55 +25,45 @@ func main() {
 	}
 }
 
+type options struct {
+	dirs   []string
+	tag    string
+	client airgap.Client
+}
+
 func newCommand() *cobra.Command {
-	var binary string
+	var o options
 	cmd := &cobra.Command{
-		Use:     "image REGISTRY/REPOSITORY:TAG",
-		Short:   "Build the image of one of Kubenest's programs, push it, and print its digest",
-		Example: "  go run ./hack/image --binary bin/kubenest-operator registry.example.com/kubenest/kubenest-operator:v0.1.0",
+		Use:     "image REGISTRY",
+		Short:   "Build the images of Kubenest's programs, push them, and print their digests",
+		Example: "  go run ./hack/image --programs bin --tag v0.1.0 registry.example.com/kubenest",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			cmd.SilenceUsage = true
-			pushed, err := push(cmd.Context(), binary, args[0])
-			if err == nil {
-				fmt.Fprintln(cmd.OutOrStdout(), pushed)
-			}
-			return err
+			return o.push(cmd.Context(), strings.TrimRight(args[0], "/"), cmd.OutOrStdout())
 		},
 	}
-	cmd.Flags().StringVar(&binary, "binary", "bin/kubenest-operator", "kubenest-operator, kubenest-cloud-controller, kubenest-backup, kubenest-clustertree, kubenest-clusterlink or node-agent, built for Linux with CGO_ENABLED=0")
+	cmd.Flags().StringArrayVar(&o.dirs, "programs", []string{"bin"}, "Directory with the programs, built for Linux with CGO_ENABLED=0; repeat it for each architecture.")
+	cmd.Flags().StringVar(&o.tag, "tag", version.Tag(), "Tag of the images.")
+	cmd.Flags().BoolVar(&o.client.PlainHTTP, "plain-http", false, "Allow a registry without TLS.")
 	return cmd
 }
 
-func push(ctx context.Context, binary, reference string) (name.Digest, error) {
-	tag, err := name.NewTag(reference, name.StrictValidation)
-	if err != nil {
-		return name.Digest{}, fmt.Errorf("%q is not of the form REGISTRY/REPOSITORY:TAG: %w", reference, err)
+func (o options) push(ctx context.Context, registry string, out io.Writer) error {
+	references := airgap.Own(registry, o.tag)
+	for i, program := range ociimage.Programs() {
+		index, err := ociimage.ProgramIndex(program, o.dirs...)
+		if err != nil {
+			return err
+		}
+		if err := o.client.Push(ctx, references[i], index); err != nil {
+			return fmt.Errorf("pushing %s: %w", references[i], err)
+		}
+		digest, err := index.Digest()
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(out, "%s@%s\n", references[i], digest)
 	}
-	describe := ociimage.Operator
-	switch path.Base(tag.RepositoryStr()) {
-	case "node-agent":
-		describe = ociimage.Agent
-	case "kubenest-cloud-controller":
-		describe = ociimage.CloudController
-	case "kubenest-backup":
-		describe = ociimage.Backup
-	case "kubenest-clustertree":
-		describe = ociimage.ClusterTree
-	case "kubenest-clusterlink":
-		describe = ociimage.ClusterLink
-	}
-	spec, err := describe(binary)
-	if err != nil {
-		return name.Digest{}, err
-	}
-	image, err := spec.Build(ociimage.Layer.Compressed)
-	if err != nil {
-		return name.Digest{}, err
-	}
-	if err := remote.Write(tag, image, remote.WithContext(ctx), remote.WithAuthFromKeychain(authn.DefaultKeychain)); err != nil {
-		return name.Digest{}, fmt.Errorf("pushing %s: %w", tag, err)
-	}
-	digest, err := image.Digest()
-	return tag.Digest(digest.String()), err
+	return nil
 }

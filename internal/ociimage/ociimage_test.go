@@ -4,7 +4,6 @@ import (
 	"archive/tar"
 	"bytes"
 	"debug/elf"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -16,34 +15,17 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+
+	"github.com/kubenest-io/kubenest/internal/ociimage/ociimagetest"
 )
 
 func writeFile(t *testing.T, content []byte) string {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "program")
+	path := filepath.Join(t.TempDir(), "kubenest-operator")
 	if err := os.WriteFile(path, content, 0o600); err != nil {
 		t.Fatal(err)
 	}
 	return path
-}
-
-// program returns the headers of an executable with one segment.
-func program(t *testing.T, machine elf.Machine, segment elf.ProgType) []byte {
-	t.Helper()
-	content, err := binary.Append(nil, binary.LittleEndian, struct {
-		elf.Header64
-		elf.Prog64
-	}{
-		elf.Header64{
-			Ident: [16]byte{0x7f, 'E', 'L', 'F', 2, 1, 1}, Type: uint16(elf.ET_EXEC), Machine: uint16(machine),
-			Version: 1, Phoff: 64, Ehsize: 64, Phentsize: 56, Phnum: 1,
-		},
-		elf.Prog64{Type: uint32(segment)},
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return content
 }
 
 func TestLayerIsUsableByAnyUser(t *testing.T) {
@@ -84,11 +66,11 @@ func TestLayerIsUsableByAnyUser(t *testing.T) {
 func TestOperatorImageDependsOnlyOnTheBinary(t *testing.T) {
 	var digests []v1.Hash
 	for _, built := range []time.Time{time.Unix(1e9, 0), time.Unix(2e9, 0)} {
-		path := writeFile(t, program(t, elf.EM_AARCH64, elf.PT_LOAD))
+		path := writeFile(t, ociimagetest.Executable(t, elf.EM_AARCH64, elf.PT_LOAD))
 		if err := os.Chtimes(path, built, built); err != nil {
 			t.Fatal(err)
 		}
-		spec, err := Operator(path)
+		spec, err := Program(filepath.Split(path))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -115,11 +97,18 @@ func TestOperatorImageDependsOnlyOnTheBinary(t *testing.T) {
 func TestOperatorRefusesWhatCouldNotStart(t *testing.T) {
 	for want, content := range map[string][]byte{
 		"not a Linux program": []byte("#!/bin/sh\necho this is a script\n"),
-		"dynamically linked":  program(t, elf.EM_X86_64, elf.PT_INTERP),
-		"EM_RISCV":            program(t, elf.EM_RISCV, elf.PT_LOAD),
+		"dynamically linked":  ociimagetest.Executable(t, elf.EM_X86_64, elf.PT_INTERP),
+		"EM_RISCV":            ociimagetest.Executable(t, elf.EM_RISCV, elf.PT_LOAD),
 	} {
-		if _, err := Operator(writeFile(t, content)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Program(filepath.Split(writeFile(t, content))); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)
 		}
+	}
+}
+
+func TestIndexRefusesAnArchitectureTwice(t *testing.T) {
+	dir, name := filepath.Split(writeFile(t, ociimagetest.Executable(t, elf.EM_X86_64, elf.PT_LOAD)))
+	if _, err := ProgramIndex(name, dir, dir); err == nil || !strings.Contains(err.Error(), "a second kubenest-operator for amd64") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -1,7 +1,10 @@
 // Package version tells which build of Kubenest is running.
 package version
 
-import "runtime/debug"
+import (
+	"runtime/debug"
+	"strings"
+)
 
 // stamped is set by the linker in builds made by make.
 var stamped string
@@ -16,3 +19,6 @@ func String() string {
 	}
 	return "dev"
 }
+
+// Tag returns the tag of this build's images, which cannot hold the plus sign of a build from a modified checkout.
+func Tag() string { return strings.ReplaceAll(String(), "+", "_") }

@@ -67,7 +67,7 @@ func (a *app) rootCommand() *cobra.Command {
   kosmosctl node free n2
   kosmosctl create vc demo --nodes 1
   kosmosctl get kubeconfig demo > demo.kubeconfig`,
-		a.installCommand(), a.uninstallCommand(), a.joinCommand(), a.unjoinCommand(), a.tokenCommand(), a.nodeCommand(),
+		a.installCommand(), a.uninstallCommand(), a.imageCommand(), a.joinCommand(), a.unjoinCommand(), a.tokenCommand(), a.nodeCommand(),
 		a.createCommand(), a.scaleCommand(), a.deleteCommand(), a.sleepCommand(), a.wakeCommand(), a.rollCommand(), a.migrateCommand(), a.claimCommand(),
 		a.getCommand(), a.logsCommand(), a.backupCommand(), a.restoreCommand(), a.certsCommand(), a.upgradeCommand(),
 		a.exportCommand(), a.importCommand(), a.doctorCommand(), a.checkCommand(), a.analysisCommand(), a.versionCommand(), completionCommand())

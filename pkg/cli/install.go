@@ -68,8 +68,7 @@ give one as "" to reset it.`,
 	flags.StringArrayVar(&f.settings, "set", nil, "A module's value in the chart, such as clusterTree.daemonSetController=true; may be repeated.")
 	flags.StringVar(&f.registry, "private-image-registry", "",
 		"Registry of the operator's image (default ghcr.io/kubenest-io), and of tenants' images unless --config sets images.repository.")
-	// A tag cannot hold the plus sign of a build from a modified checkout.
-	flags.StringVar(&f.tag, "version", strings.ReplaceAll(version.String(), "+", "_"), "Tag of the operator's image.")
+	flags.StringVar(&f.tag, "version", version.Tag(), "Tag of the operator's image.")
 	flags.StringVar(&f.configPath, "config", "", "File with the operator's "+config.Kind+".")
 	flags.StringSliceVar(&f.pullSecrets, "image-pull-secret", nil, "Secret in the operator's namespace for pulling its image; may be repeated.")
 	flags.StringSliceVar(&f.skipChecks, "skip-checks", nil, "Checks of the host to leave out: "+strings.Join(preflight.Names(), ", ")+".")

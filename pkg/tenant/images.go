@@ -15,6 +15,16 @@ type Images struct {
 	Keepalived                                         string
 }
 
+// All returns every reference.
+func (i Images) All() []string {
+	return []string{i.APIServer, i.ControllerManager, i.Scheduler, i.KubeProxy, i.Etcd, i.CoreDNS, i.TunnelServer, i.TunnelAgent, i.Keepalived}
+}
+
+// DefaultImages returns those of a tenant of a Kubernetes version whose spec names no image.
+func DefaultImages(version string, defaults v1alpha1.Images) Images {
+	return newImages(allAt(version), v1alpha1.Images{}, defaults)
+}
+
 func newImages(versions Versions, spec, pinned v1alpha1.Images) Images {
 	repository := cmp.Or(spec.Repository, pinned.Repository)
 	image := func(path string, tag v1alpha1.ImageTag) string { return repository + "/" + path + ":" + string(tag) }

@@ -23,20 +23,17 @@ import (
 )
 
 const (
-	operatorProgram        = "kubenest-operator"
-	cloudControllerProgram = "kubenest-cloud-controller"
-	backupProgram          = "kubenest-backup"
-	treeProgram            = "kubenest-clustertree"
-	linkProgram            = "kubenest-clusterlink"
-	agentProgram           = "node-agent"
-	cliProgram             = "kosmosctl"
+	agentProgram = "node-agent"
+	cliProgram   = "kosmosctl"
 
 	// ImageRegistry is the value of --private-image-registry in the lab.
 	ImageRegistry = "lab.test/kubenest"
 )
 
+// OperatorConfig is the KubeNestConfiguration that suits the lab.
+//
 //go:embed operator-config.yaml
-var operatorConfig []byte
+var OperatorConfig []byte
 
 // Install rolls the programs in BinDir into the lab, installs Kubenest as a user would, and joins every machine to the pool,
 // where all but n1 are free. It may be repeated. Progress goes to out, which may be nil.
@@ -66,7 +63,7 @@ func (l *Lab) InstallArgs() ([]string, error) {
 func (l *Lab) configFile() string { return filepath.Join(l.dir(), "operator-config.yaml") }
 
 func (l *Lab) checkPrograms() error {
-	for _, name := range []string{operatorProgram, cloudControllerProgram, backupProgram, treeProgram, linkProgram, agentProgram, cliProgram} {
+	for _, name := range append(ociimage.Programs(), cliProgram) {
 		if _, err := os.Stat(filepath.Join(l.BinDir, name)); err != nil {
 			return fmt.Errorf("%w: `make lab-up` builds it; or name its directory with --bin, or skip the install with --bare", err)
 		}
@@ -85,7 +82,7 @@ func (l *Lab) install(ctx context.Context) error {
 	}
 	if err := l.progress.Step("Installing Kubenest", func() error {
 		args, err := l.InstallArgs()
-		if err := errors.Join(err, os.WriteFile(l.configFile(), operatorConfig, 0o644)); err != nil {
+		if err := errors.Join(err, os.WriteFile(l.configFile(), OperatorConfig, 0o644)); err != nil {
 			return err
 		}
 		return process.Run(l.Command(ctx, args...))
@@ -98,7 +95,7 @@ func (l *Lab) install(ctx context.Context) error {
 // imageTag changes with any program, since their images share it.
 func (l *Lab) imageTag() (string, error) {
 	hash := sha256.New()
-	for _, name := range []string{operatorProgram, cloudControllerProgram, backupProgram, treeProgram, linkProgram, agentProgram} {
+	for _, name := range ociimage.Programs() {
 		binary, err := os.Open(filepath.Join(l.BinDir, name))
 		if err != nil {
 			return "", err
@@ -112,26 +109,18 @@ func (l *Lab) imageTag() (string, error) {
 }
 
 func (l *Lab) publishPrograms(ctx context.Context) error {
-	operator, operatorErr := ociimage.Operator(filepath.Join(l.BinDir, operatorProgram))
-	agent, agentErr := ociimage.Agent(filepath.Join(l.BinDir, agentProgram))
-	cloud, cloudErr := ociimage.CloudController(filepath.Join(l.BinDir, cloudControllerProgram))
-	backup, backupErr := ociimage.Backup(filepath.Join(l.BinDir, backupProgram))
-	tree, treeErr := ociimage.ClusterTree(filepath.Join(l.BinDir, treeProgram))
-	link, linkErr := ociimage.ClusterLink(filepath.Join(l.BinDir, linkProgram))
-	tag, tagErr := l.imageTag()
-	if err := errors.Join(operatorErr, cloudErr, backupErr, treeErr, linkErr, agentErr, tagErr); err != nil {
+	tag, err := l.imageTag()
+	if err != nil {
 		return err
 	}
+	catalog := images.Catalog{}
+	for _, name := range ociimage.Programs() {
+		if catalog[ImageRegistry+"/"+name+":"+tag], err = ociimage.Program(l.BinDir, name); err != nil {
+			return err
+		}
+	}
 	// Every build is another layer, so these go with the lab instead of filling the shared cache.
-	layers := cache.Cache(filepath.Join(l.dir(), "layers"))
-	return images.Publish(ctx, layers, l.registry(), images.Catalog{
-		ImageRegistry + "/" + operatorProgram + ":" + tag:        operator,
-		ImageRegistry + "/" + cloudControllerProgram + ":" + tag: cloud,
-		ImageRegistry + "/" + backupProgram + ":" + tag:          backup,
-		ImageRegistry + "/" + treeProgram + ":" + tag:            tree,
-		ImageRegistry + "/" + linkProgram + ":" + tag:            link,
-		ImageRegistry + "/" + agentProgram + ":" + tag:           agent,
-	})
+	return images.Publish(ctx, cache.Cache(filepath.Join(l.dir(), "layers")), l.registry(), catalog)
 }
 
 func (m Machine) updatePrograms(ctx context.Context) error {

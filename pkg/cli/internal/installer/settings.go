@@ -1,14 +1,17 @@
 package installer
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/kubenest-io/kubenest/internal/airgap"
 	"github.com/kubenest-io/kubenest/internal/config"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/cli/internal/chart"
@@ -107,17 +110,27 @@ func (s settings) with(opts Options) (next settings, kept []string, err error) {
 		return settings{}, nil, err
 	}
 
-	var repository string
-	if text := images.take("repository"); text != nil {
-		if err := json.Unmarshal(text, &repository); err != nil {
-			return settings{}, nil, fmt.Errorf("images.repository: %w", err)
-		}
+	// What the last installation derived from its registry is derived anew.
+	var derived v1alpha1.Images
+	if inherited && s.RegistryForTenants {
+		derived = imagesIn(s.Registry)
 	}
-	if repository == "" || inherited && s.RegistryForTenants && repository == s.Registry {
-		repository, next.RegistryForTenants = next.Registry, next.Registry != ""
+	repository, repositoryErr := images.takeChosen("repository", derived.Repository)
+	keepalived, keepalivedErr := images.takeChosen("keepalived", derived.Keepalived)
+	if err := errors.Join(repositoryErr, keepalivedErr); err != nil {
+		return settings{}, nil, fmt.Errorf("images.%w", err)
 	}
-	next.config, err = file.encodeWith(images, repository)
+	if next.RegistryForTenants = repository == "" && next.Registry != ""; next.RegistryForTenants {
+		derived = imagesIn(next.Registry)
+		repository, keepalived = derived.Repository, cmp.Or(keepalived, derived.Keepalived)
+	}
+	next.config, err = file.encodeWith(images, map[string]string{"repository": repository, "keepalived": keepalived})
 	return next, kept, err
+}
+
+// imagesIn returns where `kosmosctl image push` puts tenants' images.
+func imagesIn(registry string) v1alpha1.Images {
+	return v1alpha1.Images{Repository: registry, Keepalived: registry + "/" + airgap.PathOf(config.Default().Images.Keepalived)}
 }
 
 func (s settings) values(tag string) chart.Values {
@@ -154,9 +167,26 @@ func (s section) take(name string) json.RawMessage {
 	return nil
 }
 
-func (s section) encodeWith(images section, repository string) (_ json.RawMessage, err error) {
-	if repository != "" {
-		if images["repository"], err = json.Marshal(repository); err != nil {
+// takeChosen takes a text, and returns it unless it is derived.
+func (s section) takeChosen(name, derived string) (text string, _ error) {
+	if value := s.take(name); value != nil {
+		if err := json.Unmarshal(value, &text); err != nil {
+			return "", fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	if text == derived {
+		return "", nil
+	}
+	return text, nil
+}
+
+// encodeWith adds those of texts that are not empty to images.
+func (s section) encodeWith(images section, texts map[string]string) (_ json.RawMessage, err error) {
+	for name, text := range texts {
+		if text == "" {
+			continue
+		}
+		if images[name], err = json.Marshal(text); err != nil {
 			return nil, err
 		}
 	}
