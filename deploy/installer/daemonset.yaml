@@ -27,7 +27,11 @@ spec:
           args: [pod, token]
           terminationMessagePolicy: FallbackToLogsOnError
           securityContext: &confined
-            runAsUser: 0
+            runAsNonRoot: true
+            runAsUser: 65532
+            runAsGroup: 65532
+            seccompProfile:
+              type: RuntimeDefault
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities:
