@@ -4,7 +4,7 @@ export CGO_ENABLED := 0
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -s -w -X github.com/kubenest-io/kubenest/internal/version.stamped=$(VERSION)
 GOLANGCI_LINT_VERSION := 2.12.2
-GENERATED := pkg/apis deploy/chart/crds deploy/chart/files
+GENERATED := pkg/apis deploy/chart/files
 
 # One package more than there are cores, since tests spend much of their time waiting for API servers.
 UNIT_TEST = assets=$$(bin/lab tools) && KUBEBUILDER_ASSETS=$$assets go test -p $$(($$(getconf _NPROCESSORS_ONLN) + 1))
@@ -14,8 +14,11 @@ LAB_TEST := go test -tags lab
 IN_LAB := bin/lab with --name test
 RUN ?= .
 FUZZTIME ?= 20s
+PLATFORMS ?= linux/amd64,linux/arm64,darwin/amd64,darwin/arm64
+DIST ?= dist
+TRIMPATH ?= true
 
-.PHONY: help build image generate demo lab-up lab-down test test-unit test-unit-long test-race fuzz test-lab test-long test-cloud e2e bench bench-cloud bench-backup bench-leaf bench-link bench-scale lint lab-possible bin/lab bin/cloudsim bin/e2e.test bin/controller-gen
+.PHONY: help build image release generate demo lab-up lab-down test test-unit test-unit-long test-race fuzz test-lab test-long test-cloud e2e bench bench-cloud bench-backup bench-leaf bench-link bench-scale lint lab-possible bin/lab bin/cloudsim bin/e2e.test bin/controller-gen
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' Makefile
@@ -26,15 +29,13 @@ build: ## Build kosmosctl, node-agent and the programs that run in pods into bin
 
 image: build ## Push Kubenest's images to REGISTRY, without Docker
 	@test -n '$(REGISTRY)' || { echo 'Say where to push: make image REGISTRY=registry.example.com/kubenest' >&2; exit 2; }
-	go run ./hack/image --binary bin/kubenest-operator '$(REGISTRY)/kubenest-operator:$(VERSION)'
-	go run ./hack/image --binary bin/kubenest-cloud-controller '$(REGISTRY)/kubenest-cloud-controller:$(VERSION)'
-	go run ./hack/image --binary bin/kubenest-backup '$(REGISTRY)/kubenest-backup:$(VERSION)'
-	go run ./hack/image --binary bin/kubenest-clustertree '$(REGISTRY)/kubenest-clustertree:$(VERSION)'
-	go run ./hack/image --binary bin/kubenest-clusterlink '$(REGISTRY)/kubenest-clusterlink:$(VERSION)'
-	go run ./hack/image --binary bin/node-agent '$(REGISTRY)/node-agent:$(VERSION)'
+	go run ./hack/image --programs bin --tag '$(VERSION)' $(if $(PLAIN_HTTP),--plain-http) '$(REGISTRY)'
+
+release: bin/packages ## Build the programs, packages, images and chart for PLATFORMS into DIST, without Docker
+	go run ./hack/release --version '$(VERSION)' --platforms '$(PLATFORMS)' --trimpath=$(TRIMPATH) --packager $< --output '$(DIST)'
 
 generate: bin/controller-gen ## Regenerate the deep copies, the CRDs and the operator's RBAC rules
-	bin/controller-gen object crd paths=./pkg/apis/... output:crd:dir=deploy/chart/crds
+	bin/controller-gen object crd paths=./pkg/apis/... output:crd:dir=deploy/chart/files/crds
 	bin/controller-gen rbac:roleName=virtual-cluster-operator 'paths=./pkg/controller/...;./internal/operator' output:rbac:dir=deploy/chart/files
 	bin/controller-gen rbac:roleName=clustertree,fileName=clustertree-role.yaml paths=./internal/tree/... output:rbac:dir=deploy/chart/files
 	bin/controller-gen rbac:roleName=clusterlink,fileName=clusterlink-role.yaml paths=./internal/link/manager output:rbac:dir=deploy/chart/files
@@ -130,6 +131,12 @@ bin/e2e.test: bin/lab
 
 bin/controller-gen:
 	go -C hack/tools build -o ../../$@ sigs.k8s.io/controller-tools/cmd/controller-gen
+
+bin/packages: $(wildcard hack/packages/*.go hack/packages/go.*)
+	go -C hack/packages build -o ../../$@ .
+
+bin/helm: hack/helm/go.mod
+	go -C hack/helm build -o ../../$@ helm.sh/helm/v4/cmd/helm
 
 bin/kwok: hack/kwok/go.mod
 	go -C hack/kwok build -o ../../$@ sigs.k8s.io/kwok/cmd/kwok
