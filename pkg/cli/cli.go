@@ -76,7 +76,7 @@ func (a *app) rootCommand() *cobra.Command {
   kosmosctl create vc demo --nodes 1
   kosmosctl status
   kosmosctl get kubeconfig demo > demo.kubeconfig`,
-		a.installCommand(), a.uninstallCommand(), a.joinCommand(), a.unjoinCommand(), a.tokenCommand(), a.nodeCommand(),
+		a.installCommand(), a.uninstallCommand(), a.imageCommand(), a.joinCommand(), a.unjoinCommand(), a.tokenCommand(), a.nodeCommand(),
 		a.createCommand(), a.scaleCommand(), a.deleteCommand(), a.sleepCommand(), a.wakeCommand(), a.rollCommand(), a.migrateCommand(), a.claimCommand(),
 		a.statusCommand(), a.describeCommand(), a.supportBundleCommand(),
 		a.getCommand(), a.logsCommand(), a.backupCommand(), a.restoreCommand(), a.certsCommand(), a.upgradeCommand(),
