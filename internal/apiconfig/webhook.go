@@ -1,7 +1,6 @@
 package apiconfig
 
 import (
-	"bytes"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -14,6 +13,7 @@ import (
 	clientcmdv1 "k8s.io/client-go/tools/clientcmd/api/v1"
 	"k8s.io/client-go/util/cert"
 
+	"github.com/kubenest-io/kubenest/internal/textfile"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/pki"
 )
@@ -45,10 +45,12 @@ type Credentials struct {
 	Cert, Key []byte
 }
 
-// CredentialsIn reads a Secret's data. A token's file often ends in a line break, and may start with a byte order mark.
+// CredentialsIn reads a Secret's data.
 func CredentialsIn(data map[string][]byte) Credentials {
-	token := bytes.TrimSpace(bytes.TrimPrefix(data[tokenKey], []byte("\ufeff")))
-	return Credentials{Token: string(token), Cert: data[corev1.TLSCertKey], Key: data[corev1.TLSPrivateKeyKey]}
+	return Credentials{
+		Token: textfile.Value(data[tokenKey]),
+		Cert:  []byte(textfile.Decode(data[corev1.TLSCertKey])), Key: []byte(textfile.Decode(data[corev1.TLSPrivateKeyKey])),
+	}
 }
 
 // check never quotes what it finds.

@@ -6,15 +6,18 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"filippo.io/age"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/kubenest-io/kubenest/internal/textfile"
 )
 
 // MaxBytes is the size of the largest key file.
 const MaxBytes = 64 << 10
+
+var lineBreak = regexp.MustCompile(`\r\n?|\n`)
 
 // Keys open backups. New ones are encrypted for the first.
 type Keys []*age.X25519Identity
@@ -33,13 +36,8 @@ func Parse(file []byte) (Keys, error) {
 	if len(file) > MaxBytes {
 		return nil, fmt.Errorf("it is over %d KiB, too large for a key file", MaxBytes>>10)
 	}
-	// PowerShell saves a program's output as UTF-16.
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), file)
-	if err != nil {
-		return nil, errors.New("it is not text")
-	}
 	var keys Keys
-	for i, line := range strings.Split(string(text), "\n") {
+	for i, line := range lineBreak.Split(textfile.Decode(file), -1) {
 		if line = strings.TrimSpace(line); line == "" || strings.HasPrefix(line, "#") {
 			continue
 		}

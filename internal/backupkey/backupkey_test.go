@@ -31,7 +31,7 @@ func TestReadsFilesAsPeopleSaveThem(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, file := range map[string]string{
-		"clean": clean, "CRLF": strings.ReplaceAll(clean, "\n", "\r\n"), "BOM": "\ufeff" + clean, "UTF-16": wide,
+		"clean": clean, "CRLF": strings.ReplaceAll(clean, "\n", "\r\n"), "CR": strings.ReplaceAll(clean, "\n", "\r"), "BOM": "\ufeff" + clean, "UTF-16": wide,
 		"spaces": strings.ReplaceAll(clean, "\n", " \n\n\t"), "bare": one.String() + "\n" + two.String(),
 	} {
 		keys, err := Parse([]byte(file))

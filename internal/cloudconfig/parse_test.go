@@ -32,7 +32,8 @@ func TestParseReadsADocumentHoweverItWasSaved(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, file := range []string{sample(t), "\ufeff---\r\n" + strings.ReplaceAll(sample(t), "\n", " \r\n"), string(encoded)} {
+	typed := strings.NewReplacer("format: 1", `format: "1"`, ": 5", ": '5'", "routes: true", `Routes: "true"`, "region: cn-hangzhou", `region: "cn-hangzhou "`).Replace(sample(t))
+	for _, file := range []string{sample(t), typed, "\ufeff---\r\n" + strings.ReplaceAll(sample(t), "\n", " \r\n"), string(encoded)} {
 		if got, err := Parse([]byte(file)); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%q gives %+v, %v", file, got, err)
 		}
@@ -50,24 +51,24 @@ func TestParseNamesWhatIsWrong(t *testing.T) {
 	for _, test := range []struct{ old, new, want string }{
 		{"format: 1", "", `add the line "format: 1"`},
 		{"format: 1", "format: 2\nnews: true", "format is 2"},
-		{"routes:", "Routes:", `unknown field "Routes"`},
-		{"maxServices", "maxService", `unknown field "cluster.allowance.maxService"`},
+		{"routes:", "route:", `line 16: unknown key "route"`},
+		{"maxServices", "maxService", `line 11: unknown key "cluster.allowance.maxService"`},
 		{"    maxServices: 5\n", "", "cluster.allowance has no value"},
 		{"maxServices: 5", "maxServices: -1", "must not be negative"},
 		{"routes: true", "routes: true\nroutes: false", "already defined"},
-		{"team-a", "Team A", `cluster.id "Team A"`},
+		{"team-a", "Team A", `line 8: cluster.id "Team A"`},
 		{"10.244.0.0/16", "10.244.0.1/16", "write 10.244.0.0/16"},
 		{"10.244.0.0/16", "10.244.0.0", "10.244.0.0"},
-		{"10.244.0.0/16", `""`, "cluster.podCIDRs[0] is empty"},
+		{"10.244.0.0/16", `""`, `line 9: cluster.podCIDRs[0]: "" is not a range`},
 		{"10.244.0.0/16", "", "routes need cluster.podCIDRs"},
 		{"account:", "account:\n  azure: {}", "either account.alibaba or account.azure"},
 		{"    vpcID: vpc-bp1abc\n", "", "account.alibaba.vpcID is missing"},
-		{"region: cn-hangzhou", `region: "cn-hangzhou "`, `account.alibaba.region "cn-hangzhou "`},
+		{"region: cn-hangzhou", "region: cn hangzhou", `line 4: account.alibaba.region "cn hangzhou"`},
 		{"  alibaba:", "  alibaba:\n    endpoints: {slb: 'http://slb.test'}", "endpoints.slb must be an https URL"},
 		{"name: n1", "name: N1", "machines[0].name"},
 		{"machines:", "machines:\n  - name: n1", "n1 is listed twice"},
 		{"192.168.0.11", "192.168.0.11, 192.168.0.12", "one IPv4 and one IPv6"},
-		{"192.168.0.11", `""`, "an empty entry"},
+		{"192.168.0.11", `""`, `line 15: machines[0].addresses[0]: "" is not an IP address`},
 	} {
 		if _, err := Parse([]byte(strings.Replace(sample(t), test.old, test.new, 1))); err == nil || !strings.Contains(err.Error(), test.want) {
 			t.Errorf("with %q for %q: got %v, want an error with %q", test.new, test.old, err, test.want)

@@ -3,7 +3,6 @@ package cloudconfig
 import (
 	"errors"
 	"fmt"
-	"net/netip"
 	"regexp"
 	"slices"
 
@@ -101,8 +100,6 @@ func validateMachines(machines []cloud.Machine) error {
 			problems = append(problems, fmt.Errorf("machines[%d].name %q must be a Node's name: lower-case letters, digits, hyphens and dots", i, machine.Name))
 		case seen.Has(machine.Name):
 			problems = append(problems, fmt.Errorf("machines[%d]: %s is listed twice", i, machine.Name))
-		case slices.Contains(addresses, netip.Addr{}):
-			problems = append(problems, fmt.Errorf("machines[%d].addresses has an empty entry", i))
 		case len(addresses) > 2 || len(addresses) == 2 && addresses[0].Is4() == addresses[1].Is4():
 			problems = append(problems, fmt.Errorf("machines[%d].addresses may have one IPv4 and one IPv6 address", i))
 		}

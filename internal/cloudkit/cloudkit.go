@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/kubenest-io/kubenest/internal/textfile"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/cloud"
 )
@@ -35,7 +36,7 @@ func Transport(settings v1alpha1.CloudSettings) (*http.Transport, error) {
 	transport.TLSClientConfig = &tls.Config{MinVersion: tls.VersionTLS12}
 	if settings.CABundle != "" {
 		transport.TLSClientConfig.RootCAs = x509.NewCertPool()
-		if !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM([]byte(strings.TrimPrefix(settings.CABundle, "\ufeff"))) {
+		if !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM([]byte(textfile.Value(settings.CABundle))) {
 			return nil, errors.New("caBundle holds no certificate in PEM")
 		}
 	}

@@ -21,7 +21,8 @@ func TestKubeletSources(t *testing.T) {
 		{`source: "https://mirror.test/{version}/{os}"`, "amd64", "must be a URL"},
 		{`source: "https://me:secret@mirror.test/{version}"`, "amd64", "no user"},
 		{`source: "https://mirror.test/{version}?token=secret"`, "amd64", "no user, query"},
-		{"checksums: [{version: 1.34.3, arch: amd64, sha256: abc}]", "amd64", "kubelets.checksums[0].architecture"},
+		{"checksums: [{version: 1.34.3, arch: amd64, sha256: abc}]", "amd64", `unknown key "kubelets.checksums[0].arch"`},
+		{"checksums: [{version: 1.34.3, sha256: abc}]", "amd64", "kubelets.checksums[0].architecture"},
 		{"checksums: [" + pin + ", " + pin + "]", "amd64", "listed twice"},
 	} {
 		var got string

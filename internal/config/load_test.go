@@ -110,9 +110,9 @@ func TestBadFilesAreRefusedByName(t *testing.T) {
 		"kubeProxy:\n  typo:":                    `unknown key "kubeProxy.typo"`,
 		"datastore.replicas: 1":                  `unknown key "datastore.replicas"`,
 		"datastore: {replicas: 1, Replicas: 3}":  "the same key",
-		"datastore: 1":                           `"datastore" must hold keys`,
-		"images: [a]":                            `"images" must hold keys`,
-		"network: {dnsDomain: {}}":               `"network.dnsDomain" must hold a value`,
+		"datastore: 1":                           "line 1: datastore must hold keys",
+		"images: [a]":                            "line 1: images must hold keys",
+		"network: {dnsDomain: {}}":               "line 1: network.dnsDomain must hold a single value",
 		"shards: [east, East]":                   "must be at most 30 small letters",
 		"shards: [east, \" east\"]":              "is listed twice",
 		"datastore: {replicas: three}":           "datastore.replicas",
@@ -126,6 +126,7 @@ func TestBadFilesAreRefusedByName(t *testing.T) {
 		"network: {serviceCIDRs: [10.0.0.0]}":    "network.serviceCIDRs",
 		"network: {serviceCIDRs: []}":            "network.serviceCIDRs",
 		"network: {serviceCIDRs: 10.236.0.0/20}": "must not overlap",
+		"\ndatastore:\n  replicas: 2":            "line 3: datastore.replicas: Invalid value: 2",
 		"kind: ConfigMap":                        "must be KubeNestConfiguration",
 		"kubeNestType: Kosmos in Kosmos":         "kubeNestType",
 
@@ -143,6 +144,19 @@ func TestBadFilesAreRefusedByName(t *testing.T) {
 		if _, err := load(t, file, nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want an error with %q", file, err, want)
 		}
+	}
+}
+
+func TestALineIsNotBlamedForAFlag(t *testing.T) {
+	if _, err := load(t, "datastore: {replicas: 3}", nil, "--etcd-replicas=2"); err == nil || !strings.HasPrefix(err.Error(), "datastore.replicas") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestTheChartGetsWhatTheOperatorWouldRead(t *testing.T) {
+	got, err := Document([]byte("Images: {Repository: ' a.example '}\nmachines: {agentPort: 05670, joinTimeout: 1m}\ndatastore: {replicas: '1'}\nshards:\n"))
+	if want := `{"datastore":{"replicas":1},"images":{"repository":"a.example"},"machines":{"agentPort":5670,"joinTimeout":"1m"}}`; err != nil || string(got) != want {
+		t.Errorf("got %s, %v; want %s", got, err, want)
 	}
 }
 

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -41,11 +42,11 @@ func isVolumeSize(text string) bool {
 }
 
 // problems gathers what is wrong, so that one start-up reports it all.
-type problems struct{ field.ErrorList }
+type problems []error
 
 func (p *problems) require(ok bool, key string, value any, rule string) {
 	if !ok {
-		p.ErrorList = append(p.ErrorList, field.Invalid(field.NewPath(key), value, rule))
+		*p = append(*p, field.Invalid(field.NewPath(key), value, rule))
 	}
 }
 
@@ -64,7 +65,7 @@ func (c Config) validate() error {
 	c.validateShards(&p)
 	c.Kubelets.validate(&p)
 	c.Plugins.validate(&p)
-	return p.ToAggregate()
+	return errors.Join(p...)
 }
 
 func (c Config) validateControlPlane(p *problems) {
@@ -104,8 +105,9 @@ func (c Config) validateImages(p *problems) {
 }
 
 func (c Config) validateNetwork(p *problems) {
-	p.ErrorList = append(p.ErrorList, tenant.CheckRanges(
-		field.NewPath("network.serviceCIDRs"), c.ServiceRanges(), field.NewPath("kubeInKubeConfig.clusterCIDR"), c.PodRanges())...)
+	for _, problem := range tenant.CheckRanges(field.NewPath("network.serviceCIDRs"), c.ServiceRanges(), field.NewPath("kubeInKubeConfig.clusterCIDR"), c.PodRanges()) {
+		*p = append(*p, problem)
+	}
 	p.require(len(c.Network.DNSDomain) <= 128 && domainPattern.MatchString(c.Network.DNSDomain),
 		"network.dnsDomain", c.Network.DNSDomain, "must be a DNS name in lower case, of at most 128 characters")
 	p.require(oneOf(c.Network.PodNetwork, v1alpha1.PodNetworkRouted, v1alpha1.PodNetworkNone), "network.podNetwork", c.Network.PodNetwork, "must be routed or none")

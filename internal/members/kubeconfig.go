@@ -3,18 +3,24 @@ package members
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/kubenest-io/kubenest/internal/textfile"
+	"github.com/kubenest-io/kubenest/internal/yamlfile"
 )
+
+var yamlLine = regexp.MustCompile(`yaml: (line \d+):`)
 
 // ParseKubeconfig reads one that is stored in the API. Whoever wrote it must not get to run a program here, or to have
 // a file of this pod sent to a server of theirs. Errors hold none of its content.
 func ParseKubeconfig(content []byte) (*rest.Config, error) {
 	file, err := clientcmd.Load(content)
 	if err != nil {
-		return nil, errors.New("it is not a kubeconfig")
+		return nil, notAKubeconfig(err, content)
 	}
 	if file.CurrentContext == "" && len(file.Contexts) == 1 {
 		for name := range file.Contexts {
@@ -46,4 +52,13 @@ func ParseKubeconfig(content []byte) (*rest.Config, error) {
 	}
 	config.BearerToken = strings.TrimSpace(config.BearerToken)
 	return config, nil
+}
+
+// notAKubeconfig takes only the line from the parser's error, which may quote a token.
+func notAKubeconfig(cause error, content []byte) error {
+	err := errors.New("it is not a kubeconfig")
+	if found := yamlLine.FindStringSubmatch(cause.Error()); found != nil {
+		err = fmt.Errorf("%w: the YAML breaks at %s", err, found[1])
+	}
+	return yamlfile.WithHint(err, textfile.Decode(content))
 }

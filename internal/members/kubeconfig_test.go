@@ -77,3 +77,10 @@ func TestATokenIsDueAfterAThirdOfItsLife(t *testing.T) {
 		}
 	}
 }
+
+func TestABrokenKubeconfigIsRefusedByLine(t *testing.T) {
+	_, err := members.ParseKubeconfig([]byte("users:\n- user:\n\ttoken: secret\n"))
+	if want := "it is not a kubeconfig: the YAML breaks at line 3 (line 3 is indented with a tab; use spaces)"; err == nil || err.Error() != want {
+		t.Errorf("got %v, want %s", err, want)
+	}
+}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubenest-io/kubenest/internal/condition"
 	"github.com/kubenest-io/kubenest/internal/plugins/fetch"
+	"github.com/kubenest-io/kubenest/internal/textfile"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
 
@@ -85,7 +86,7 @@ func invalid(at *field.Path, problem string) *condition.Obstacle {
 // rootsOf returns nil if the plugin has no certificates of its own.
 func rootsOf(spec v1alpha1.VirtualClusterPluginSpec) *x509.CertPool {
 	roots := x509.NewCertPool()
-	if !roots.AppendCertsFromPEM([]byte(strings.TrimPrefix(spec.CertificateAuthority, "\ufeff"))) {
+	if !roots.AppendCertsFromPEM([]byte(textfile.Value(spec.CertificateAuthority))) {
 		return nil
 	}
 	return roots

@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kubenest-io/kubenest/internal/textfile"
 	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
 
@@ -112,9 +113,9 @@ func readLine(ctx context.Context, in io.Reader) (string, error) {
 	var line string
 	done := make(chan error, 1)
 	go func() {
-		lines := bufio.NewScanner(io.LimitReader(in, maxTokenBytes))
+		lines := bufio.NewScanner(textfile.NewReader(io.LimitReader(in, maxTokenBytes)))
 		for line == "" && lines.Scan() {
-			line = strings.TrimSpace(strings.TrimPrefix(lines.Text(), "\ufeff"))
+			line = strings.TrimSpace(lines.Text())
 		}
 		done <- lines.Err()
 	}()

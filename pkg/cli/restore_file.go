@@ -12,14 +12,13 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubenest-io/kubenest/internal/backupkey"
+	"github.com/kubenest-io/kubenest/internal/textfile"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
 
@@ -100,7 +99,7 @@ func readFlagFile(flag, path string, use func([]byte) error) error {
 	file, err := os.Open(path)
 	if err == nil {
 		defer file.Close()
-		text, err = io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), backupkey.MaxBytes+1))
+		text, err = io.ReadAll(io.LimitReader(textfile.NewReader(file), backupkey.MaxBytes+1))
 	}
 	switch failed, ok := errors.AsType[*os.PathError](err); {
 	case ok:

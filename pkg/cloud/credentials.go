@@ -3,15 +3,15 @@ package cloud
 import (
 	"fmt"
 	"strings"
+
+	"github.com/kubenest-io/kubenest/internal/textfile"
 )
 
 // Credentials are the keys and values of an account's Secret.
 type Credentials map[string][]byte
 
 // Get returns a value without the byte order mark, spaces and line ends that an editor or echo may have left.
-func (c Credentials) Get(key string) string {
-	return strings.TrimSpace(strings.TrimPrefix(string(c[key]), "\ufeff"))
-}
+func (c Credentials) Get(key string) string { return textfile.Value(c[key]) }
 
 // Require names the keys that have no value.
 func (c Credentials) Require(keys ...string) error {

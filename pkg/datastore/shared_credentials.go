@@ -1,7 +1,6 @@
 package datastore
 
 import (
-	"bytes"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -9,6 +8,7 @@ import (
 
 	certutil "k8s.io/client-go/util/cert"
 
+	"github.com/kubenest-io/kubenest/internal/textfile"
 	"github.com/kubenest-io/kubenest/pkg/pki"
 )
 
@@ -35,7 +35,7 @@ type SharedCredentials struct {
 func ParseSharedCredentials(stored pki.Files, now time.Time) (*SharedCredentials, error) {
 	files := pki.Files{}
 	for _, name := range []string{SharedServerCA.Cert(), SharedAdmin.Cert(), SharedAdmin.Key(), SharedClientCA.Cert(), SharedClientCA.Key()} {
-		if files[name] = bytes.TrimSpace(bytes.TrimPrefix(stored[name], []byte("\ufeff"))); len(files[name]) == 0 {
+		if files[name] = []byte(textfile.Value(stored[name])); len(files[name]) == 0 {
 			return nil, fmt.Errorf("%s is missing", name)
 		}
 	}

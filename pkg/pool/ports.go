@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/kubenest-io/kubenest/internal/yamlfile"
 	"github.com/kubenest-io/kubenest/pkg/tenant"
 )
 
@@ -26,20 +27,24 @@ func DefaultPorts() []int32 { return span(20000, 20999) }
 
 // ParsePorts reads a pool: portsPool lists ports, and ranges such as 20000-20999.
 func ParsePorts(file []byte) ([]int32, error) {
-	// clusterPorts is in the file that Kosmos ships, and means nothing there either.
-	entries, err := readList(file, "portsPool", "ports", "clusterPorts")
+	var pool struct {
+		Entries []yamlfile.Scalar `json:"portsPool"`
+		// Unused is in the file that Kosmos ships, and means nothing there either.
+		Unused any `json:"clusterPorts"`
+	}
+	lines, err := yamlfile.Decode(file, &pool)
 	if err != nil {
 		return nil, err
 	}
-	if len(entries) == 0 {
+	if len(pool.Entries) == 0 {
 		return nil, errors.New("portsPool lists no port")
 	}
 	var ports []int32
 	var seen [maxPort + 1]bool
-	for _, entry := range entries {
-		first, last, err := parseSpan(entry)
+	for i, entry := range pool.Entries {
+		first, last, err := parseSpan(string(entry))
 		if err != nil {
-			return nil, err
+			return nil, lines.Locate(fmt.Errorf("portsPool[%d]: %w", i, err))
 		}
 		for port := first; port <= last; port++ {
 			if !seen[port] {
@@ -58,7 +63,7 @@ func parseSpan(text string) (first, last int32, err error) {
 	low, lowErr := strconv.Atoi(strings.TrimSpace(from))
 	high, highErr := strconv.Atoi(strings.TrimSpace(to))
 	if lowErr != nil || highErr != nil || low < minPort || high > maxPort || low > high {
-		return 0, 0, fmt.Errorf("portsPool: %.40q is neither a port from %d to %d nor a range of them", text, minPort, maxPort)
+		return 0, 0, fmt.Errorf("%.40q is neither a port from %d to %d nor a range of them", text, minPort, maxPort)
 	}
 	return int32(low), int32(high), nil
 }

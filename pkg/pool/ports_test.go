@@ -13,6 +13,7 @@ import (
 
 func TestParsePorts(t *testing.T) {
 	for file, want := range map[string][]int32{
+		"portsPool: [02000]": {2000},
 		"# a comment\nportsPool:\n  - 33002\n  - 33001\nclusterPorts: []\n":   {33002, 33001},
 		"\uFEFFportspool:\r\n- 1024 - 1026\r\n- '49151'\r\n- 1025\r\n---\r\n": {1024, 1025, 1026, 49151},
 	} {
@@ -23,8 +24,8 @@ func TestParsePorts(t *testing.T) {
 	for file, want := range map[string]string{
 		"":                                     "lists no port",
 		"portPool: [2000]":                     "portPool",
-		"portsPool: 2000":                      "a list of ports",
-		"portsPool: [1023]":                    `"1023"`,
+		"portsPool: 2000":                      "line 1: portsPool must hold a list",
+		"portsPool:\n- 2000\n- 1023":           `line 3: portsPool[1]: "1023"`,
 		"portsPool: [49152]":                   `"49152"`,
 		"portsPool: [2000.5]":                  `"2000.5"`,
 		"portsPool: [3000-2000]":               `"3000-2000"`,

@@ -6,6 +6,8 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+
+	"github.com/kubenest-io/kubenest/internal/yamlfile"
 )
 
 // The pool of virtual IPs is under this key of this ConfigMap, in the operator's namespace.
@@ -18,19 +20,22 @@ const maxVIPs = 1 << 16
 
 // ParseVIPs reads a pool, which may be empty: vipPool lists addresses, ranges such as 192.0.2.10-192.0.2.20, and CIDRs.
 func ParseVIPs(file []byte) ([]netip.Addr, error) {
-	entries, err := readList(file, "vipPool", "addresses")
+	var pool struct {
+		Entries []yamlfile.Scalar `json:"vipPool"`
+	}
+	lines, err := yamlfile.Decode(file, &pool)
 	if err != nil {
 		return nil, err
 	}
 	var addresses []netip.Addr
-	for _, entry := range entries {
-		first, last := parseAddressSpan(strings.TrimSpace(entry))
+	for i, entry := range pool.Entries {
+		first, last := parseAddressSpan(string(entry))
 		if !usableVIP(first) || !usableVIP(last) || first.Is4() != last.Is4() || last.Less(first) {
-			return nil, fmt.Errorf("vipPool: %.90q is not a unicast address, a range of them from low to high, or a CIDR", entry)
+			return nil, lines.Locate(fmt.Errorf("vipPool[%d]: %.90q is not a unicast address, a range of them from low to high, or a CIDR", i, entry))
 		}
 		for address := first; !last.Less(address); address = address.Next() {
 			if len(addresses) == maxVIPs {
-				return nil, fmt.Errorf("vipPool: %q takes the pool past the limit of %d addresses", entry, maxVIPs)
+				return nil, lines.Locate(fmt.Errorf("vipPool[%d]: %q takes the pool past the limit of %d addresses", i, entry, maxVIPs))
 			}
 			addresses = append(addresses, address)
 		}

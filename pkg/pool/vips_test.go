@@ -24,12 +24,12 @@ func TestParseVIPs(t *testing.T) {
 	}
 	for file, want := range map[string]string{
 		"vipPools: [192.0.2.1]":                "vipPools",
-		"vipPool: 192.0.2.1":                   "a list of addresses",
+		"vipPool: 192.0.2.1":                   "line 1: vipPool must hold a list",
 		"- 192.0.2.1":                          "expected keys and values",
 		"vipPool: [192.0.2.9-192.0.2.1]":       `"192.0.2.9-192.0.2.1"`,
 		"vipPool: [192.0.2.1-9]":               `"192.0.2.1-9"`,
 		"vipPool: ['192.0.2.1-2001:db8::1']":   `"192.0.2.1-2001:db8::1"`,
-		"vipPool: [127.0.0.1]":                 `"127.0.0.1"`,
+		"vipPool:\n- 127.0.0.1":                `line 2: vipPool[0]: "127.0.0.1"`,
 		"vipPool: [224.0.0.18]":                `"224.0.0.18"`,
 		"vipPool: ['2001:db8::1%a b']":         "2001:db8::1%a b",
 		"vipPool: ['2001:db8::/64']":           "limit of 65536",

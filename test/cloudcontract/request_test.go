@@ -10,8 +10,6 @@ import (
 	"strings"
 	"unicode"
 
-	"sigs.k8s.io/json"
-
 	"github.com/kubenest-io/kubenest/internal/cloudconfig"
 	"github.com/kubenest-io/kubenest/internal/cloudcontroller/source"
 	"github.com/kubenest-io/kubenest/internal/yamlfile"
@@ -69,17 +67,13 @@ func readSettings(path string) (none v1alpha1.CloudSettings, err error) {
 	if err != nil {
 		return none, err
 	}
-	content, err := yamlfile.ToJSON(file)
-	if err != nil {
-		return none, err
-	}
 	var manifest v1alpha1.CloudAccount
-	unknown, err := json.UnmarshalStrict(content, &manifest)
-	if err == nil && manifest.Kind != "CloudAccount" {
+	_, err = yamlfile.Decode(file, &manifest)
+	if manifest.Kind != "CloudAccount" && (manifest.Kind != "" || err == nil) {
 		return none, fmt.Errorf("its kind is %q, and must be CloudAccount", manifest.Kind)
 	}
 	// A misspelt endpoint would send the calls elsewhere.
-	if err := errors.Join(append(unknown, err)...); err != nil {
+	if err != nil {
 		return none, err
 	}
 	settings := manifest.Spec.CloudSettings

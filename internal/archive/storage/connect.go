@@ -16,6 +16,7 @@ import (
 	"github.com/minio/minio-go/v7/pkg/credentials"
 
 	"github.com/kubenest-io/kubenest/internal/backuptask"
+	"github.com/kubenest-io/kubenest/internal/textfile"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
 
@@ -25,7 +26,7 @@ const stallTimeout = 30 * time.Second
 func staticCredentials(secret map[string][]byte) (*credentials.Credentials, error) {
 	var values []string
 	for _, key := range []string{v1alpha1.S3AccessKeyIDKey, v1alpha1.S3SecretAccessKeyKey, v1alpha1.S3SessionTokenKey} {
-		value := clean(string(secret[key]))
+		value := textfile.Value(secret[key])
 		if value == "" && key != v1alpha1.S3SessionTokenKey {
 			return nil, backuptask.InvalidTask.Errorf("the bucket's credentials have no %s", key)
 		}
@@ -37,13 +38,11 @@ func staticCredentials(secret map[string][]byte) (*credentials.Credentials, erro
 	return credentials.NewStaticV4(values[0], values[1], values[2]), nil
 }
 
-func clean(text string) string { return strings.TrimSpace(strings.TrimPrefix(text, "\ufeff")) }
-
 func newTransport(authority string, stall time.Duration) (*http.Transport, error) {
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	if authority != "" {
 		config.RootCAs = x509.NewCertPool()
-		if !config.RootCAs.AppendCertsFromPEM([]byte(clean(authority))) {
+		if !config.RootCAs.AppendCertsFromPEM([]byte(textfile.Value(authority))) {
 			return nil, backuptask.InvalidTask.Errorf("the store's certificateAuthority holds no PEM certificate")
 		}
 	}

@@ -12,7 +12,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"sigs.k8s.io/yaml"
 
 	"github.com/kubenest-io/kubenest/internal/plugins/files"
 	"github.com/kubenest-io/kubenest/internal/yamlfile"
@@ -115,10 +114,7 @@ func readList(list List, text string, available []files.File) ([]Component, erro
 		Name string `json:"name"`
 		Path string `json:"path"`
 	}
-	content, err := yamlfile.ListToJSON([]byte(text))
-	if err == nil {
-		err = yaml.UnmarshalStrict(content, &entries)
-	}
+	lines, err := yamlfile.Decode([]byte(text), &entries)
 	if err != nil {
 		return nil, fmt.Errorf("expected a list of {name, path}: %w", err)
 	}
@@ -127,14 +123,15 @@ func readList(list List, text string, available []files.File) ([]Component, erro
 	}
 	var found []Component
 	seen := map[string]bool{}
-	for _, entry := range entries {
-		component := Component{List: list, Name: strings.ToLower(strings.TrimSpace(entry.Name)), Path: strings.TrimSpace(entry.Path)}
+	for i, entry := range entries {
+		line := lines.Of(fmt.Sprintf("[%d]", i))
+		component := Component{List: list, Name: strings.ToLower(entry.Name), Path: entry.Path}
 		if len(validation.IsDNS1123Subdomain(component.Name)) > 0 || len(component.Name) > validation.DNS1123LabelMaxLength || seen[component.Name] {
-			return nil, fmt.Errorf("the name %q must be unique, and up to 63 letters, digits, dots and dashes", entry.Name)
+			return nil, fmt.Errorf("line %d: the name %q must be unique, and up to 63 letters, digits, dots and dashes", line, entry.Name)
 		}
 		seen[component.Name] = true
 		if err := component.match(available); err != nil {
-			return nil, err
+			return nil, fmt.Errorf("line %d: %w", line, err)
 		}
 		if len(component.Files) > 0 || !slices.Contains(stock, component.Name) {
 			found = append(found, component)

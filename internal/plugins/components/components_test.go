@@ -42,11 +42,11 @@ func TestRead(t *testing.T) {
 
 func TestReadNamesMistakes(t *testing.T) {
 	for want, lists := range map[string]map[string]string{
-		"key component: the keys are": {"component": "[]"},
-		"expected a list":             {"components": "[{"},
-		`unknown field "file"`:        {"components": "[{name: a, file: /b}]"},
-		`the name "a" must be unique`: {"components": "[{name: a, path: /b}, {name: a, path: /c}]"},
-		`the path "b/*" of a`:         {"components": "[{name: a, path: b/*}]"},
+		"key component: the keys are":    {"component": "[]"},
+		"expected a list":                {"components": "[{"},
+		`line 1: unknown key "[0].file"`: {"components": "[{name: a, file: /b}]"},
+		`the name "a" must be unique`:    {"components": "[{name: a, path: /b}, {name: a, path: /c}]"},
+		`the path "b/*" of a`:            {"components": "[{name: a, path: b/*}]"},
 	} {
 		if _, err := read(t, lists, nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/kubenest-io/kubenest/internal/plugins/files"
+	"github.com/kubenest-io/kubenest/internal/textfile"
 	"github.com/kubenest-io/kubenest/internal/yamlfile"
 )
 
@@ -70,12 +71,9 @@ func renderFile(file files.File, variables Variables) ([]*Object, error) {
 
 // Documents returns the mappings in a file, which is a template unless the variables are nil. filter is as for Fill.
 func (e *Expansion) Documents(file files.File, filter func(string) string) ([]map[string]any, error) {
-	decoded, err := yamlfile.Text(file.Data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", file.Name, err)
-	}
-	text := string(decoded)
+	text := textfile.Decode(file.Data)
 	if e.variables != nil {
+		var err error
 		if text, err = e.Run(file.Name, text); err != nil {
 			return nil, err
 		}
@@ -86,7 +84,7 @@ func (e *Expansion) Documents(file files.File, filter func(string) string) ([]ma
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return documents, nil
 		} else if err != nil {
-			return nil, fmt.Errorf("%s: %w", file.Name, yamlfile.WithHint(err, []byte(text)))
+			return nil, fmt.Errorf("%s: %w", file.Name, yamlfile.WithHint(err, text))
 		}
 		root := document.Content[0]
 		if root.ShortTag() == "!!null" {

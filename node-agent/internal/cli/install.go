@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kubenest-io/kubenest/internal/textfile"
 	"github.com/kubenest-io/kubenest/node-agent/internal/install"
 	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
@@ -72,10 +73,10 @@ func adoptServiceFlags(cmd *cobra.Command) error {
 
 // readToken stops at the first word, so that a token pasted into a terminal needs no end of file.
 func readToken(input io.Reader) (agentapi.Token, error) {
-	words := bufio.NewScanner(io.LimitReader(input, maxTokenBytes))
+	words := bufio.NewScanner(textfile.NewReader(io.LimitReader(input, maxTokenBytes)))
 	words.Split(bufio.ScanWords)
 	if !words.Scan() && words.Err() != nil {
 		return agentapi.Token{}, words.Err()
 	}
-	return agentapi.ParseToken(strings.TrimPrefix(words.Text(), "\ufeff"))
+	return agentapi.ParseToken(words.Text())
 }

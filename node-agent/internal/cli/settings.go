@@ -5,15 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"net"
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/go-viper/mapstructure/v2"
 	"github.com/spf13/pflag"
 	"github.com/spf13/viper"
 
@@ -28,11 +27,11 @@ const defaultConfig = "/etc/kubenest/node-agent.yaml"
 
 // settings have the same names as flags, as keys of the file and, after NODE_AGENT_, as variables.
 type settings struct {
-	Addr        string `mapstructure:"addr"`
-	KubeletUnit string `mapstructure:"kubelet-unit"`
-	CNIConfDir  string `mapstructure:"cni-conf-dir"`
-	CNIBinDir   string `mapstructure:"cni-bin-dir"`
-	AdminAccess bool   `mapstructure:"admin-access"`
+	Addr        string `json:"addr"`
+	KubeletUnit string `json:"kubelet-unit"`
+	CNIConfDir  string `json:"cni-conf-dir"`
+	CNIBinDir   string `json:"cni-bin-dir"`
+	AdminAccess bool   `json:"admin-access"`
 
 	// overrides are the flags that give another process these settings, whatever its environment.
 	overrides []string
@@ -56,43 +55,40 @@ func loadSettings(flags *pflag.FlagSet) (settings, error) {
 		return loaded, err
 	}
 	source := viper.New()
-	if err := readFile(source, path); err != nil && (flags.Changed("config") || !errors.Is(err, fs.ErrNotExist)) {
+	lines, err := readFile(source, path)
+	if err != nil && (flags.Changed("config") || !errors.Is(err, fs.ErrNotExist)) {
 		return loaded, fmt.Errorf("read %s: %w", path, err)
 	}
 	if flags.Changed("config") {
 		loaded.overrides = []string{"--config=" + path}
 	}
-	keys := []string{"addr", "kubelet-unit", "cni-conf-dir", "cni-bin-dir", "admin-access"}
-	for _, key := range slices.Sorted(maps.Keys(source.AllSettings())) {
-		if !slices.Contains(keys, key) {
-			return loaded, fmt.Errorf("%s: unknown setting %q; the settings are %s", path, key, strings.Join(keys, ", "))
-		}
-	}
-	for _, key := range keys {
+	for _, key := range []string{"addr", "kubelet-unit", "cni-conf-dir", "cni-bin-dir", "admin-access"} {
 		variable := "NODE_AGENT_" + strings.ToUpper(strings.ReplaceAll(key, "-", "_"))
 		if err := errors.Join(source.BindPFlag(key, flags.Lookup(key)), source.BindEnv(key, variable)); err != nil {
 			return loaded, err
 		}
 		if flags.Changed(key) || os.Getenv(variable) != "" {
 			loaded.overrides = append(loaded.overrides, "--"+key+"="+source.GetString(key))
+			lines.Forget(key)
 		}
 	}
-	if err := source.UnmarshalExact(&loaded); err != nil {
+	if err := source.Unmarshal(&loaded, func(decoder *mapstructure.DecoderConfig) { decoder.TagName = "json" }); err != nil {
 		return loaded, fmt.Errorf("read %s: %w", path, err)
 	}
-	return loaded, loaded.check()
+	return loaded, lines.Locate(loaded.check())
 }
 
-func readFile(source *viper.Viper, path string) error {
+func readFile(source *viper.Viper, path string) (yamlfile.Lines, error) {
 	content, err := yamlfile.Read(path)
-	if err == nil {
-		content, err = yamlfile.ToJSON(content)
-	}
 	if err != nil {
-		return err
+		return nil, err
+	}
+	document, lines, err := yamlfile.Conform[settings](content)
+	if err != nil {
+		return nil, err
 	}
 	source.SetConfigType("json")
-	return source.ReadConfig(bytes.NewReader(content))
+	return lines, source.ReadConfig(bytes.NewReader(document))
 }
 
 func (s settings) check() error {
@@ -103,8 +99,11 @@ func (s settings) check() error {
 	if !unitName.MatchString(s.KubeletUnit) {
 		return fmt.Errorf("kubelet-unit: %q is not the name of a systemd service, such as kubelet.service", s.KubeletUnit)
 	}
-	if !filepath.IsAbs(s.CNIConfDir) || !filepath.IsAbs(s.CNIBinDir) {
-		return errors.New("cni-conf-dir and cni-bin-dir must be absolute paths")
+	if !filepath.IsAbs(s.CNIConfDir) {
+		return fmt.Errorf("cni-conf-dir: %q is not an absolute path", s.CNIConfDir)
+	}
+	if !filepath.IsAbs(s.CNIBinDir) {
+		return fmt.Errorf("cni-bin-dir: %q is not an absolute path", s.CNIBinDir)
 	}
 	return nil
 }

@@ -29,7 +29,7 @@ func load(t *testing.T, file string, args ...string) (settings, error) {
 func TestFlagsBeatEnvironmentBeatsFile(t *testing.T) {
 	t.Setenv("NODE_AGENT_ADDR", ":2")
 	t.Setenv("NODE_AGENT_KUBELET_UNIT", "env.service")
-	got, err := load(t, "\ufeff---\r\n---\r\naddr: ':1'\r\nkubelet-unit: file.service\r\nCNI-conf-dir: /file\r\n", "--addr=:3", "--admin-access")
+	got, err := load(t, "\ufeff---\r\n---\r\naddr: ':1'\r\nkubelet-unit: file.service\r\nCNI-conf-dir: ' /file '\r\n", "--addr=:3", "--admin-access")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -41,7 +41,7 @@ func TestFlagsBeatEnvironmentBeatsFile(t *testing.T) {
 }
 
 func TestBadSettingsAreRefusedByName(t *testing.T) {
-	for file, want := range map[string]string{"listen: ':1'": "listen", "addr: 5678": "addr:", "kubelet-unit: ../x.service": "kubelet-unit:", "admin-access: perhaps": "admin-access", "[": "settings"} {
+	for file, want := range map[string]string{"listen: ':1'": `line 1: unknown key "listen"`, "addr: 5678": "addr:", "\nkubelet-unit: ../x.service": "line 2: kubelet-unit:", "admin-access: perhaps": "admin-access", "[": "settings"} {
 		if _, err := load(t, file); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v", file, err)
 		}

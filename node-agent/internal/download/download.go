@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kubenest-io/kubenest/internal/textfile"
 	"github.com/kubenest-io/kubenest/node-agent/internal/durable"
 )
 
@@ -71,7 +72,7 @@ func (f File) checksum(ctx context.Context) (string, error) {
 		if err != nil {
 			return err
 		}
-		words := strings.Fields(strings.TrimPrefix(string(content), "\ufeff"))
+		words := strings.Fields(textfile.Decode(content))
 		if len(words) == 0 || !IsChecksum(words[0]) {
 			return errors.New("it does not start with a SHA-256 checksum")
 		}
