@@ -28,7 +28,8 @@ type Work[T any] struct {
 
 // Sessions holds the latest reports of some Work.
 type Sessions[T any] struct {
-	running *observe.Set[T]
+	running  *observe.Set[dated[T]]
+	settings func(*v1alpha1.Cluster) (digest string, wanted bool)
 
 	mu sync.Mutex
 	// refused holds why a Cluster has no session.
@@ -37,10 +38,16 @@ type Sessions[T any] struct {
 	turns map[string]*sync.Mutex
 }
 
+// dated is a report with the digest of the settings that its session began with.
+type dated[T any] struct {
+	report   T
+	settings string
+}
+
 // Follow does work with every Cluster that wants it, until ctx ends. It is called before the manager starts.
 func Follow[T any](ctx context.Context, registry *Registry, work Work[T]) *Sessions[T] {
 	s := &Sessions[T]{
-		running: observe.NewSet[T](ctx, func(key types.NamespacedName) { work.Changed(key.Name) }),
+		running: observe.NewSet[dated[T]](ctx, func(key types.NamespacedName) { work.Changed(key.Name) }), settings: work.Settings,
 		refused: map[string]error{}, turns: map[string]*sync.Mutex{},
 	}
 	registry.mu.Lock()
@@ -56,11 +63,25 @@ func Follow[T any](ctx context.Context, registry *Registry, work Work[T]) *Sessi
 // Get returns the latest report for a Cluster. The error is observe.ErrPending until the first, and for a Cluster that
 // does not exist; a condition.Obstacle for credentials that cannot be used; ErrUnwanted; or why the last session ended.
 func (s *Sessions[T]) Get(cluster string) (T, error) {
+	latest, err := s.latest(cluster)
+	return latest.report, err
+}
+
+// Current is Get for a reconciler whose Cluster may be newer than the session's. It gives observe.ErrPending in place of
+// ErrUnwanted, and until a session with the Cluster's present settings has reported.
+func (s *Sessions[T]) Current(cluster *v1alpha1.Cluster) (T, error) {
+	latest, err := s.latest(cluster.Name)
+	if digest, _ := s.settings(cluster); errors.Is(err, ErrUnwanted) || err == nil && latest.settings != digest {
+		err = observe.ErrPending
+	}
+	return latest.report, err
+}
+
+func (s *Sessions[T]) latest(cluster string) (dated[T], error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := s.refused[cluster]; err != nil {
-		var none T
-		return none, err
+		return dated[T]{}, err
 	}
 	return s.running.Get(types.NamespacedName{Name: cluster})
 }
@@ -89,7 +110,7 @@ func (s *Sessions[T]) follow(work Work[T], name string, found *access) (changed 
 	}
 	turn, cluster := s.turns[name], found.cluster
 	identity := checksum.Of([]byte(cluster.UID), []byte(cluster.Status.ClusterID), []byte(found.digest), []byte(settings))
-	_, _ = s.running.Ensure(key, identity, func(ctx context.Context, report func(T)) error { // Get has the result.
+	_, _ = s.running.Ensure(key, identity, func(ctx context.Context, report func(dated[T])) error { // Get has the result.
 		turn.Lock()
 		defer turn.Unlock()
 		member, disconnect, err := connect(found)
@@ -97,7 +118,9 @@ func (s *Sessions[T]) follow(work Work[T], name string, found *access) (changed 
 			return err
 		}
 		defer disconnect()
-		return member.attend(ctx, func(ctx context.Context) error { return work.Session(ctx, member, report) })
+		return member.attend(ctx, func(ctx context.Context) error {
+			return work.Session(ctx, member, func(news T) { report(dated[T]{news, settings}) })
+		})
 	})
 	return before != nil
 }

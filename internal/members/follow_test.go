@@ -205,6 +205,14 @@ func TestFollow(t *testing.T) {
 		w.until(t, "east", "it is unwanted", func(_ session, err error) bool { return errors.Is(err, members.ErrUnwanted) && ended(second) })
 		setMode("on")
 		third := w.after(t, "east", second)
+		ahead := cluster.DeepCopy()
+		ahead.Labels["mode"] = "not seen yet"
+		if _, err := w.sessions.Current(ahead); !errors.Is(err, observe.ErrPending) {
+			t.Errorf("a report for other settings counts as current: %v", err)
+		}
+		if current, err := w.sessions.Current(cluster); err != nil || current.Member != third.Member {
+			t.Errorf("the report for the present settings does not count: %v", err)
+		}
 
 		must(t, w.Client.Status().Patch(t.Context(), cluster, client.RawPatch(types.MergePatchType, []byte(`{"status": {"clusterID": "another"}}`))))
 		w.until(t, "east", "the other cluster is refused", func(_ session, err error) bool {

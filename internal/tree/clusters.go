@@ -82,8 +82,8 @@ func (c *clusters) reconcile(ctx context.Context, name string) error {
 
 // latest gives observe.ErrPending until a session with the Cluster's present settings has reported.
 func (c *clusters) latest(cluster *v1alpha1.Cluster) (progress, error) {
-	report, err := c.reports.Get(cluster.Name)
-	if digest, _ := settings(cluster); errors.Is(err, members.ErrUnwanted) || err == nil && report.settings != digest || errors.Is(report.obstacle, observe.ErrPending) {
+	report, err := c.reports.Current(cluster)
+	if errors.Is(report.obstacle, observe.ErrPending) {
 		err = observe.ErrPending
 	}
 	return report, err

@@ -4,29 +4,19 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/config"
-	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/kubenest-io/kubenest/internal/members"
-	"github.com/kubenest-io/kubenest/internal/readiness"
+	"github.com/kubenest-io/kubenest/internal/rootmanager"
 	"github.com/kubenest-io/kubenest/internal/tree/kubelet"
 	"github.com/kubenest-io/kubenest/internal/tree/leaf"
 	"github.com/kubenest-io/kubenest/internal/treecrds"
-	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/controller/cluster"
-	"github.com/kubenest-io/kubenest/pkg/remote"
 )
 
 // +kubebuilder:rbac:groups="",resources=namespaces,verbs=get,resourceNames=kube-system
@@ -43,15 +33,11 @@ func Run(ctx context.Context, root *rest.Config, options Options, makeParts Part
 			return err
 		}
 	}
-	mgr, err := newManager(root, options)
+	mgr, rootID, err := rootmanager.New(ctx, root, managerOptions(options))
 	if err != nil {
-		return fmt.Errorf("connect to the root: %w", err)
+		return err
 	}
-	var system corev1.Namespace
-	if err := mgr.GetAPIReader().Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, &system); err != nil {
-		return fmt.Errorf("identify the root: %w", err)
-	}
-	tree, err := leaf.NewTree(ctx, mgr, string(system.UID), append([]string{options.Namespace}, options.ReservedNamespaces...))
+	tree, err := leaf.NewTree(ctx, mgr, rootID, append([]string{options.Namespace}, options.ReservedNamespaces...))
 	if err != nil {
 		return err
 	}
@@ -72,8 +58,6 @@ func Run(ctx context.Context, root *rest.Config, options Options, makeParts Part
 	if err := errors.Join(
 		followClusters(ctx, joined, work),
 		kubelet.Setup(tree, kubelet.Options{Address: options.NodeAddress, Port: options.ListenPort, Keys: options.KubeletKeys}),
-		mgr.AddHealthzCheck("ping", healthz.Ping),
-		mgr.AddReadyzCheck("cache", readiness.CacheSynced(mgr.GetCache())),
 	); err != nil {
 		return err
 	}
@@ -85,27 +69,21 @@ func Run(ctx context.Context, root *rest.Config, options Options, makeParts Part
 	return err
 }
 
-func newManager(root *rest.Config, options Options) (manager.Manager, error) {
-	scheme := runtime.NewScheme()
-	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
-		return nil, err
-	}
+func managerOptions(options Options) manager.Options {
 	given := func(d time.Duration) *time.Duration {
 		if d == 0 {
 			return nil
 		}
 		return &d
 	}
-	return manager.New(root, manager.Options{
-		Scheme:     scheme,
-		Cache:      cache.Options{DefaultTransform: remote.Slim, SyncPeriod: given(options.SyncPeriod)},
-		Controller: config.Controller{SkipNameValidation: new(true)},
+	return manager.Options{
+		Cache: cache.Options{SyncPeriod: given(options.SyncPeriod)},
 
-		LeaderElection: options.LeaderElect, LeaderElectionReleaseOnCancel: true,
+		LeaderElection:   options.LeaderElect,
 		LeaderElectionID: options.LeaseName, LeaderElectionNamespace: cmp.Or(options.LeaseNamespace, options.Namespace),
 		LeaseDuration: given(options.LeaseDuration), RenewDeadline: given(options.RenewDeadline), RetryPeriod: given(options.RetryPeriod),
 
 		HealthProbeBindAddress: options.ProbeAddress,
 		Metrics:                metricsserver.Options{BindAddress: cmp.Or(options.MetricsAddress, "0")},
-	})
+	}
 }

@@ -22,8 +22,6 @@ import (
 
 // progress is what a session reports.
 type progress struct {
-	// settings are those that the session began with.
-	settings string
 	// obstacle is nil if the leaf works or, for one that is leaving, if nothing is left in the member.
 	obstacle error
 }
@@ -59,8 +57,7 @@ func (s *sessions) wait() {
 func (s *sessions) run(ctx context.Context, member *members.Member, report func(progress)) error {
 	s.running.RLock()
 	defer s.running.RUnlock()
-	digest, _ := settings(member.Cluster)
-	tell := func(obstacle error) { report(progress{digest, obstacle}) }
+	tell := func(obstacle error) { report(progress{obstacle}) }
 	l, err := leaf.New(s.tree, member)
 	switch {
 	case err != nil:

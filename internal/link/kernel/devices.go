@@ -13,6 +13,7 @@ import (
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
+	"github.com/kubenest-io/kubenest/internal/netrange"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
 
@@ -60,7 +61,7 @@ func (n *Network) keepDevice(device v1alpha1.LinkDevice, link *netlink.Vxlan) (*
 		return nil, fmt.Errorf("%s: %w", device.Name, err)
 	}
 	if link != nil && (link.VxlanId != wanted.VxlanId || link.Port != wanted.Port || link.VtepDevIndex != wanted.VtepDevIndex || link.Learning ||
-		addressOf(link.SrcAddr) != addressOf(wanted.SrcAddr)) {
+		netrange.Address(link.SrcAddr) != netrange.Address(wanted.SrcAddr)) {
 		if err := n.did(n.netlink.LinkDel(link), "delete %s", link.Name); err != nil {
 			return nil, err
 		}
@@ -112,8 +113,8 @@ func (n *Network) describe(device v1alpha1.LinkDevice) (*netlink.Vxlan, netip.Pr
 
 // holderOf returns the index of the interface that has address, or zero.
 func (n *Network) holderOf(address netip.Addr) (int, error) {
-	all, err := steady(func() ([]netlink.Addr, error) { return n.netlink.AddrList(nil, familyOf(address)) })
-	if i := slices.IndexFunc(all, func(held netlink.Addr) bool { return addressOf(held.IP) == address }); i >= 0 {
+	all, err := steady(func() ([]netlink.Addr, error) { return n.netlink.AddrList(nil, netrange.Family(address)) })
+	if i := slices.IndexFunc(all, func(held netlink.Addr) bool { return netrange.Address(held.IP) == address }); i >= 0 {
 		return all[i].LinkIndex, nil
 	}
 	return 0, err
@@ -126,11 +127,11 @@ func (n *Network) keepAddress(link netlink.Link, wanted netip.Prefix) error {
 	}
 	name := link.Attrs().Name
 	// The new one comes first, since a device that loses its last address loses its routes.
-	if !slices.ContainsFunc(present, func(held netlink.Addr) bool { return prefixOf(held.IPNet) == wanted }) {
-		err = n.did(n.netlink.AddrAdd(link, &netlink.Addr{IPNet: ipNet(wanted), Flags: unix.IFA_F_NODAD | unix.IFA_F_NOPREFIXROUTE}), "add %s to %s", wanted, name)
+	if !slices.ContainsFunc(present, func(held netlink.Addr) bool { return netrange.Prefix(held.IPNet) == wanted }) {
+		err = n.did(n.netlink.AddrAdd(link, &netlink.Addr{IPNet: netrange.IPNet(wanted), Flags: unix.IFA_F_NODAD | unix.IFA_F_NOPREFIXROUTE}), "add %s to %s", wanted, name)
 	}
 	for _, held := range present {
-		if prefixOf(held.IPNet) != wanted && !held.IP.IsLinkLocalUnicast() {
+		if netrange.Prefix(held.IPNet) != wanted && !held.IP.IsLinkLocalUnicast() {
 			err = errors.Join(err, n.did(n.netlink.AddrDel(link, &held), "delete %s from %s", held.IPNet, name))
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/google/nftables/expr"
 	"golang.org/x/sys/unix"
 
+	"github.com/kubenest-io/kubenest/internal/netrange"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
 
@@ -84,7 +85,7 @@ func (f *filter) translate(rule v1alpha1.LinkRule) (all []expr.Any, _ error) {
 				return nil, err
 			}
 			family = new(headerOf(within.Addr().Is4()))
-			all = append(append(all, family.load(end.source)...), masked(ipNet(within).Mask, make([]byte, family.size)), equals(within.Masked().Addr().AsSlice()...))
+			all = append(append(all, family.load(end.source)...), masked(netrange.IPNet(within).Mask, make([]byte, family.size)), equals(within.Masked().Addr().AsSlice()...))
 		}
 		if set := f.peers[end.peers]; set != nil {
 			all = append(append(all, headerOf(set.ipv4).load(end.source)...), &expr.Lookup{SourceRegister: 1, SetName: set.Name, SetID: set.ID})

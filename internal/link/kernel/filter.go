@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/kubenest-io/kubenest/internal/checksum"
+	"github.com/kubenest-io/kubenest/internal/netrange"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
 
@@ -140,7 +141,7 @@ func (f *filter) hasChains(conn *nftables.Conn) bool {
 func (f *filter) hasPeers(conn *nftables.Conn) bool {
 	for _, set := range f.peers {
 		elements, err := conn.GetSetElements(set.Set)
-		if err != nil || len(elements) != len(set.addresses) || slices.ContainsFunc(elements, func(e nftables.SetElement) bool { return !set.addresses[addressOf(e.Key)] }) {
+		if err != nil || len(elements) != len(set.addresses) || slices.ContainsFunc(elements, func(e nftables.SetElement) bool { return !set.addresses[netrange.Address(e.Key)] }) {
 			return false
 		}
 	}

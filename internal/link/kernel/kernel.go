@@ -7,8 +7,6 @@ package kernel
 import (
 	"errors"
 	"fmt"
-	"net"
-	"net/netip"
 
 	"github.com/google/nftables"
 	mdnetlink "github.com/mdlayher/netlink"
@@ -114,28 +112,4 @@ func steady[T any](list func() ([]T, error)) (items []T, err error) {
 		}
 	}
 	return items, err
-}
-
-func ipNet(prefix netip.Prefix) *net.IPNet {
-	return &net.IPNet{IP: prefix.Addr().AsSlice(), Mask: net.CIDRMask(prefix.Bits(), prefix.Addr().BitLen())}
-}
-
-func addressOf(ip net.IP) netip.Addr {
-	address, _ := netip.AddrFromSlice(ip)
-	return address.Unmap()
-}
-
-func prefixOf(network *net.IPNet) netip.Prefix {
-	if network == nil {
-		return netip.Prefix{}
-	}
-	bits, _ := network.Mask.Size()
-	return netip.PrefixFrom(addressOf(network.IP), bits)
-}
-
-func familyOf(address netip.Addr) int {
-	if address.Is4() {
-		return unix.AF_INET
-	}
-	return unix.AF_INET6
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
+	"github.com/kubenest-io/kubenest/internal/netrange"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
 
@@ -46,7 +47,7 @@ func (n *Network) keepEntries(link *netlink.Vxlan, kind string, like netlink.Nei
 		missing[neighbour{address, mac.String()}] = mac
 	}
 	for _, entry := range present {
-		key := neighbour{addressOf(entry.IP), entry.HardwareAddr.String()}
+		key := neighbour{netrange.Address(entry.IP), entry.HardwareAddr.String()}
 		switch _, wanted := missing[key]; {
 		case entry.State&netlink.NUD_PERMANENT == 0: // The kernel's own, as for multicast.
 		case wanted:

@@ -10,6 +10,7 @@ import (
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
+	"github.com/kubenest-io/kubenest/internal/netrange"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
 
@@ -44,7 +45,7 @@ func (n *Network) keepRoutes(tunnels links, routes []v1alpha1.LinkRoute) error {
 	unwanted := map[destination]nextHop{}
 	for _, route := range present {
 		if _, own := priorities[route.Table]; own {
-			unwanted[destination{route.Table, prefixOf(route.Dst)}] = nextHop{addressOf(route.Gw), route.LinkIndex}
+			unwanted[destination{route.Table, netrange.Prefix(route.Dst)}] = nextHop{netrange.Address(route.Gw), route.LinkIndex}
 		}
 	}
 	for _, route := range routes {
@@ -65,7 +66,7 @@ func (n *Network) keepRoutes(tunnels links, routes []v1alpha1.LinkRoute) error {
 }
 
 func (d destination) route(hop nextHop) *netlink.Route {
-	route := &netlink.Route{Table: d.table, Protocol: protocol, Dst: ipNet(d.to), LinkIndex: hop.link}
+	route := &netlink.Route{Table: d.table, Protocol: protocol, Dst: netrange.IPNet(d.to), LinkIndex: hop.link}
 	if hop.via.IsValid() {
 		route.Gw, route.Flags = hop.via.AsSlice(), int(netlink.FLAG_ONLINK)
 	}
@@ -100,7 +101,7 @@ func (n *Network) keepRoutingRules(routes []v1alpha1.LinkRoute) error {
 	missing := map[routingRule]bool{}
 	for _, route := range routes {
 		if to, err := netip.ParsePrefix(route.CIDR); err == nil {
-			missing[routingRule{familyOf(to.Addr()), tableOf(route), priorities[tableOf(route)], route.In}] = true
+			missing[routingRule{netrange.Family(to.Addr()), tableOf(route), priorities[tableOf(route)], route.In}] = true
 		}
 	}
 	for _, rule := range present {

@@ -123,10 +123,7 @@ func (p *planner) hold(ctx context.Context, clusters []v1alpha1.Cluster) (held m
 			continue
 		}
 		m := &member{Cluster: cluster}
-		m.report, m.failure = p.reports.Get(cluster.Name)
-		if digest, _ := settings(cluster); errors.Is(m.failure, members.ErrUnwanted) || m.failure == nil && m.report.settings != digest {
-			m.failure = observe.ErrPending
-		}
+		m.report, m.failure = p.reports.Current(cluster)
 		held[cluster.Name] = m
 	}
 	return held, err

@@ -4,28 +4,19 @@ package manager
 
 import (
 	"context"
-	"errors"
-	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/runtime"
-	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/config"
-	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/kubenest-io/kubenest/internal/link/names"
 	"github.com/kubenest-io/kubenest/internal/members"
-	"github.com/kubenest-io/kubenest/internal/readiness"
-	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/remote"
+	"github.com/kubenest-io/kubenest/internal/rootmanager"
 )
 
 // +kubebuilder:rbac:groups="",resources=namespaces,verbs=get,resourceNames=kube-system
@@ -58,34 +49,24 @@ type root struct {
 func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	scheme := runtime.NewScheme()
-	if err := errors.Join(clientgoscheme.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
-		return err
-	}
-	mgr, err := manager.New(cluster, manager.Options{
-		Scheme: scheme,
-		Cache: cache.Options{DefaultTransform: remote.Slim, ByObject: map[client.Object]cache.ByObject{&corev1.ConfigMap{}: {
+	mgr, id, err := rootmanager.New(ctx, cluster, manager.Options{
+		Cache: cache.Options{ByObject: map[client.Object]cache.ByObject{&corev1.ConfigMap{}: {
 			Namespaces: map[string]cache.Config{options.Namespace: {}}, Field: fields.OneTermEqualSelector("metadata.name", names.DNSSwitch),
 		}}},
-		Controller:     config.Controller{SkipNameValidation: new(true)},
-		LeaderElection: options.LeaderElect, LeaderElectionReleaseOnCancel: true, LeaderElectionID: names.Manager, LeaderElectionNamespace: options.Namespace,
+		LeaderElection: options.LeaderElect, LeaderElectionID: names.Manager, LeaderElectionNamespace: options.Namespace,
 		HealthProbeBindAddress: options.ProbeAddress, Metrics: metricsserver.Options{BindAddress: options.MetricsAddress},
 	})
 	if err != nil {
-		return fmt.Errorf("connect to the root: %w", err)
+		return err
 	}
-	var system corev1.Namespace
-	if err := mgr.GetAPIReader().Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, &system); err != nil {
-		return fmt.Errorf("identify the root: %w", err)
+	if err := apiextensionsv1.AddToScheme(mgr.GetScheme()); err != nil {
+		return err
 	}
 	joined, err := members.NewRegistry(mgr, options.Namespace)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(
-		setupPlanner(ctx, mgr, joined, &root{Options: options, id: string(system.UID), client: mgr.GetClient(), cache: mgr.GetCache()}),
-		mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("cache", readiness.CacheSynced(mgr.GetCache())),
-	); err != nil {
+	if err := setupPlanner(ctx, mgr, joined, &root{Options: options, id: id, client: mgr.GetClient(), cache: mgr.GetCache()}); err != nil {
 		return err
 	}
 	return mgr.Start(ctx)

@@ -39,8 +39,6 @@ const (
 
 // report is what a session tells the planner.
 type report struct {
-	// settings are those that the session began with.
-	settings       string
 	pods, services []string
 	obstacle       error
 	// resolves tells that the cluster is to know multi-cluster names, and dns why it does not.
@@ -77,7 +75,6 @@ type session struct {
 
 func (r *root) attend(ctx context.Context, cluster *members.Member, tell func(report)) (err error) {
 	s := &session{Member: cluster, root: r, tell: tell}
-	s.latest.settings, _ = settings(cluster.Cluster)
 	if s.live, err = client.New(cluster.Config, client.Options{HTTPClient: cluster.HTTP, Scheme: r.client.Scheme()}); err != nil {
 		return err
 	}

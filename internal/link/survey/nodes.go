@@ -88,7 +88,7 @@ func addressMethod(method string) (func(*corev1.Node) []netip.Addr, error) {
 		}
 		return func(node *corev1.Node) []netip.Addr { return hostnode.Addresses(node.Status.Addresses, kind) }, nil
 	}
-	ranges, err := plan.ParseRanges(commaList(list)...)
+	ranges, err := plan.ParseRanges(netrange.Split(list)...)
 	if err != nil {
 		return nil, condition.Stalled("InvalidOptions", "spec.clusterLinkOptions.autodetectionMethod: %v", err)
 	}

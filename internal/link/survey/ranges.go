@@ -14,9 +14,9 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/yaml"
 
 	"github.com/kubenest-io/kubenest/internal/condition"
+	"github.com/kubenest-io/kubenest/internal/kubeadmconfig"
 	"github.com/kubenest-io/kubenest/internal/link/plan"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
@@ -178,22 +178,15 @@ func (n *Networks) askKubeadm(ctx context.Context, api rest.Interface) error {
 		return nil
 	}
 	var stored corev1.ConfigMap
-	if err := read(ctx, api, "/api/v1/namespaces/kube-system/configmaps/kubeadm-config", &stored); err != nil {
+	if err := read(ctx, api, "/api/v1/namespaces/kube-system/configmaps/"+kubeadmconfig.Name, &stored); err != nil {
 		return err
 	}
-	var config struct {
-		Networking struct {
-			Pods     string `json:"podSubnet"`
-			Services string `json:"serviceSubnet"`
-		} `json:"networking"`
-	}
-	if err := yaml.Unmarshal([]byte(stored.Data["ClusterConfiguration"]), &config); err != nil {
+	pods, services, err := kubeadmconfig.Ranges(&stored)
+	if err != nil {
 		return condition.Stalled("RangesUnknown", "kubeadm's configuration cannot be read; set podCIDRs and serviceCIDRs in spec.clusterLinkOptions")
 	}
-	if err := offer(&n.Pods, fromKubeadm, commaList(config.Networking.Pods)...); err != nil {
+	if err := offer(&n.Pods, fromKubeadm, pods...); err != nil {
 		return err
 	}
-	return offer(&n.Services, fromKubeadm, commaList(config.Networking.Services)...)
+	return offer(&n.Services, fromKubeadm, services...)
 }
-
-func commaList(text string) []string { return strings.Fields(strings.ReplaceAll(text, ",", " ")) }

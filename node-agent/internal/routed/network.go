@@ -15,6 +15,7 @@ import (
 
 	"github.com/vishvananda/netlink"
 
+	"github.com/kubenest-io/kubenest/internal/netrange"
 	"github.com/kubenest-io/kubenest/node-agent/internal/cni"
 	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
@@ -64,7 +65,7 @@ func Ensure(ctx context.Context, dirs cni.Dirs, network *agentapi.PodNetwork) er
 	for _, cidr := range network.NodeCIDRs {
 		addresses.Ranges = append(addresses.Ranges, []ipamRange{{Subnet: cidr}})
 		addresses.Routes = append(addresses.Routes, ipamRoute{Dst: netip.PrefixFrom(cidr.Addr(), 0).Masked()})
-		link, err := uplink(familyOf(cidr.Addr()))
+		link, err := uplink(netrange.Family(cidr.Addr()))
 		if err != nil {
 			return fmt.Errorf("find the uplink in the IP family of the pod range %s: %w", cidr, err)
 		}

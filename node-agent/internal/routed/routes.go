@@ -3,12 +3,12 @@ package routed
 import (
 	"errors"
 	"fmt"
-	"net"
 	"net/netip"
 
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
+	"github.com/kubenest-io/kubenest/internal/netrange"
 	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
 
@@ -25,7 +25,7 @@ func SetRoutes(routes []agentapi.Route) error {
 	var errs []error
 	for _, route := range present {
 		via, _ := netip.AddrFromSlice(route.Gw)
-		key := agentapi.Route{To: prefixOf(route.Dst), Via: via.Unmap()}
+		key := agentapi.Route{To: netrange.Prefix(route.Dst), Via: via.Unmap()}
 		if _, wanted := inPlace[key]; wanted {
 			inPlace[key] = true
 			continue
@@ -45,7 +45,7 @@ func SetRoutes(routes []agentapi.Route) error {
 
 func addRoute(route agentapi.Route) error {
 	err := netlink.RouteAdd(&netlink.Route{
-		Dst:      &net.IPNet{IP: route.To.Addr().AsSlice(), Mask: net.CIDRMask(route.To.Bits(), route.To.Addr().BitLen())},
+		Dst:      netrange.IPNet(route.To),
 		Gw:       route.Via.AsSlice(),
 		Protocol: Protocol,
 	})
@@ -59,13 +59,4 @@ func addRoute(route agentapi.Route) error {
 		return fmt.Errorf("no route to the pods %s: the machine already has another route to that range", route.To)
 	}
 	return fmt.Errorf("add the route to %s via %s: %w", route.To, route.Via, err)
-}
-
-func prefixOf(network *net.IPNet) netip.Prefix {
-	if network == nil {
-		return netip.Prefix{}
-	}
-	addr, _ := netip.AddrFromSlice(network.IP)
-	bits, _ := network.Mask.Size()
-	return netip.PrefixFrom(addr.Unmap(), bits)
 }

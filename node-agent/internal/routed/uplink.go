@@ -8,6 +8,8 @@ import (
 
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
+
+	"github.com/kubenest-io/kubenest/internal/netrange"
 )
 
 var errNoRoute = errors.New("the machine has no route")
@@ -18,9 +20,9 @@ func uplink(family int) (netlink.Link, error) {
 	if err != nil {
 		return nil, fmt.Errorf("list routes: %w", err)
 	}
-	slices.SortStableFunc(routes, func(a, b netlink.Route) int { return prefixOf(a.Dst).Bits() - prefixOf(b.Dst).Bits() })
+	slices.SortStableFunc(routes, func(a, b netlink.Route) int { return netrange.Prefix(a.Dst).Bits() - netrange.Prefix(b.Dst).Bits() })
 	for _, route := range routes {
-		if to := prefixOf(route.Dst).Addr(); to.IsLinkLocalUnicast() || to.IsMulticast() {
+		if to := netrange.Prefix(route.Dst).Addr(); to.IsLinkLocalUnicast() || to.IsMulticast() {
 			continue // Every link has these.
 		}
 		index := route.LinkIndex
@@ -32,13 +34,6 @@ func uplink(family int) (netlink.Link, error) {
 		}
 	}
 	return nil, errNoRoute
-}
-
-func familyOf(addr netip.Addr) int {
-	if addr.Is4() {
-		return netlink.FAMILY_V4
-	}
-	return netlink.FAMILY_V6
 }
 
 // Addresses returns the lasting addresses of the machine's uplink, at which other machines can reach its pods.
@@ -57,7 +52,7 @@ func Addresses() ([]netip.Addr, error) {
 	const passing = unix.IFA_F_TEMPORARY | unix.IFA_F_DEPRECATED | unix.IFA_F_DADFAILED
 	var addresses []netip.Addr
 	for _, address := range present {
-		if addr := prefixOf(address.IPNet).Addr(); addr.IsGlobalUnicast() && address.Flags&passing == 0 {
+		if addr := netrange.Prefix(address.IPNet).Addr(); addr.IsGlobalUnicast() && address.Flags&passing == 0 {
 			addresses = append(addresses, addr)
 		}
 	}

@@ -60,24 +60,13 @@ func (p *pass) compareAddresses() {
 // report derives the conditions from the outcome of a pass.
 func (p *pass) report(outcome error) {
 	status, generation := &p.restore.Status, p.restore.Generation
+	condition.SumUp(&status.Conditions, generation, outcome, "")
 	if outcome == nil {
 		status.CompletionTime = new(metav1.Now())
 		condition.Set(&status.Conditions, generation, v1alpha1.ConditionReady, true, "Restored", "The cluster has the backup's data")
-		meta.RemoveStatusCondition(&status.Conditions, v1alpha1.ConditionReconciling)
-		meta.RemoveStatusCondition(&status.Conditions, v1alpha1.ConditionStalled)
-		return
-	}
-	if _, refused := errors.AsType[restoreplan.Refusal](outcome); refused {
+	} else if _, refused := errors.AsType[restoreplan.Refusal](outcome); refused {
 		status.Stage, status.CompletionTime = v1alpha1.RestoreFailed, new(metav1.Now())
 	}
-	obstacle, _ := condition.Of(outcome)
-	present, absent := v1alpha1.ConditionReconciling, v1alpha1.ConditionStalled
-	if obstacle.Stalled {
-		present, absent = absent, present
-	}
-	condition.Set(&status.Conditions, generation, v1alpha1.ConditionReady, false, obstacle.Reason, obstacle.Message)
-	condition.Set(&status.Conditions, generation, present, true, obstacle.Reason, obstacle.Message)
-	meta.RemoveStatusCondition(&status.Conditions, absent)
 }
 
 func (p *pass) save(ctx context.Context) error {

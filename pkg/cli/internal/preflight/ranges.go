@@ -12,7 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/yaml"
+
+	"github.com/kubenest-io/kubenest/internal/kubeadmconfig"
 )
 
 // use is a range or an address that the host uses.
@@ -98,18 +99,14 @@ func serviceRanges(ctx context.Context, c client.Client) ([]use, error) {
 // podRanges gathers what can be known: no API has the whole range, and some network plugins ignore the Nodes'.
 func podRanges(ctx context.Context, c client.Client) ([]use, error) {
 	var kubeadm corev1.ConfigMap
-	if err := c.Get(ctx, client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: "kubeadm-config"}, &kubeadm); client.IgnoreNotFound(err) != nil {
+	if err := c.Get(ctx, client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: kubeadmconfig.Name}, &kubeadm); client.IgnoreNotFound(err) != nil {
 		return nil, err
 	}
-	var cluster struct {
-		Networking struct {
-			PodSubnet string `json:"podSubnet"`
-		} `json:"networking"`
-	}
-	if err := yaml.Unmarshal([]byte(kubeadm.Data["ClusterConfiguration"]), &cluster); err != nil {
+	recorded, _, err := kubeadmconfig.Ranges(&kubeadm)
+	if err != nil {
 		return nil, fmt.Errorf("read the ConfigMap kubeadm-config: %w", err)
 	}
-	uses := usesOf("the host's pod range", strings.Split(cluster.Networking.PodSubnet, ",")...)
+	uses := usesOf("the host's pod range", recorded...)
 
 	var nodes corev1.NodeList
 	if err := c.List(ctx, &nodes); err != nil {
