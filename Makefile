@@ -4,7 +4,7 @@ export CGO_ENABLED := 0
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -s -w -X github.com/kubenest-io/kubenest/internal/version.stamped=$(VERSION)
 GOLANGCI_LINT_VERSION := 2.12.2
-GENERATED := pkg/apis deploy/chart/crds deploy/chart/files
+GENERATED := docs/reference pkg/apis deploy/chart/crds deploy/chart/files
 
 # One package more than there are cores, since tests spend much of their time waiting for API servers.
 UNIT_TEST = assets=$$(bin/lab tools) && KUBEBUILDER_ASSETS=$$assets go test -p $$(($$(getconf _NPROCESSORS_ONLN) + 1))
@@ -35,6 +35,7 @@ image: build ## Push Kubenest's images to REGISTRY, without Docker
 
 generate: bin/controller-gen ## Regenerate the deep copies, the CRDs and the operator's RBAC rules
 	bin/controller-gen object crd paths=./pkg/apis/... output:crd:dir=deploy/chart/crds
+	go run ./hack/apidocs deploy/chart/crds docs/reference/api.md
 	bin/controller-gen rbac:roleName=virtual-cluster-operator 'paths=./pkg/controller/...;./internal/operator' output:rbac:dir=deploy/chart/files
 	bin/controller-gen rbac:roleName=clustertree,fileName=clustertree-role.yaml paths=./internal/tree/... output:rbac:dir=deploy/chart/files
 	bin/controller-gen rbac:roleName=clusterlink,fileName=clusterlink-role.yaml paths=./internal/link/manager output:rbac:dir=deploy/chart/files

@@ -89,7 +89,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               roles:
-                description: roles are gateway, standby or none.
+                description: roles hold gateway or standby, and are empty for any
+                  other Node.
                 items:
                   type: string
                 type: array

@@ -201,8 +201,8 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   serviceCIDRs:
-                    description: serviceCIDRs are its Service ranges. Without them,
-                      its ServiceCIDR objects or kubeadm's configuration tell.
+                    description: serviceCIDRs are the cluster's Service ranges. Without
+                      them, its ServiceCIDR objects or kubeadm's configuration tell.
                     items:
                       description: LinkRange is a range of addresses in any notation.
                       maxLength: 49
@@ -246,7 +246,8 @@ spec:
                             the leaf Node stands for.
                           properties:
                             labelSelector:
-                              description: labelSelector chooses a group.
+                              description: labelSelector chooses a group of the member's
+                                nodes, which share one leaf Node.
                               properties:
                                 matchExpressions:
                                   description: matchExpressions is a list of label
@@ -292,8 +293,8 @@ spec:
                               type: object
                               x-kubernetes-map-type: atomic
                             nodeName:
-                              description: nodeName names one, whose leaf Node has
-                                the same name.
+                              description: nodeName names one node of the member,
+                                whose leaf Node has the same name.
                               maxLength: 253
                               type: string
                           type: object
@@ -423,8 +424,9 @@ spec:
                       the state reserved.
                     type: boolean
                   maxControlPlanes:
-                    description: maxControlPlanes is how many may run there. Without
-                      it there is no limit. Lowering it puts none out.
+                    description: maxControlPlanes is how many control planes may run
+                      in the cluster. Without it there is no limit. Lowering it puts
+                      none out.
                     format: int32
                     maximum: 2147483647
                     minimum: 0
@@ -493,7 +495,7 @@ spec:
                       takes its place.
                     type: string
                   term:
-                    description: term grows with each change of those two.
+                    description: term grows with each change of gateway or standby.
                     format: int64
                     type: integer
                 type: object

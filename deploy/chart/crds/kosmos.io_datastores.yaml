@@ -280,8 +280,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               etcdClusterID:
-                description: etcdClusterID is the cluster ID of the etcd at those
-                  endpoints, in hexadecimal.
+                description: etcdClusterID is the cluster ID of the etcd at status.endpoints,
+                  in hexadecimal.
                 type: string
               etcdVersion:
                 description: etcdVersion is that of the oldest member that answers.

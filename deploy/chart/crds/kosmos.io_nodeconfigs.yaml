@@ -67,7 +67,8 @@ spec:
                       description: dev is the device that leads to the peer.
                       type: string
                     ip:
-                      description: ip is that address.
+                      description: 'ip is the peer''s address: in the tunnel for arps,
+                        and that of its node for fdbs.'
                       type: string
                     mac:
                       description: mac is the hardware address.
@@ -147,7 +148,8 @@ spec:
                       description: dev is the device that leads to the peer.
                       type: string
                     ip:
-                      description: ip is that address.
+                      description: 'ip is the peer''s address: in the tunnel for arps,
+                        and that of its node for fdbs.'
                       type: string
                     mac:
                       description: mac is the hardware address.
@@ -164,7 +166,8 @@ spec:
                   its gateway.
                 properties:
                   address:
-                    description: address is that node's tunnel address.
+                    description: address is the tunnel address of the node that is
+                      watched.
                     type: string
                   answers:
                     description: answers in a row make it found again.
@@ -190,8 +193,8 @@ spec:
                 - term
                 type: object
               routes:
-                description: routes lead into them. They are kept in routing tables
-                  of their own.
+                description: routes lead into the tunnels. They are kept in routing
+                  tables of their own.
                 items:
                   description: LinkRoute leads into a tunnel.
                   properties:
@@ -233,7 +236,8 @@ spec:
                       - mapDestination
                       type: string
                     chain:
-                      description: chain is where it stands.
+                      description: chain is the point on a packet's way at which the
+                        rule applies.
                       enum:
                       - arrival
                       - input
@@ -242,10 +246,11 @@ spec:
                       - departure
                       type: string
                     from:
-                      description: from holds its source.
+                      description: from is the range that the packet's source is in.
                       type: string
                     fromPeers:
-                      description: fromPeers names a device whose fdbs have its source.
+                      description: fromPeers names a device whose fdbs have the packet's
+                        source.
                       type: string
                     in:
                       description: in is the device that the packet came through.
@@ -254,7 +259,8 @@ spec:
                       description: mapTo is the range for mapSource and mapDestination.
                       type: string
                     mark:
-                      description: mark has bits of which its mark has one.
+                      description: mark matches a packet whose mark has any of these
+                        bits.
                       format: int32
                       maximum: 2147483647
                       minimum: 1
@@ -275,10 +281,12 @@ spec:
                       minimum: 1
                       type: integer
                     to:
-                      description: to holds its destination.
+                      description: to is the range that the packet's destination is
+                        in.
                       type: string
                     toPeers:
-                      description: toPeers names a device whose fdbs have its destination.
+                      description: toPeers names a device whose fdbs have the packet's
+                        destination.
                       type: string
                   required:
                   - action
@@ -301,9 +309,9 @@ spec:
                 format: date-time
                 type: string
               lastSyncTime:
-                description: lastSyncTime is when it last had news. It compares the
-                  node with the spec every few seconds, and writes nothing if they
-                  agree.
+                description: lastSyncTime is when the agent last had news. It compares
+                  the node with the spec every few seconds, and writes nothing if
+                  they agree.
                 format: date-time
                 type: string
               lostInTerm:

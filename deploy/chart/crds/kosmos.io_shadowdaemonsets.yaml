@@ -61,7 +61,7 @@ spec:
               More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
             type: string
           cluster:
-            description: cluster is the name of the actual cluster.
+            description: cluster names the cluster whose DaemonSet this tells of.
             type: string
           daemonSetSpec:
             description: daemonSetSpec is the DaemonSet's spec.
@@ -143,8 +143,8 @@ spec:
                         anyOf:
                         - type: integer
                         - type: string
-                        description: maxSurge is how many may have a new pod beside
-                          the old one; 0 unless set.
+                        description: maxSurge is how many nodes may have a new pod
+                          beside the old one; 0 unless set.
                         x-kubernetes-int-or-string: true
                         x-kubernetes-validations:
                         - message: must be a percentage, or from 0 to 1000000
@@ -153,8 +153,8 @@ spec:
                         anyOf:
                         - type: integer
                         - type: string
-                        description: maxUnavailable is how many may be without an
-                          available pod; 1 unless set.
+                        description: maxUnavailable is how many nodes may be without
+                          an available pod; 1 unless set.
                         x-kubernetes-int-or-string: true
                         x-kubernetes-validations:
                         - message: must be a percentage, or from 0 to 1000000
@@ -257,8 +257,8 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               currentNumberScheduled:
-                description: currentNumberScheduled counts those of them that have
-                  one.
+                description: currentNumberScheduled counts the nodes that should have
+                  a pod and do.
                 format: int32
                 type: integer
               desiredNumberScheduled:
@@ -267,7 +267,7 @@ spec:
                 format: int32
                 type: integer
               numberAvailable:
-                description: numberAvailable counts those whose pod has been ready
+                description: numberAvailable counts the nodes whose pod has been ready
                   for minReadySeconds.
                 format: int32
                 type: integer
@@ -277,11 +277,12 @@ spec:
                 format: int32
                 type: integer
               numberReady:
-                description: numberReady counts those whose pod is ready.
+                description: numberReady counts the nodes whose pod is ready.
                 format: int32
                 type: integer
               numberUnavailable:
-                description: numberUnavailable counts the others.
+                description: numberUnavailable counts the nodes that should have a
+                  pod and have no available one.
                 format: int32
                 type: integer
               observedGeneration:
@@ -290,8 +291,8 @@ spec:
                 format: int64
                 type: integer
               updatedNumberScheduled:
-                description: updatedNumberScheduled counts those whose pod is of the
-                  present template.
+                description: updatedNumberScheduled counts the nodes whose pod is
+                  of the present template.
                 format: int32
                 type: integer
             type: object

@@ -393,7 +393,7 @@ spec:
                     type: object
                 type: object
               size:
-                description: size is that length for display.
+                description: size is the length of the file, for display.
                 type: string
               startTime:
                 description: startTime is when the first attempt began. The backup

@@ -70,7 +70,7 @@ spec:
                 - message: must be a duration from 1s to 87600h, such as 90m
                   rule: duration(self) >= duration('1s') && duration(self) <= duration('87600h')
               pool:
-                description: pool is where it comes from.
+                description: pool is where the cluster comes from.
                 properties:
                   name:
                     description: name is the pool's.
@@ -95,7 +95,7 @@ spec:
             description: status names the cluster.
             properties:
               boundTime:
-                description: boundTime is when the claim got it.
+                description: boundTime is when the claim got its cluster.
                 format: date-time
                 type: string
               conditions:

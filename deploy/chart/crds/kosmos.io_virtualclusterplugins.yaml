@@ -101,11 +101,11 @@ spec:
                               read a node's files. Use configMap or uri.
                             properties:
                               nodeName:
-                                description: nodeName is the node.
+                                description: nodeName is refused, as is all of hostPath.
                                 maxLength: 253
                                 type: string
                               path:
-                                description: path is the path.
+                                description: path is refused, as is all of hostPath.
                                 maxLength: 4096
                                 type: string
                             type: object
@@ -160,11 +160,11 @@ spec:
                               read a node's files. Use configMap or uri.
                             properties:
                               nodeName:
-                                description: nodeName is the node.
+                                description: nodeName is refused, as is all of hostPath.
                                 maxLength: 253
                                 type: string
                               path:
-                                description: path is the path.
+                                description: path is refused, as is all of hostPath.
                                 maxLength: 4096
                                 type: string
                             type: object
@@ -229,11 +229,11 @@ spec:
                               read a node's files. Use configMap or uri.
                             properties:
                               nodeName:
-                                description: nodeName is the node.
+                                description: nodeName is refused, as is all of hostPath.
                                 maxLength: 253
                                 type: string
                               path:
-                                description: path is the path.
+                                description: path is refused, as is all of hostPath.
                                 maxLength: 4096
                                 type: string
                             type: object

@@ -182,10 +182,10 @@ spec:
             - message: size must not exceed maxClusters
               rule: self.size <= self.maxClusters
           status:
-            description: status counts them.
+            description: status counts the pool's clusters and claims.
             properties:
               claimed:
-                description: claimed counts those that claims have.
+                description: claimed counts the clusters that claims have.
                 format: int32
                 type: integer
               conditions:
@@ -259,7 +259,7 @@ spec:
                 format: int32
                 type: integer
               waiting:
-                description: waiting counts the claims that wait for one.
+                description: waiting counts the claims that wait for a cluster.
                 format: int32
                 type: integer
             type: object

@@ -1306,8 +1306,9 @@ spec:
                   CoreDNS.
                 properties:
                   upstreams:
-                    description: upstreams get all other queries. By default those
-                      go to the resolvers of the node that runs CoreDNS.
+                    description: upstreams get the queries that are neither for the
+                      cluster's domain nor for one of zones. By default those go to
+                      the resolvers of the node that runs CoreDNS.
                     items:
                       description: DNSServer is an IP address, with a port if that
                         is not 53.
@@ -2122,12 +2123,13 @@ spec:
                       of this cluster that is stored and not known to be damaged.
                     type: string
                   lastSuccessTime:
-                    description: lastSuccessTime is when that backup was completed.
+                    description: lastSuccessTime is when the backup in lastSuccess
+                      was completed.
                     format: date-time
                     type: string
                   nextScheduleTime:
-                    description: nextScheduleTime is when it asks for the next. It
-                      is absent while the cluster sleeps or is paused.
+                    description: nextScheduleTime is when the schedule asks for the
+                      next backup. It is absent while the cluster sleeps or is paused.
                     format: date-time
                     type: string
                 type: object
@@ -2471,7 +2473,8 @@ spec:
                         the root.
                       type: string
                     reason:
-                      description: reason says what their removal waits for.
+                      description: reason says what the removal of the cluster's objects
+                        there waits for.
                       type: string
                   type: object
                 type: array
@@ -2502,8 +2505,8 @@ spec:
                     description: failure says why it failed or was called off.
                     type: string
                   freezeDuration:
-                    description: freezeDuration is the time from then until an API
-                      server answered again, on either host.
+                    description: freezeDuration is the time from freezeStart until
+                      an API server answered again, on either host.
                     type: string
                   freezeStart:
                     description: freezeStart is when the API servers were told to
@@ -3245,7 +3248,8 @@ spec:
                     - Copy
                     type: string
                   attempts:
-                    description: attempts counts those Jobs.
+                    description: attempts counts the Jobs that have tried to replace
+                      the data.
                     format: int32
                     type: integer
                   failure:
@@ -3413,7 +3417,8 @@ spec:
                     settings. A revision is a digest of them, or "default".
                   properties:
                     cause:
-                      description: cause says how that revision failed.
+                      description: cause says what went wrong with the revision in
+                        failed.
                       type: string
                     component:
                       description: component is the value of the pods' component label.

@@ -141,7 +141,7 @@ type HostOptions struct {
 	// +optional
 	Allow []NamespaceGrant `json:"allow,omitempty"`
 
-	// maxControlPlanes is how many may run there. Without it there is no limit. Lowering it puts none out.
+	// maxControlPlanes is how many control planes may run in the cluster. Without it there is no limit. Lowering it puts none out.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=2147483647
 	// +optional

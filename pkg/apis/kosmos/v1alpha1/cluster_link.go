@@ -70,7 +70,7 @@ type ClusterLinkOptions struct {
 	// +optional
 	PodCIDRs []LinkRange `json:"podCIDRs,omitempty"`
 
-	// serviceCIDRs are its Service ranges. Without them, its ServiceCIDR objects or kubeadm's configuration tell.
+	// serviceCIDRs are the cluster's Service ranges. Without them, its ServiceCIDR objects or kubeadm's configuration tell.
 	// +kubebuilder:validation:MaxItems=16
 	// +listType=atomic
 	// +optional
@@ -159,7 +159,7 @@ type ClusterLinkStatus struct {
 	// +optional
 	Standby string `json:"standby,omitempty"`
 
-	// term grows with each change of those two.
+	// term grows with each change of gateway or standby.
 	// +optional
 	Term int64 `json:"term,omitempty"`
 }

@@ -76,12 +76,12 @@ type LeafModel struct {
 
 // LeafNodeSelector chooses nodes of a member.
 type LeafNodeSelector struct {
-	// nodeName names one, whose leaf Node has the same name.
+	// nodeName names one node of the member, whose leaf Node has the same name.
 	// +kubebuilder:validation:MaxLength=253
 	// +optional
 	NodeName string `json:"nodeName,omitempty"`
 
-	// labelSelector chooses a group.
+	// labelSelector chooses a group of the member's nodes, which share one leaf Node.
 	// +optional
 	LabelSelector *metav1.LabelSelector `json:"labelSelector,omitempty"`
 }

@@ -60,7 +60,7 @@ type ClusterNodeSpec struct {
 	// +optional
 	PodCIDRs []string `json:"podCIDRs,omitempty"`
 
-	// roles are gateway, standby or none.
+	// roles hold gateway or standby, and are empty for any other Node.
 	// +listType=atomic
 	// +optional
 	Roles []string `json:"roles,omitempty"`

@@ -67,7 +67,7 @@ type ShadowDaemonSet struct {
 	// refType is host for the root, or member.
 	// +required
 	RefType RefType `json:"refType"`
-	// cluster is the name of the actual cluster.
+	// cluster names the cluster whose DaemonSet this tells of.
 	// +optional
 	Cluster string `json:"cluster,omitempty"`
 	// status is the last that the cluster has reported.
@@ -137,12 +137,12 @@ type DaemonSetUpdateStrategy struct {
 
 // DaemonSetRollingUpdate sets the pace of an update, in nodes or in percent of one cluster's.
 type DaemonSetRollingUpdate struct {
-	// maxUnavailable is how many may be without an available pod; 1 unless set.
+	// maxUnavailable is how many nodes may be without an available pod; 1 unless set.
 	// +kubebuilder:validation:XValidation:rule="type(self) == string || self >= 0 && self <= 1000000",message="must be a percentage, or from 0 to 1000000"
 	// +optional
 	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
 
-	// maxSurge is how many may have a new pod beside the old one; 0 unless set.
+	// maxSurge is how many nodes may have a new pod beside the old one; 0 unless set.
 	// +kubebuilder:validation:XValidation:rule="type(self) == string || self >= 0 && self <= 1000000",message="must be a percentage, or from 0 to 1000000"
 	// +optional
 	MaxSurge *intstr.IntOrString `json:"maxSurge,omitempty"`
@@ -164,23 +164,23 @@ type DaemonSetStatus struct {
 	// +optional
 	DesiredNumberScheduled int32 `json:"desiredNumberScheduled"`
 
-	// currentNumberScheduled counts those of them that have one.
+	// currentNumberScheduled counts the nodes that should have a pod and do.
 	// +optional
 	CurrentNumberScheduled int32 `json:"currentNumberScheduled"`
 
-	// updatedNumberScheduled counts those whose pod is of the present template.
+	// updatedNumberScheduled counts the nodes whose pod is of the present template.
 	// +optional
 	UpdatedNumberScheduled int32 `json:"updatedNumberScheduled"`
 
-	// numberReady counts those whose pod is ready.
+	// numberReady counts the nodes whose pod is ready.
 	// +optional
 	NumberReady int32 `json:"numberReady"`
 
-	// numberAvailable counts those whose pod has been ready for minReadySeconds.
+	// numberAvailable counts the nodes whose pod has been ready for minReadySeconds.
 	// +optional
 	NumberAvailable int32 `json:"numberAvailable"`
 
-	// numberUnavailable counts the others.
+	// numberUnavailable counts the nodes that should have a pod and have no available one.
 	// +optional
 	NumberUnavailable int32 `json:"numberUnavailable"`
 

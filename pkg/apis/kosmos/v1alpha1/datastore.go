@@ -149,7 +149,7 @@ type DataStoreStatus struct {
 	// +optional
 	Endpoints []string `json:"endpoints,omitempty"`
 
-	// etcdClusterID is the cluster ID of the etcd at those endpoints, in hexadecimal.
+	// etcdClusterID is the cluster ID of the etcd at status.endpoints, in hexadecimal.
 	// +optional
 	EtcdClusterID string `json:"etcdClusterID,omitempty"`
 

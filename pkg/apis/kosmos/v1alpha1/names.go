@@ -27,7 +27,7 @@ const (
 	AnnotationGlobalNode = "kosmos.io/global-node"
 	// AnnotationCordonedForUpgrade marks a Node of a tenant that the operator has cordoned, and will uncordon.
 	AnnotationCordonedForUpgrade = "kosmos.io/cordoned-for-upgrade"
-	// AnnotationFormat holds the version of the layout of a Secret that the operator stores keys in.
+	// AnnotationFormat holds the version of the layout of a Secret or a ConfigMap that the operator stores state in.
 	AnnotationFormat = "kosmos.io/format"
 	// AnnotationContinueAlone, set to "true" on the PersistentVolumeClaim of a member of an etcd that has lost its
 	// quorum's data, has that member go on without the others. The operator removes it when there is a quorum.

@@ -44,7 +44,7 @@ type NodeConfigSpec struct {
 	// +optional
 	Devices []LinkDevice `json:"devices,omitempty"`
 
-	// routes lead into them. They are kept in routing tables of their own.
+	// routes lead into the tunnels. They are kept in routing tables of their own.
 	// +listType=atomic
 	// +optional
 	Routes []LinkRoute `json:"routes,omitempty"`
@@ -121,7 +121,7 @@ type LinkRoute struct {
 
 // LinkNeighbour pairs a peer's hardware address with another of its addresses.
 type LinkNeighbour struct {
-	// ip is that address.
+	// ip is the peer's address: in the tunnel for arps, and that of its node for fdbs.
 	IP string `json:"ip"`
 	// mac is the hardware address.
 	MAC string `json:"mac"`
@@ -161,7 +161,7 @@ const (
 
 // LinkRule acts on the packets that match all that it sets.
 type LinkRule struct {
-	// chain is where it stands.
+	// chain is the point on a packet's way at which the rule applies.
 	Chain LinkChain `json:"chain"`
 	// in is the device that the packet came through.
 	// +optional
@@ -169,16 +169,16 @@ type LinkRule struct {
 	// out is the device that it leaves by.
 	// +optional
 	Out string `json:"out,omitempty"`
-	// from holds its source.
+	// from is the range that the packet's source is in.
 	// +optional
 	From string `json:"from,omitempty"`
-	// to holds its destination.
+	// to is the range that the packet's destination is in.
 	// +optional
 	To string `json:"to,omitempty"`
-	// fromPeers names a device whose fdbs have its source.
+	// fromPeers names a device whose fdbs have the packet's source.
 	// +optional
 	FromPeers string `json:"fromPeers,omitempty"`
-	// toPeers names a device whose fdbs have its destination.
+	// toPeers names a device whose fdbs have the packet's destination.
 	// +optional
 	ToPeers string `json:"toPeers,omitempty"`
 	// port is the UDP port that it goes to.
@@ -186,7 +186,7 @@ type LinkRule struct {
 	// +kubebuilder:validation:Maximum=65535
 	// +optional
 	Port int32 `json:"port,omitempty"`
-	// mark has bits of which its mark has one.
+	// mark matches a packet whose mark has any of these bits.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=2147483647
 	// +optional
@@ -205,7 +205,7 @@ type LinkRule struct {
 
 // LinkProbe has an agent ping another node through the tunnel, twice a second.
 type LinkProbe struct {
-	// address is that node's tunnel address.
+	// address is the tunnel address of the node that is watched.
 	Address string `json:"address"`
 	// misses in a row make it lost. It gets ten times as many until it has answered once.
 	// +kubebuilder:validation:Minimum=1
@@ -234,7 +234,7 @@ type NodeConfigStatus struct {
 	// +optional
 	LastChangeTime *metav1.Time `json:"lastChangeTime,omitempty"`
 
-	// lastSyncTime is when it last had news. It compares the node with the spec every few seconds, and writes nothing if they agree.
+	// lastSyncTime is when the agent last had news. It compares the node with the spec every few seconds, and writes nothing if they agree.
 	// +optional
 	LastSyncTime *metav1.Time `json:"lastSyncTime,omitempty"`
 

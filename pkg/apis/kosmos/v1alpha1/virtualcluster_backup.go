@@ -62,7 +62,7 @@ type BackupsStatus struct {
 	// +optional
 	LastSuccess string `json:"lastSuccess,omitempty"`
 
-	// lastSuccessTime is when that backup was completed.
+	// lastSuccessTime is when the backup in lastSuccess was completed.
 	// +optional
 	LastSuccessTime *metav1.Time `json:"lastSuccessTime,omitempty"`
 
@@ -70,7 +70,7 @@ type BackupsStatus struct {
 	// +optional
 	LastScheduleTime *metav1.Time `json:"lastScheduleTime,omitempty"`
 
-	// nextScheduleTime is when it asks for the next. It is absent while the cluster sleeps or is paused.
+	// nextScheduleTime is when the schedule asks for the next backup. It is absent while the cluster sleeps or is paused.
 	// +optional
 	NextScheduleTime *metav1.Time `json:"nextScheduleTime,omitempty"`
 

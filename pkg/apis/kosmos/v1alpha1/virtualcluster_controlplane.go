@@ -170,7 +170,7 @@ type ComponentRevision struct {
 	// +optional
 	Failed string `json:"failed,omitempty"`
 
-	// cause says how that revision failed.
+	// cause says what went wrong with the revision in failed.
 	// +optional
 	Cause string `json:"cause,omitempty"`
 }

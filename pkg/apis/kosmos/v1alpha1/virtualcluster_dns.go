@@ -9,7 +9,7 @@ type DNS struct {
 	// +optional
 	Zones []DNSZone `json:"zones,omitempty"`
 
-	// upstreams get all other queries. By default those go to the resolvers of the node that runs CoreDNS.
+	// upstreams get the queries that are neither for the cluster's domain nor for one of zones. By default those go to the resolvers of the node that runs CoreDNS.
 	// +kubebuilder:validation:MaxItems=8
 	// +listType=atomic
 	// +optional

@@ -94,7 +94,7 @@ type MigrationRecord struct {
 	// +optional
 	FreezeStart *metav1.MicroTime `json:"freezeStart,omitempty"`
 
-	// freezeDuration is the time from then until an API server answered again, on either host.
+	// freezeDuration is the time from freezeStart until an API server answered again, on either host.
 	// +optional
 	FreezeDuration *metav1.Duration `json:"freezeDuration,omitempty"`
 
@@ -151,7 +151,7 @@ type Leftover struct {
 	// +optional
 	Host string `json:"host,omitempty"`
 
-	// reason says what their removal waits for.
+	// reason says what the removal of the cluster's objects there waits for.
 	// +optional
 	Reason string `json:"reason,omitempty"`
 }

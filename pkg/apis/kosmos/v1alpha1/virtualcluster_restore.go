@@ -54,7 +54,7 @@ type RestoreRecord struct {
 	// +optional
 	Job string `json:"job,omitempty"`
 
-	// attempts counts those Jobs.
+	// attempts counts the Jobs that have tried to replace the data.
 	// +optional
 	Attempts int32 `json:"attempts,omitempty"`
 

@@ -97,7 +97,7 @@ type VirtualClusterBackupStatus struct {
 	// +optional
 	Bytes int64 `json:"bytes,omitempty"`
 
-	// size is that length for display.
+	// size is the length of the file, for display.
 	// +optional
 	Size string `json:"size,omitempty"`
 

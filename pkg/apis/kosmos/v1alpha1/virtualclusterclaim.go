@@ -49,7 +49,7 @@ type VirtualClusterClaimList struct {
 
 // VirtualClusterClaimSpec asks for a cluster.
 type VirtualClusterClaimSpec struct {
-	// pool is where it comes from.
+	// pool is where the cluster comes from.
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="is immutable"
 	// +required
 	Pool PoolReference `json:"pool"`
@@ -98,7 +98,7 @@ type VirtualClusterClaimStatus struct {
 	// +optional
 	Endpoint string `json:"endpoint,omitempty"`
 
-	// boundTime is when the claim got it.
+	// boundTime is when the claim got its cluster.
 	// +optional
 	BoundTime *metav1.Time `json:"boundTime,omitempty"`
 

@@ -174,12 +174,12 @@ type ConfigMapFiles struct {
 
 // HostPath is a path on a node.
 type HostPath struct {
-	// path is the path.
+	// path is refused, as is all of hostPath.
 	// +kubebuilder:validation:MaxLength=4096
 	// +optional
 	Path string `json:"path,omitempty"`
 
-	// nodeName is the node.
+	// nodeName is refused, as is all of hostPath.
 	// +kubebuilder:validation:MaxLength=253
 	// +optional
 	NodeName string `json:"nodeName,omitempty"`

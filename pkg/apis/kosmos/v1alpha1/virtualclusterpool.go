@@ -29,7 +29,7 @@ type VirtualClusterPool struct {
 	// spec says which clusters to keep, and for whom.
 	// +required
 	Spec VirtualClusterPoolSpec `json:"spec"`
-	// status counts them.
+	// status counts the pool's clusters and claims.
 	// +optional
 	Status VirtualClusterPoolStatus `json:"status,omitzero"`
 }
@@ -111,11 +111,11 @@ type VirtualClusterPoolStatus struct {
 	// +optional
 	Ready int32 `json:"ready"`
 
-	// claimed counts those that claims have.
+	// claimed counts the clusters that claims have.
 	// +optional
 	Claimed int32 `json:"claimed"`
 
-	// waiting counts the claims that wait for one.
+	// waiting counts the claims that wait for a cluster.
 	// +optional
 	Waiting int32 `json:"waiting"`
 }
