@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubenest-io/kubenest/internal/apply"
+	"github.com/kubenest-io/kubenest/internal/stored"
 	"github.com/kubenest-io/kubenest/pkg/agentapi"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/pki"
@@ -31,6 +32,9 @@ func EnsureAuthority(ctx context.Context, host client.Client, namespace string) 
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read Secret %s: %w", key, err)
+	}
+	if err := stored.CheckFormat("Secret", secret, pki.Format); err != nil {
+		return nil, err
 	}
 	authority, err := pki.ParseAuthority(pki.Files(secret.Data).Pair(pki.ClusterCA))
 	if err != nil {

@@ -10,7 +10,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/kubenest-io/kubenest/internal/backupkey"
 	"github.com/kubenest-io/kubenest/internal/condition"
+	"github.com/kubenest-io/kubenest/internal/stored"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
 
@@ -66,6 +68,9 @@ func (c Check) secret(ctx context.Context, name string, write bool, keys ...stri
 	secret := &corev1.Secret{}
 	if err := c.get(ctx, "Secret", name, secret, write); err != nil {
 		return err
+	}
+	if err := stored.CheckFormat("Secret", secret, backupkey.Format); err != nil {
+		return refusal("UnknownFormat", "%v", err)
 	}
 	for _, key := range keys {
 		if len(secret.Data[key]) == 0 {

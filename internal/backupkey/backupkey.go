@@ -14,6 +14,9 @@ import (
 	"github.com/kubenest-io/kubenest/internal/textfile"
 )
 
+// Format is the version of the layout of a Secret that holds a key file.
+const Format = "1"
+
 // MaxBytes is the size of the largest key file.
 const MaxBytes = 64 << 10
 

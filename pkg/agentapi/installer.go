@@ -3,6 +3,7 @@ package agentapi
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
 )
 
@@ -38,7 +39,10 @@ func (r StepReport) Encode() ([]byte, error) {
 // ParseStepReport reads the result of Encode.
 func ParseStepReport(message string) (StepReport, error) {
 	var report versionedStepReport
-	if err := json.Unmarshal([]byte(message), &report); err != nil || report.Version != stepReportVersion {
+	switch err := json.Unmarshal([]byte(message), &report); {
+	case report.Version > stepReportVersion:
+		return StepReport{}, fmt.Errorf("the installer's report has format %d, and this kosmosctl reads format %d; use the kosmosctl of the operator's version", report.Version, stepReportVersion)
+	case err != nil || report.Version != stepReportVersion:
 		return StepReport{}, errors.New("the installer's report is not one that this kosmosctl reads; use the kosmosctl of the operator's version")
 	}
 	return report.StepReport, nil

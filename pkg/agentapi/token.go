@@ -8,6 +8,8 @@ import (
 	"crypto/x509/pkix"
 	"encoding/base32"
 	"errors"
+	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -27,7 +29,10 @@ const (
 	clockSkew = time.Hour
 )
 
-var tokenEncoding = base32.StdEncoding.WithPadding(base32.NoPadding)
+var (
+	tokenEncoding = base32.StdEncoding.WithPadding(base32.NoPadding)
+	tokenVersion  = regexp.MustCompile(`^kn([0-9]{1,4})\.`)
+)
 
 // NewToken makes a random Token.
 func NewToken() (Token, error) {
@@ -37,7 +42,11 @@ func NewToken() (Token, error) {
 
 // ParseToken reads the result of Token.Reveal as a person may have pasted it.
 func ParseToken(text string) (Token, error) {
-	encoded, prefixed := strings.CutPrefix(strings.ToLower(strings.TrimSpace(text)), tokenPrefix)
+	text = strings.ToLower(strings.TrimSpace(text))
+	encoded, prefixed := strings.CutPrefix(text, tokenPrefix)
+	if found := tokenVersion.FindStringSubmatch(text); found != nil && !prefixed {
+		return Token{}, fmt.Errorf("the token has format %s, and this release reads format 1; use the release that printed it", found[1])
+	}
 	seed, err := tokenEncoding.DecodeString(strings.ToUpper(encoded))
 	if !prefixed || err != nil || len(seed) != ed25519.SeedSize {
 		return Token{}, errors.New("the token is incomplete or mistyped; `kosmosctl join token` prints a new one")

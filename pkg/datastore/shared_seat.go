@@ -56,6 +56,17 @@ type deed struct {
 	After int64 `json:"after,omitempty"`
 }
 
+func parseDeed(value []byte, home string) (*deed, error) {
+	known := &deed{}
+	switch err := json.Unmarshal(value, known); {
+	case known.Format > deedFormat:
+		return nil, fmt.Errorf("has format %d, and this operator reads formats up to %d; install a newer Kubenest", known.Format, deedFormat)
+	case err != nil || known.Format != deedFormat || !within(known.Prefix, home):
+		return nil, errors.New("is damaged")
+	}
+	return known, nil
+}
+
 // SeatState says what a cluster finds in a shared etcd.
 type SeatState string
 
@@ -173,9 +184,9 @@ func (s *Shared) survey(ctx context.Context, t Tenancy) (site, error) {
 	}
 	found := site{home: s.home(t), revision: answer.Header.Revision}
 	if len(answer.Kvs) > 0 {
-		known := &deed{}
-		if json.Unmarshal(answer.Kvs[0].Value, known) != nil || known.Format != deedFormat || !within(known.Prefix, found.home) {
-			return site{}, fmt.Errorf("the key %s is damaged, or was written by a newer Kubenest", s.deedKey(t))
+		known, err := parseDeed(answer.Kvs[0].Value, found.home)
+		if err != nil {
+			return site{}, fmt.Errorf("the key %s %w", s.deedKey(t), err)
 		}
 		found.deed, found.deedRevision = known, answer.Kvs[0].ModRevision
 		// No API server lets this namespace be deleted.

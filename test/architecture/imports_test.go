@@ -31,7 +31,7 @@ func under(dir string, roots ...string) bool {
 
 func layerOf(dir string) layer {
 	switch {
-	case under(dir, "test", "internal/apitest", "pkg/controller/cluster/clustertest", "internal/tree/treetest", "pkg/tenant/tenanttest", "internal/plugins/files/filestest", "internal/nstest", "node-agent/internal/testca"):
+	case under(dir, "test", "internal/apitest", "internal/fixture", "pkg/controller/cluster/clustertest", "internal/tree/treetest", "pkg/tenant/tenanttest", "internal/plugins/files/filestest", "internal/nstest", "node-agent/internal/testca"):
 		return tests
 	case under(dir, "cmd", "hack", "node-agent"):
 		return commands

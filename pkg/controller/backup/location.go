@@ -112,7 +112,7 @@ func (p *pass) ensureKey(ctx context.Context, name string) error {
 		return err
 	}
 	secret := &corev1.Secret{ObjectMeta: p.lasting(name), Data: map[string][]byte{v1alpha1.BackupKeyKey: key}}
-	secret.Annotations = map[string]string{v1alpha1.AnnotationFormat: "1"}
+	secret.Annotations = map[string]string{v1alpha1.AnnotationFormat: backupkey.Format}
 	created, err := p.createMissing(ctx, "Secret", secret)
 	if created {
 		p.events.Eventf(p.cluster, nil, corev1.EventTypeWarning, "NewBackupKey", "Backup",

@@ -10,12 +10,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubenest-io/kubenest/internal/hosts"
+	"github.com/kubenest-io/kubenest/internal/stored"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 	"github.com/kubenest-io/kubenest/pkg/tenant"
 )
 
 // labelAbandonedIn marks the note that a deleted cluster's claims in that member are to go. Nothing else lets a sweep touch data.
 const labelAbandonedIn = "kosmos.io/abandoned-in"
+
+const noteFormat = "1"
 
 // noteName has the host in it, since migrations may have left a cluster's data in several.
 func noteName(cluster *v1alpha1.VirtualCluster, host string) string {
@@ -31,6 +34,7 @@ func Condemn(ctx context.Context, root client.Client, namespace, host string, cl
 	note := &corev1.ConfigMap{Data: map[string]string{"namespace": cluster.Namespace, "name": cluster.Name}, ObjectMeta: metav1.ObjectMeta{
 		Namespace: namespace, Name: noteName(cluster, host),
 		Labels:          map[string]string{v1alpha1.LabelManagedBy: v1alpha1.ManagedBy, labelAbandonedIn: host},
+		Annotations:     map[string]string{v1alpha1.AnnotationFormat: noteFormat},
 		OwnerReferences: []metav1.OwnerReference{{APIVersion: v1alpha1.GroupVersion.String(), Kind: "Cluster", Name: host, UID: member.UID}},
 	}}
 	if err := root.Create(ctx, note); client.IgnoreAlreadyExists(err) != nil {
@@ -51,8 +55,16 @@ func (s *sweep) removeCondemned(ctx context.Context, site *hosts.Site) error {
 	return errors.Join(failures...)
 }
 
+// condemned returns whose data a note is about.
+func condemned(note *corev1.ConfigMap) (tenant.Names, error) {
+	return tenant.Names{Namespace: note.Data["namespace"], Name: note.Data["name"]}, stored.CheckFormat("ConfigMap", note, noteFormat)
+}
+
 func (s *sweep) carryOut(ctx context.Context, site *hosts.Site, note *corev1.ConfigMap) error {
-	names := tenant.Names{Namespace: note.Data["namespace"], Name: note.Data["name"]}
+	names, err := condemned(note)
+	if err != nil {
+		return err
+	}
 	switch namespace, err := site.Namespace(ctx, names.Namespace); {
 	case err != nil:
 		// It is not this root's now, or the member is silent, which has failed the sweep already.

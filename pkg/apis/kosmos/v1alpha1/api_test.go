@@ -2,7 +2,6 @@ package v1alpha1_test
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -15,6 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kubenest-io/kubenest/internal/apitest"
+	"github.com/kubenest-io/kubenest/internal/fixture"
 )
 
 // api sends manifests untyped, as kubectl does, since the Go types cannot hold most mistakes.
@@ -25,6 +25,10 @@ type api struct {
 
 func TestAPI(t *testing.T) {
 	a := &api{Client: client.WithFieldValidation(apitest.Start(t).Client, "Strict")}
+	// These leave nothing behind, and need the names that later ones take.
+	t.Run("examples", a.testExamples)
+	t.Run("the manual's manifests", a.testManual)
+	t.Run("what a release has stored", a.testStored)
 	t.Run("defaults", a.testDefaults)
 	t.Run("Kosmos's fields survive", a.testKosmosFields)
 	t.Run("names", a.testNames)
@@ -98,11 +102,19 @@ func TestEveryFieldIsExplained(t *testing.T) {
 			walk(path, *schema.Items.Schema)
 		}
 	}
-	for _, plural := range []string{"virtualclusters", "virtualclusterplugins", "globalnodes", "machinequotas", "cloudaccounts", "virtualclusterbackups", "virtualclusterpools", "virtualclusterclaims"} {
-		file, err := os.ReadFile(filepath.Join("../../../../deploy/chart/crds", "kosmos.io_"+plural+".yaml"))
-		must(t, err)
-		var crd apiextensionsv1.CustomResourceDefinition
-		must(t, yaml.Unmarshal(file, &crd))
-		walk(plural, *crd.Spec.Versions[0].Schema.OpenAPIV3Schema)
+	for _, definition := range definitions(t) {
+		walk(definition.Spec.Names.Kind, *definition.Spec.Versions[0].Schema.OpenAPIV3Schema)
 	}
+}
+
+func definitions(t *testing.T) (all []*apiextensionsv1.CustomResourceDefinition) {
+	t.Helper()
+	files, _ := filepath.Glob("../../../../deploy/chart/crds/*.yaml")
+	for _, file := range files {
+		all = append(all, fixture.Read[apiextensionsv1.CustomResourceDefinition](t, file))
+	}
+	if len(all) == 0 {
+		t.Fatal("no CRD was found")
+	}
+	return all
 }

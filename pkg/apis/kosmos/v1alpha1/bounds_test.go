@@ -1,18 +1,14 @@
 package v1alpha1_test
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"sigs.k8s.io/yaml"
 )
 
 // The API server stores an int32 that overflows, and then no client can list that kind.
 func TestEveryInt32ThatUsersWriteIsBounded(t *testing.T) {
-	files, _ := filepath.Glob("../../../../deploy/chart/crds/*.yaml")
 	checked := 0
 	var walk func(path, name, rules string, schema *apiextensionsv1.JSONSchemaProps)
 	walk = func(path, name, rules string, schema *apiextensionsv1.JSONSchemaProps) {
@@ -37,15 +33,7 @@ func TestEveryInt32ThatUsersWriteIsBounded(t *testing.T) {
 			walk(path+"[]", name, rules, values.Schema)
 		}
 	}
-	for _, file := range files {
-		var definition apiextensionsv1.CustomResourceDefinition
-		content, err := os.ReadFile(file)
-		if err == nil {
-			err = yaml.Unmarshal(content, &definition)
-		}
-		if err != nil {
-			t.Fatal(err)
-		}
+	for _, definition := range definitions(t) {
 		walk(definition.Spec.Names.Kind, "", "", definition.Spec.Versions[0].Schema.OpenAPIV3Schema)
 	}
 	if checked == 0 {

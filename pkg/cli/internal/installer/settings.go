@@ -65,8 +65,8 @@ func lastSettings(ctx context.Context, c client.Reader, namespace string) (setti
 	last := settings{config: []byte(stored.Data[chart.ConfigKey])}
 	if text, found := stored.Annotations[recordAnnotation]; found {
 		if err := json.Unmarshal([]byte(text), &last.record); err != nil || last.Version != recordVersion {
-			return settings{}, fmt.Errorf("this kosmosctl cannot read the annotation %s of the ConfigMap %s\n"+
-				"Use the kosmosctl that installed Kubenest or a later one, or remove the annotation and give every option again", recordAnnotation, key)
+			return settings{}, fmt.Errorf("this kosmosctl cannot read the annotation %s of the ConfigMap %s: it is damaged, or its format %d is not %d\n"+
+				"Use the kosmosctl that installed Kubenest or a later one, or remove the annotation and give every option again", recordAnnotation, key, last.Version, recordVersion)
 		}
 	}
 	return last, nil

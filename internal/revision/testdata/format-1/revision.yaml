@@ -1,0 +1,12 @@
+# Any key in here is a throwaway, made for this file.
+apiVersion: v1
+data:
+  audit-policy.json: eyJraW5kIjoiUG9saWN5IiwiYXBpVmVyc2lvbiI6ImF1ZGl0Lms4cy5pby92MSIsIm1ldGFkYXRhIjp7fSwicnVsZXMiOlt7ImxldmVsIjoiTm9uZSIsIm5vblJlc291cmNlVVJMcyI6WyIvaGVhbHRoeioiLCIvbGl2ZXoqIiwiL3JlYWR5eioiXX0seyJsZXZlbCI6Ik1ldGFkYXRhIn1dLCJvbWl0U3RhZ2VzIjpbIlJlcXVlc3RSZWNlaXZlZCJdfQ==
+  settings.json: eyJmb3JtYXQiOjEsImFyZ3MiOlsiLS1hdWRpdC1sb2ctcGF0aD0tIiwiLS1hdWRpdC1wb2xpY3ktZmlsZT0vZXRjL2t1YmVybmV0ZXMvc2V0dGluZ3MvYXVkaXQtcG9saWN5Lmpzb24iLCItLWV2ZW50LXR0bD0yaCJdLCJyZXNvdXJjZXMiOnsibGltaXRzIjp7Im1lbW9yeSI6IjFHaSJ9fSwicGF0Y2hlcyI6W3sidGFyZ2V0Ijoia3ViZS1hcGlzZXJ2ZXIiLCJwYXRjaCI6InNwZWM6IHtkbnNDb25maWc6IHtzZWFyY2hlczogW2FdfX0ifV19
+kind: Secret
+metadata:
+  labels:
+    kosmos.io/revision: 889440688eac222762ba92ed
+    virtualCluster-app: apiserver
+  name: t1-apiserver-889440688eac222762ba92ed
+  namespace: team
