@@ -37,7 +37,7 @@ release: bin/packages ## Build the programs, packages, images and chart for PLAT
 generate: bin/controller-gen ## Regenerate the deep copies, the CRDs and the operator's RBAC rules
 	bin/controller-gen object crd paths=./pkg/apis/... output:crd:dir=deploy/chart/files/crds
 	go run ./hack/apidocs deploy/chart/files/crds docs/reference/api.md
-	bin/controller-gen rbac:roleName=virtual-cluster-operator 'paths=./pkg/controller/...;./internal/operator' output:rbac:dir=deploy/chart/files
+	bin/controller-gen rbac:roleName=virtual-cluster-operator 'paths=./internal/controller/...;./internal/operator' output:rbac:dir=deploy/chart/files
 	bin/controller-gen rbac:roleName=clustertree,fileName=clustertree-role.yaml paths=./internal/tree/... output:rbac:dir=deploy/chart/files
 	bin/controller-gen rbac:roleName=clusterlink,fileName=clusterlink-role.yaml paths=./internal/link/manager output:rbac:dir=deploy/chart/files
 	go run ./hack/clireference docs/reference/kosmosctl.md
@@ -109,7 +109,7 @@ bench-scale: lab-possible bin/kwok ## Measure only the simulated fleet, which ne
 	go build -o bin/ ./test/bench ./cmd/kubenest-operator
 	bin/bench --run scale --output bin/bench-scale.json
 
-lint: test-alerts bin/golangci-lint-$(GOLANGCI_LINT_VERSION) ## Run the linters, and check that generated files are current
+lint: bin/golangci-lint-$(GOLANGCI_LINT_VERSION) test-alerts ## Run the linters, and check that generated files are current
 	go vet -tags lab ./...
 	GOOS=darwin go vet ./test/lab/cmd/lab
 	$< run ./...

@@ -13,7 +13,7 @@ import (
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/kubenest-io/kubenest/pkg/cli"
+	"github.com/kubenest-io/kubenest/internal/cli"
 )
 
 func main() {

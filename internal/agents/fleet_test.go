@@ -20,10 +20,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubenest-io/kubenest/internal/agentapi"
 	"github.com/kubenest-io/kubenest/internal/agents"
 	"github.com/kubenest-io/kubenest/internal/observe"
-	"github.com/kubenest-io/kubenest/pkg/agentapi"
-	"github.com/kubenest-io/kubenest/pkg/pki"
+	"github.com/kubenest-io/kubenest/internal/pki"
 )
 
 const (

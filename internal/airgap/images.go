@@ -10,10 +10,10 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 
 	"github.com/kubenest-io/kubenest/internal/ociimage"
+	"github.com/kubenest-io/kubenest/internal/tenant"
 	"github.com/kubenest-io/kubenest/internal/textfile"
 	"github.com/kubenest-io/kubenest/internal/yamlfile"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/tenant"
 )
 
 const (

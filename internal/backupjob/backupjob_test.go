@@ -14,8 +14,8 @@ import (
 
 	"github.com/kubenest-io/kubenest/internal/backupjob"
 	"github.com/kubenest-io/kubenest/internal/backuptask"
+	"github.com/kubenest-io/kubenest/internal/tenant"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/tenant"
 )
 
 func TestAJobKeepsOffLendableMachinesAndIsNoPartOfTheTenant(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 
 	"github.com/kubenest-io/kubenest/internal/backupplan"
 	"github.com/kubenest-io/kubenest/internal/condition"
+	"github.com/kubenest-io/kubenest/internal/tenant/tenanttest"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/tenant/tenanttest"
 )
 
 var noon = time.Date(2030, time.January, 31, 12, 0, 0, 0, time.UTC)

@@ -2,8 +2,8 @@
 package cloudconfig
 
 import (
+	"github.com/kubenest-io/kubenest/internal/cloud"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/cloud"
 )
 
 // Key is the key of the Document in its ConfigMap.

@@ -12,10 +12,10 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
 
+	"github.com/kubenest-io/kubenest/internal/cloud"
 	"github.com/kubenest-io/kubenest/internal/cloudcontroller/live"
 	"github.com/kubenest-io/kubenest/internal/cloudcontroller/served"
 	"github.com/kubenest-io/kubenest/internal/version"
-	"github.com/kubenest-io/kubenest/pkg/cloud"
 )
 
 // NewCommand returns kubenest-cloud-controller's command line.

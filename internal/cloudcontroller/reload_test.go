@@ -10,8 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/kubenest-io/kubenest/internal/cloud"
 	"github.com/kubenest-io/kubenest/internal/cloudrights"
-	"github.com/kubenest-io/kubenest/pkg/cloud"
 )
 
 var rejections = regexp.MustCompile(`kubenest_cloud_config_loads_total{result="rejected"} \d+`)

@@ -15,13 +15,13 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/kubenest-io/kubenest/internal/cloud"
 	"github.com/kubenest-io/kubenest/internal/cloudcontroller/live"
 	"github.com/kubenest-io/kubenest/internal/cloudcontroller/nodes"
 	"github.com/kubenest-io/kubenest/internal/cloudcontroller/routes"
 	"github.com/kubenest-io/kubenest/internal/cloudcontroller/served"
 	"github.com/kubenest-io/kubenest/internal/cloudcontroller/services"
 	"github.com/kubenest-io/kubenest/internal/cloudcontroller/source"
-	"github.com/kubenest-io/kubenest/pkg/cloud"
 )
 
 const resyncJitter = 0.2

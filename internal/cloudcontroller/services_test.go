@@ -15,8 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/kubenest-io/kubenest/internal/cloud"
 	"github.com/kubenest-io/kubenest/internal/clouds"
-	"github.com/kubenest-io/kubenest/pkg/cloud"
 	"github.com/kubenest-io/kubenest/test/cloudsim"
 )
 

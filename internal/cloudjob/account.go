@@ -15,9 +15,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubenest-io/kubenest/internal/checksum"
+	"github.com/kubenest-io/kubenest/internal/cloud"
+	"github.com/kubenest-io/kubenest/internal/tenant"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/cloud"
-	"github.com/kubenest-io/kubenest/pkg/tenant"
 )
 
 // attemptTimeout bounds one try at a job.

@@ -10,10 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/kubenest-io/kubenest/internal/cloud"
 	"github.com/kubenest-io/kubenest/internal/observe"
+	"github.com/kubenest-io/kubenest/internal/tenant"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/cloud"
-	"github.com/kubenest-io/kubenest/pkg/tenant"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/kubenest-io/kubenest/pkg/cloud"
+	"github.com/kubenest-io/kubenest/internal/cloud"
 )
 
 func TestRepeatBacksOffAndKeepsQuietAboutBlips(t *testing.T) {

@@ -4,9 +4,9 @@ package clouds
 import (
 	"errors"
 
-	"github.com/kubenest-io/kubenest/pkg/cloud"
-	"github.com/kubenest-io/kubenest/pkg/cloud/alibaba"
-	"github.com/kubenest-io/kubenest/pkg/cloud/azure"
+	"github.com/kubenest-io/kubenest/internal/cloud"
+	"github.com/kubenest-io/kubenest/internal/cloud/alibaba"
+	"github.com/kubenest-io/kubenest/internal/cloud/azure"
 )
 
 // Open returns the driver of the cloud that the settings describe. It makes no call.

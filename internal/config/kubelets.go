@@ -9,7 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/kubenest-io/kubenest/pkg/agentapi"
+	"github.com/kubenest-io/kubenest/internal/agentapi"
 )
 
 const upstreamKubelets = "https://dl.k8s.io/release/{version}/bin/linux/{arch}/kubelet"

@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/kubenest-io/kubenest/internal/tenant"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/tenant"
 )
 
 const maxShards = 32

@@ -8,7 +8,7 @@ import (
 	coreac "k8s.io/client-go/applyconfigurations/core/v1"
 
 	"github.com/kubenest-io/kubenest/internal/podspec"
-	"github.com/kubenest-io/kubenest/pkg/tenant"
+	"github.com/kubenest-io/kubenest/internal/tenant"
 )
 
 // cacheHealthPort is on the machine's own network, next to the konnectivity agent's.

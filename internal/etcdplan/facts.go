@@ -5,7 +5,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/kubenest-io/kubenest/pkg/datastore"
+	"github.com/kubenest-io/kubenest/internal/datastore"
 )
 
 // MaxMembers is the number of Slots.

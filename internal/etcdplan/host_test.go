@@ -18,9 +18,9 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 
-	"github.com/kubenest-io/kubenest/pkg/controlplane"
-	"github.com/kubenest-io/kubenest/pkg/datastore"
-	"github.com/kubenest-io/kubenest/pkg/pki"
+	"github.com/kubenest-io/kubenest/internal/controlplane"
+	"github.com/kubenest-io/kubenest/internal/datastore"
+	"github.com/kubenest-io/kubenest/internal/pki"
 )
 
 // host runs real etcd processes on loopback as a StatefulSet and a kubelet would, and takes the steps that Next gives.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/kubenest-io/kubenest/internal/condition"
-	"github.com/kubenest-io/kubenest/pkg/datastore"
+	"github.com/kubenest-io/kubenest/internal/datastore"
 )
 
 // Action is a kind of step.

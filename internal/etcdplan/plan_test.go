@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kubenest-io/kubenest/pkg/datastore"
+	"github.com/kubenest-io/kubenest/internal/datastore"
 )
 
 // scene is a cluster at rest that m0 leads, for a case to change.

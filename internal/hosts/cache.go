@@ -24,8 +24,8 @@ import (
 
 	"github.com/kubenest-io/kubenest/internal/index"
 	"github.com/kubenest-io/kubenest/internal/members"
+	"github.com/kubenest-io/kubenest/internal/remote"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/remote"
 )
 
 const (

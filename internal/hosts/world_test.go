@@ -23,13 +23,13 @@ import (
 
 	"github.com/kubenest-io/kubenest/internal/apitest"
 	"github.com/kubenest-io/kubenest/internal/config"
+	"github.com/kubenest-io/kubenest/internal/controlplane"
 	"github.com/kubenest-io/kubenest/internal/memberrights"
 	"github.com/kubenest-io/kubenest/internal/operator"
+	"github.com/kubenest-io/kubenest/internal/tenant"
+	"github.com/kubenest-io/kubenest/internal/tenant/tenanttest"
 	"github.com/kubenest-io/kubenest/internal/tree/treetest"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/controlplane"
-	"github.com/kubenest-io/kubenest/pkg/tenant"
-	"github.com/kubenest-io/kubenest/pkg/tenant/tenanttest"
 )
 
 var must = treetest.Must

@@ -23,9 +23,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kubenest-io/kubenest/internal/apitest"
+	"github.com/kubenest-io/kubenest/internal/cli"
 	"github.com/kubenest-io/kubenest/internal/leafscheduler"
 	"github.com/kubenest-io/kubenest/internal/tree/treetest"
-	"github.com/kubenest-io/kubenest/pkg/cli"
 )
 
 var must = treetest.Must

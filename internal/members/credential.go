@@ -18,8 +18,8 @@ import (
 	clientcmdv1 "k8s.io/client-go/tools/clientcmd/api/v1"
 	"k8s.io/client-go/util/cert"
 
+	"github.com/kubenest-io/kubenest/internal/pki"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/pki"
 )
 
 // tokenLifetime is what is asked for; a member may give less. Two thirds of it are the outage that mends by itself.

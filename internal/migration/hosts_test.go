@@ -32,11 +32,11 @@ import (
 	"github.com/kubenest-io/kubenest/internal/migration"
 	"github.com/kubenest-io/kubenest/internal/observe"
 	"github.com/kubenest-io/kubenest/internal/operator"
+	"github.com/kubenest-io/kubenest/internal/pki"
+	"github.com/kubenest-io/kubenest/internal/tenant"
+	"github.com/kubenest-io/kubenest/internal/tenant/tenanttest"
 	"github.com/kubenest-io/kubenest/internal/tree/treetest"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/pki"
-	"github.com/kubenest-io/kubenest/pkg/tenant"
-	"github.com/kubenest-io/kubenest/pkg/tenant/tenanttest"
 )
 
 var must = treetest.Must

@@ -9,9 +9,9 @@ import (
 	coreac "k8s.io/client-go/applyconfigurations/core/v1"
 
 	"github.com/kubenest-io/kubenest/internal/backupjob"
+	"github.com/kubenest-io/kubenest/internal/controlplane"
 	"github.com/kubenest-io/kubenest/internal/podspec"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/controlplane"
 )
 
 const (

@@ -13,11 +13,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubenest-io/kubenest/internal/apitest"
+	"github.com/kubenest-io/kubenest/internal/controlplane"
 	"github.com/kubenest-io/kubenest/internal/migration"
+	"github.com/kubenest-io/kubenest/internal/tenant"
 	"github.com/kubenest-io/kubenest/internal/tree/treetest"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/controlplane"
-	"github.com/kubenest-io/kubenest/pkg/tenant"
 )
 
 const migrated = v1alpha1.ConditionMigrated

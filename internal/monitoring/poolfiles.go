@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/kubenest-io/kubenest/pkg/pool"
+	"github.com/kubenest-io/kubenest/internal/pool"
 )
 
 // poolFiles reads the pools of ports and virtual IPs. One that cannot be parsed offers nothing, as its tenants find.

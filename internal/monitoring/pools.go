@@ -8,9 +8,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubenest-io/kubenest/internal/hostnode"
+	"github.com/kubenest-io/kubenest/internal/pool"
+	"github.com/kubenest-io/kubenest/internal/tenant"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/pool"
-	"github.com/kubenest-io/kubenest/pkg/tenant"
 )
 
 const free, used = "free", "used"

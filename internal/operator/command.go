@@ -13,9 +13,9 @@ import (
 	"github.com/kubenest-io/kubenest/internal/config"
 	"github.com/kubenest-io/kubenest/internal/footprint"
 	"github.com/kubenest-io/kubenest/internal/logging"
+	"github.com/kubenest-io/kubenest/internal/remote"
 	"github.com/kubenest-io/kubenest/internal/version"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/remote"
 )
 
 // Process holds the settings of this run of the operator, as against those of what it manages.

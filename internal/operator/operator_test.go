@@ -19,8 +19,8 @@ import (
 
 	"github.com/kubenest-io/kubenest/internal/apitest"
 	"github.com/kubenest-io/kubenest/internal/operator"
+	"github.com/kubenest-io/kubenest/internal/pool"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/pool"
 	"github.com/kubenest-io/kubenest/test/monitoring"
 )
 

@@ -17,7 +17,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/kubenest-io/kubenest/pkg/tenant"
+	"github.com/kubenest-io/kubenest/internal/tenant"
 )
 
 const (

@@ -14,7 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubenest-io/kubenest/internal/outsider"
-	"github.com/kubenest-io/kubenest/pkg/tenant"
+	"github.com/kubenest-io/kubenest/internal/tenant"
 )
 
 func node(name string, addresses ...string) corev1.Node {

@@ -18,15 +18,15 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/kubenest-io/kubenest/internal/apitest"
+	"github.com/kubenest-io/kubenest/internal/pki"
 	"github.com/kubenest-io/kubenest/internal/plugins/components"
 	"github.com/kubenest-io/kubenest/internal/plugins/fetch"
 	"github.com/kubenest-io/kubenest/internal/plugins/files"
 	"github.com/kubenest-io/kubenest/internal/plugins/files/filestest"
 	"github.com/kubenest-io/kubenest/internal/plugins/manifest"
 	"github.com/kubenest-io/kubenest/internal/plugins/sandbox"
+	"github.com/kubenest-io/kubenest/internal/remote"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/pki"
-	"github.com/kubenest-io/kubenest/pkg/remote"
 )
 
 func TestMain(m *testing.M) {

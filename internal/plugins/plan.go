@@ -9,8 +9,8 @@ import (
 	"github.com/kubenest-io/kubenest/internal/condition"
 	"github.com/kubenest-io/kubenest/internal/plugins/components"
 	"github.com/kubenest-io/kubenest/internal/plugins/manifest"
+	"github.com/kubenest-io/kubenest/internal/remote"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/remote"
 )
 
 // MaxPlugins is the most VirtualClusterPlugins of one cluster.

@@ -7,8 +7,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/kubenest-io/kubenest/internal/tenant/tenanttest"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/tenant/tenanttest"
 )
 
 func specOf(t *testing.T, text string) v1alpha1.VirtualClusterPluginSpec {

@@ -9,11 +9,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	clientcmdv1 "k8s.io/client-go/tools/clientcmd/api/v1"
 
+	"github.com/kubenest-io/kubenest/internal/pki"
 	"github.com/kubenest-io/kubenest/internal/plugins/components"
 	"github.com/kubenest-io/kubenest/internal/plugins/manifest"
+	"github.com/kubenest-io/kubenest/internal/tenant"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/pki"
-	"github.com/kubenest-io/kubenest/pkg/tenant"
 )
 
 const (

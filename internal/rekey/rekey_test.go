@@ -17,10 +17,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"github.com/kubenest-io/kubenest/internal/apitest"
+	"github.com/kubenest-io/kubenest/internal/pki"
 	"github.com/kubenest-io/kubenest/internal/rekey"
+	"github.com/kubenest-io/kubenest/internal/tenant/tenanttest"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/pki"
-	"github.com/kubenest-io/kubenest/pkg/tenant/tenanttest"
 )
 
 func must[T any](value T, err error) T {

@@ -15,9 +15,9 @@ import (
 
 	"github.com/kubenest-io/kubenest/internal/backupjob"
 	"github.com/kubenest-io/kubenest/internal/backuptask"
+	"github.com/kubenest-io/kubenest/internal/controlplane"
 	"github.com/kubenest-io/kubenest/internal/podspec"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/controlplane"
 )
 
 const (

@@ -10,9 +10,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubenest-io/kubenest/internal/backuptask"
+	"github.com/kubenest-io/kubenest/internal/controlplane"
+	"github.com/kubenest-io/kubenest/internal/tenant/tenanttest"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/controlplane"
-	"github.com/kubenest-io/kubenest/pkg/tenant/tenanttest"
 )
 
 func TestEveryRestoreRaisesTheRevision(t *testing.T) {

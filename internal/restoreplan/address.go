@@ -5,8 +5,8 @@ import (
 	"net/url"
 	"slices"
 
+	"github.com/kubenest-io/kubenest/internal/tenant"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/tenant"
 )
 
 // Address is where an earlier cluster was reached. It only orders the choices that a new cluster has

@@ -9,9 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/kubenest-io/kubenest/internal/backuptask"
+	"github.com/kubenest-io/kubenest/internal/pki"
+	"github.com/kubenest-io/kubenest/internal/tenant"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/pki"
-	"github.com/kubenest-io/kubenest/pkg/tenant"
 )
 
 // Complete tells whether a backup has all that the rest of this package relies on.

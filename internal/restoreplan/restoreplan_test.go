@@ -14,9 +14,9 @@ import (
 	"github.com/kubenest-io/kubenest/internal/condition"
 	"github.com/kubenest-io/kubenest/internal/config"
 	"github.com/kubenest-io/kubenest/internal/restoreplan"
+	"github.com/kubenest-io/kubenest/internal/tenant"
+	"github.com/kubenest-io/kubenest/internal/tenant/tenanttest"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/tenant"
-	"github.com/kubenest-io/kubenest/pkg/tenant/tenanttest"
 )
 
 func backupOf(t *testing.T, spec string) *backuptask.Manifest {

@@ -15,8 +15,8 @@ import (
 	"github.com/kubenest-io/kubenest/internal/checksum"
 	"github.com/kubenest-io/kubenest/internal/podpatch"
 	"github.com/kubenest-io/kubenest/internal/podspec"
+	"github.com/kubenest-io/kubenest/internal/tenant"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/tenant"
 )
 
 const (

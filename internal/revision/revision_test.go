@@ -13,9 +13,9 @@ import (
 	coreac "k8s.io/client-go/applyconfigurations/core/v1"
 
 	"github.com/kubenest-io/kubenest/internal/podspec"
+	"github.com/kubenest-io/kubenest/internal/tenant"
+	"github.com/kubenest-io/kubenest/internal/tenant/tenanttest"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/tenant"
-	"github.com/kubenest-io/kubenest/pkg/tenant/tenanttest"
 )
 
 func must(t *testing.T, err error) {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/kubenest-io/kubenest/internal/checksum"
 	"github.com/kubenest-io/kubenest/internal/fixture"
-	"github.com/kubenest-io/kubenest/pkg/tenant"
+	"github.com/kubenest-io/kubenest/internal/tenant"
 )
 
 func TestOpensFormat1AndNoNewer(t *testing.T) {

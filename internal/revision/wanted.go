@@ -10,8 +10,8 @@ import (
 
 	"github.com/kubenest-io/kubenest/internal/apiconfig"
 	"github.com/kubenest-io/kubenest/internal/podspec"
+	"github.com/kubenest-io/kubenest/internal/tenant"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/tenant"
 )
 
 var root = field.NewPath("spec", "controlPlane")

@@ -16,8 +16,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/kubenest-io/kubenest/internal/readiness"
+	"github.com/kubenest-io/kubenest/internal/remote"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/remote"
 )
 
 // New returns a manager with probes, a slim cache and the kinds of Kubernetes and Kubenest. rootID is the UID of the

@@ -11,12 +11,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	"github.com/kubenest-io/kubenest/internal/controller/cluster"
 	"github.com/kubenest-io/kubenest/internal/members"
 	"github.com/kubenest-io/kubenest/internal/rootmanager"
 	"github.com/kubenest-io/kubenest/internal/tree/kubelet"
 	"github.com/kubenest-io/kubenest/internal/tree/leaf"
 	"github.com/kubenest-io/kubenest/internal/treecrds"
-	"github.com/kubenest-io/kubenest/pkg/controller/cluster"
 )
 
 // +kubebuilder:rbac:groups="",resources=namespaces,verbs=get,resourceNames=kube-system

@@ -19,15 +19,15 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/kubenest-io/kubenest/internal/addons"
 	"github.com/kubenest-io/kubenest/internal/apitest"
+	"github.com/kubenest-io/kubenest/internal/controlplane"
 	"github.com/kubenest-io/kubenest/internal/mcs"
+	"github.com/kubenest-io/kubenest/internal/pki"
+	"github.com/kubenest-io/kubenest/internal/tenant/tenanttest"
 	"github.com/kubenest-io/kubenest/internal/tree"
 	"github.com/kubenest-io/kubenest/internal/tree/treetest"
-	"github.com/kubenest-io/kubenest/pkg/addons"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/controlplane"
-	"github.com/kubenest-io/kubenest/pkg/pki"
-	"github.com/kubenest-io/kubenest/pkg/tenant/tenanttest"
 )
 
 // tenantsCommand gives the root the tree's rights, as the operator does, and returns the arguments of the tree's pod.

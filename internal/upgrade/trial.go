@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubenest-io/kubenest/internal/checksum"
-	"github.com/kubenest-io/kubenest/pkg/tenant"
+	"github.com/kubenest-io/kubenest/internal/tenant"
 )
 
 // PartTrial labels the Jobs and pods that try a version out.

@@ -31,11 +31,11 @@ func under(dir string, roots ...string) bool {
 
 func layerOf(dir string) layer {
 	switch {
-	case under(dir, "test", "internal/apitest", "internal/fixture", "pkg/controller/cluster/clustertest", "internal/tree/treetest", "pkg/tenant/tenanttest", "internal/plugins/files/filestest", "internal/nstest", "internal/ociimage/ociimagetest", "node-agent/internal/testca"):
+	case under(dir, "test", "internal/apitest", "internal/fixture", "internal/controller/cluster/clustertest", "internal/tree/treetest", "internal/tenant/tenanttest", "internal/plugins/files/filestest", "internal/nstest", "internal/ociimage/ociimagetest", "node-agent/internal/testca"):
 		return tests
 	case under(dir, "cmd", "hack", "node-agent"):
 		return commands
-	case under(dir, "pkg/controller", "internal/operator", "internal/cloudcontroller", "pkg/cli"), dir == "internal/tree", dir == "internal/link":
+	case under(dir, "internal/controller", "internal/operator", "internal/cloudcontroller", "internal/cli"), dir == "internal/tree", dir == "internal/link":
 		return drivers
 	case under(dir, "pkg/apis"):
 		return apis
@@ -46,7 +46,7 @@ func layerOf(dir string) layer {
 func allowed(from, to string) bool {
 	if layerOf(from) == drivers && layerOf(to) == drivers {
 		// The operator and kosmosctl meet only in the API.
-		return under(from, "pkg/cli") == under(to, "pkg/cli")
+		return under(from, "internal/cli") == under(to, "internal/cli")
 	}
 	return layerOf(to) <= layerOf(from)
 }

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kubenest-io/kubenest/internal/cloud"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/cloud"
 	"github.com/kubenest-io/kubenest/test/cloudcontract/standin"
 	"github.com/kubenest-io/kubenest/test/cloudsim"
 	"github.com/kubenest-io/kubenest/test/cloudsim/alibaba"

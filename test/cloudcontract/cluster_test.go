@@ -14,9 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/kubenest-io/kubenest/internal/cloud"
 	"github.com/kubenest-io/kubenest/internal/clouds"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/cloud"
 )
 
 // The clusters of a run. The first one's id starts the second's, which a careless match would confuse.

@@ -3,7 +3,7 @@ package cloudcontract
 import (
 	"testing"
 
-	"github.com/kubenest-io/kubenest/pkg/cloud"
+	"github.com/kubenest-io/kubenest/internal/cloud"
 )
 
 func testRest(t *testing.T, a *account) {

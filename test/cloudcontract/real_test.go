@@ -12,8 +12,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/kubenest-io/kubenest/internal/cloud"
 	"github.com/kubenest-io/kubenest/internal/clouds"
-	"github.com/kubenest-io/kubenest/pkg/cloud"
 	"github.com/kubenest-io/kubenest/test/cloudcontract/standin"
 )
 

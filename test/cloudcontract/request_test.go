@@ -10,11 +10,11 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/kubenest-io/kubenest/internal/cloud"
 	"github.com/kubenest-io/kubenest/internal/cloudconfig"
 	"github.com/kubenest-io/kubenest/internal/cloudcontroller/source"
 	"github.com/kubenest-io/kubenest/internal/yamlfile"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/cloud"
 )
 
 // request asks for a real account. It comes from flags alone, so that nothing in the environment can lead a test there.

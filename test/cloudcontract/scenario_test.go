@@ -9,7 +9,7 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
 
-	"github.com/kubenest-io/kubenest/pkg/cloud"
+	"github.com/kubenest-io/kubenest/internal/cloud"
 	"github.com/kubenest-io/kubenest/test/cloudsim"
 	"github.com/kubenest-io/kubenest/test/cloudsim/alibaba"
 	"github.com/kubenest-io/kubenest/test/cloudsim/azure"

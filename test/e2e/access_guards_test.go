@@ -17,8 +17,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/kubenest-io/kubenest/pkg/agentapi"
-	"github.com/kubenest-io/kubenest/pkg/pki"
+	"github.com/kubenest-io/kubenest/internal/agentapi"
+	"github.com/kubenest-io/kubenest/internal/pki"
 )
 
 // wantAgentGuarded shows the agent of n2, which has admin access enabled, each credential that it must refuse.

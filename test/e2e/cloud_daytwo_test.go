@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kubenest-io/kubenest/internal/tenant"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/tenant"
 	"github.com/kubenest-io/kubenest/test/cloudsim"
 	"github.com/kubenest-io/kubenest/test/cloudsim/alibaba"
 )

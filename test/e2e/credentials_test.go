@@ -20,8 +20,8 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/kubenest-io/kubenest/pkg/agentapi"
-	"github.com/kubenest-io/kubenest/pkg/pki"
+	"github.com/kubenest-io/kubenest/internal/agentapi"
+	"github.com/kubenest-io/kubenest/internal/pki"
 )
 
 // wantNoForeignCredential gathers the certificates and tokens on a lent machine, and shows each where it should not work.

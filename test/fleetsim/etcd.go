@@ -12,7 +12,7 @@ import (
 	"google.golang.org/grpc/credentials"
 	grpcpeer "google.golang.org/grpc/peer"
 
-	"github.com/kubenest-io/kubenest/pkg/controlplane"
+	"github.com/kubenest-io/kubenest/internal/controlplane"
 )
 
 // etcd answers, for every tenant, as a healthy cluster of one member.

@@ -23,8 +23,8 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/kubenest-io/kubenest/internal/agents"
-	"github.com/kubenest-io/kubenest/pkg/pki"
-	"github.com/kubenest-io/kubenest/pkg/remote"
+	"github.com/kubenest-io/kubenest/internal/pki"
+	"github.com/kubenest-io/kubenest/internal/remote"
 )
 
 // The host's addresses.

@@ -19,9 +19,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kubenest-io/kubenest/pkg/agentapi"
+	"github.com/kubenest-io/kubenest/internal/agentapi"
+	"github.com/kubenest-io/kubenest/internal/pki"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/pki"
 )
 
 const (

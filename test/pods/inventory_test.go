@@ -19,16 +19,16 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kubenest-io/kubenest/deploy"
+	"github.com/kubenest-io/kubenest/internal/addons"
 	"github.com/kubenest-io/kubenest/internal/backupjob"
+	"github.com/kubenest-io/kubenest/internal/controlplane"
 	"github.com/kubenest-io/kubenest/internal/migration"
+	"github.com/kubenest-io/kubenest/internal/pki"
 	"github.com/kubenest-io/kubenest/internal/restorejob"
+	"github.com/kubenest-io/kubenest/internal/tenant"
+	"github.com/kubenest-io/kubenest/internal/tenant/tenanttest"
 	"github.com/kubenest-io/kubenest/internal/upgrade"
-	"github.com/kubenest-io/kubenest/pkg/addons"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/controlplane"
-	"github.com/kubenest-io/kubenest/pkg/pki"
-	"github.com/kubenest-io/kubenest/pkg/tenant"
-	"github.com/kubenest-io/kubenest/pkg/tenant/tenanttest"
 )
 
 const (

@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/kubenest-io/kubenest/internal/backupjob"
-	"github.com/kubenest-io/kubenest/pkg/controlplane"
-	"github.com/kubenest-io/kubenest/pkg/tenant/tenanttest"
+	"github.com/kubenest-io/kubenest/internal/controlplane"
+	"github.com/kubenest-io/kubenest/internal/tenant/tenanttest"
 )
 
 // caller is a pod. The zero value is anything else: a machine, or a pod on a node's network.

@@ -15,8 +15,8 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 
-	"github.com/kubenest-io/kubenest/pkg/datastore"
-	"github.com/kubenest-io/kubenest/pkg/pki"
+	"github.com/kubenest-io/kubenest/internal/datastore"
+	"github.com/kubenest-io/kubenest/internal/pki"
 )
 
 // Etcd is a running cluster. Its authentication is off at first.

@@ -17,7 +17,7 @@ import (
 
 	"github.com/kubenest-io/kubenest/internal/backupkey"
 	"github.com/kubenest-io/kubenest/internal/backuptask"
-	"github.com/kubenest-io/kubenest/pkg/pki"
+	"github.com/kubenest-io/kubenest/internal/pki"
 )
 
 const validity = 24 * time.Hour

@@ -5,7 +5,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/kubenest-io/kubenest/pkg/cloud"
+	"github.com/kubenest-io/kubenest/internal/cloud"
 )
 
 const (

@@ -11,9 +11,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/klog/v2"
 
+	"github.com/kubenest-io/kubenest/internal/cloud"
 	"github.com/kubenest-io/kubenest/internal/cloudconfig"
 	"github.com/kubenest-io/kubenest/internal/cloudkit"
-	"github.com/kubenest-io/kubenest/pkg/cloud"
 )
 
 var loads = cloudkit.Metrics.NewCounterVec(prometheus.CounterOpts{

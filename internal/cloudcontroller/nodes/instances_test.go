@@ -13,10 +13,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/record"
 
+	"github.com/kubenest-io/kubenest/internal/cloud"
 	"github.com/kubenest-io/kubenest/internal/cloudconfig"
 	"github.com/kubenest-io/kubenest/internal/cloudcontroller/live"
 	"github.com/kubenest-io/kubenest/internal/cloudcontroller/notice"
-	"github.com/kubenest-io/kubenest/pkg/cloud"
 )
 
 var dualStack = []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: "10.0.0.1"}, {Type: corev1.NodeInternalIP, Address: "fd00::1"}}

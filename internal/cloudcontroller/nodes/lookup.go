@@ -10,8 +10,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kubenest-io/kubenest/internal/cloud"
 	"github.com/kubenest-io/kubenest/internal/cloudcontroller/live"
-	"github.com/kubenest-io/kubenest/pkg/cloud"
 )
 
 // lookup turns questions about single Nodes into few calls about many.

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/record"
 
-	"github.com/kubenest-io/kubenest/pkg/cloud"
+	"github.com/kubenest-io/kubenest/internal/cloud"
 )
 
 const (

@@ -17,11 +17,11 @@ import (
 	"k8s.io/client-go/util/retry"
 	"k8s.io/klog/v2"
 
+	"github.com/kubenest-io/kubenest/internal/cloud"
 	"github.com/kubenest-io/kubenest/internal/cloudcontroller/backlog"
 	"github.com/kubenest-io/kubenest/internal/cloudcontroller/live"
 	"github.com/kubenest-io/kubenest/internal/cloudcontroller/notice"
 	"github.com/kubenest-io/kubenest/internal/cloudcontroller/served"
-	"github.com/kubenest-io/kubenest/pkg/cloud"
 )
 
 const (

@@ -8,9 +8,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kubenest-io/kubenest/internal/cloud"
 	"github.com/kubenest-io/kubenest/internal/cloudcontroller/live"
 	"github.com/kubenest-io/kubenest/internal/netrange"
-	"github.com/kubenest-io/kubenest/pkg/cloud"
 )
 
 // plan returns the routes that these Nodes may have, and why a Node does not get all that it asks for.

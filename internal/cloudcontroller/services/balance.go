@@ -12,9 +12,9 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubenest-io/kubenest/internal/cloud"
 	"github.com/kubenest-io/kubenest/internal/cloudcontroller/live"
 	"github.com/kubenest-io/kubenest/internal/cloudcontroller/served"
-	"github.com/kubenest-io/kubenest/pkg/cloud"
 )
 
 // writers is how many Services are written to at once.

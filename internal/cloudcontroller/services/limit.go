@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
+	"github.com/kubenest-io/kubenest/internal/cloud"
 	"github.com/kubenest-io/kubenest/internal/cloudcontroller/live"
-	"github.com/kubenest-io/kubenest/pkg/cloud"
 )
 
 const defaultMaxServices, unlimited = 20, math.MaxInt

@@ -9,8 +9,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kubenest-io/kubenest/internal/cloud"
 	"github.com/kubenest-io/kubenest/internal/cloudkit"
-	"github.com/kubenest-io/kubenest/pkg/cloud"
 )
 
 // The reasons of events are those of Alibaba Cloud's controller, on every cloud.

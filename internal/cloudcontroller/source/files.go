@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kubenest-io/kubenest/internal/cloud"
 	"github.com/kubenest-io/kubenest/internal/yamlfile"
-	"github.com/kubenest-io/kubenest/pkg/cloud"
 )
 
 // Files are polled, which unlike inotify holds however they are replaced: by a rename, a swapped link or a new mount.

@@ -10,8 +10,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/kubenest-io/kubenest/internal/cloud"
 	"github.com/kubenest-io/kubenest/internal/cloudconfig"
-	"github.com/kubenest-io/kubenest/pkg/cloud"
 )
 
 // diary is a Sink that keeps a line for each call.

@@ -5,8 +5,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/kubenest-io/kubenest/internal/cloud"
 	"github.com/kubenest-io/kubenest/internal/cloudconfig"
-	"github.com/kubenest-io/kubenest/pkg/cloud"
 )
 
 // Sink is told what a Source finds.

@@ -21,8 +21,8 @@ import (
 	"github.com/kubenest-io/kubenest/internal/link/survey"
 	"github.com/kubenest-io/kubenest/internal/members"
 	"github.com/kubenest-io/kubenest/internal/observe"
+	"github.com/kubenest-io/kubenest/internal/remote"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/remote"
 )
 
 // +kubebuilder:rbac:groups="",resources=nodes,verbs=list;watch

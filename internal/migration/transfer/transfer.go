@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"github.com/kubenest-io/kubenest/internal/backuptask"
+	"github.com/kubenest-io/kubenest/internal/datastore"
 	"github.com/kubenest-io/kubenest/internal/observe"
-	"github.com/kubenest-io/kubenest/pkg/datastore"
 )
 
 const (

@@ -24,8 +24,8 @@ import (
 	"github.com/kubenest-io/kubenest/internal/archive/tasktest"
 	"github.com/kubenest-io/kubenest/internal/archive/worker"
 	"github.com/kubenest-io/kubenest/internal/backuptask"
+	"github.com/kubenest-io/kubenest/internal/datastore"
 	"github.com/kubenest-io/kubenest/internal/observe"
-	"github.com/kubenest-io/kubenest/pkg/datastore"
 )
 
 var tools = os.Getenv("KUBEBUILDER_ASSETS")

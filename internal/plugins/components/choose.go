@@ -3,8 +3,8 @@ package components
 import (
 	"slices"
 
+	"github.com/kubenest-io/kubenest/internal/tenant"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/tenant"
 )
 
 // Enabled returns the components that a cluster has not disabled.

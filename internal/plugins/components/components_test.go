@@ -11,8 +11,8 @@ import (
 	"github.com/kubenest-io/kubenest/internal/plugins/files"
 	"github.com/kubenest-io/kubenest/internal/plugins/files/filestest"
 	"github.com/kubenest-io/kubenest/internal/plugins/manifest"
-	"github.com/kubenest-io/kubenest/pkg/tenant"
-	"github.com/kubenest-io/kubenest/pkg/tenant/tenanttest"
+	"github.com/kubenest-io/kubenest/internal/tenant"
+	"github.com/kubenest-io/kubenest/internal/tenant/tenanttest"
 )
 
 func read(t *testing.T, lists, contents map[string]string) ([]Component, error) {

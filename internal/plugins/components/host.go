@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kubenest-io/kubenest/internal/plugins/manifest"
-	"github.com/kubenest-io/kubenest/pkg/tenant"
+	"github.com/kubenest-io/kubenest/internal/tenant"
 )
 
 const dnsPort = 53

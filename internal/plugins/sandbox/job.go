@@ -11,7 +11,7 @@ import (
 	"github.com/kubenest-io/kubenest/internal/plugins/chart"
 	"github.com/kubenest-io/kubenest/internal/plugins/files"
 	"github.com/kubenest-io/kubenest/internal/plugins/manifest"
-	"github.com/kubenest-io/kubenest/pkg/remote"
+	"github.com/kubenest-io/kubenest/internal/remote"
 )
 
 // Job is one of Search, Chart and Manifests.

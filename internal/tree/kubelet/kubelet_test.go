@@ -26,12 +26,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/kubenest-io/kubenest/internal/pki"
 	"github.com/kubenest-io/kubenest/internal/tree"
 	"github.com/kubenest-io/kubenest/internal/tree/kubelet"
 	"github.com/kubenest-io/kubenest/internal/tree/leaf"
 	"github.com/kubenest-io/kubenest/internal/tree/treetest"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/pki"
 )
 
 const (

@@ -15,7 +15,7 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/kubenest-io/kubenest/internal/members"
-	"github.com/kubenest-io/kubenest/pkg/remote"
+	"github.com/kubenest-io/kubenest/internal/remote"
 )
 
 // New returns a Leaf whose Manager has not started.

@@ -11,8 +11,8 @@ import (
 
 	"connectrpc.com/connect"
 
+	"github.com/kubenest-io/kubenest/internal/agentapi"
 	"github.com/kubenest-io/kubenest/node-agent/internal/ports"
-	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
 
 // Service implements agentapi.Admin. It trusts its callers; package server authorises them.

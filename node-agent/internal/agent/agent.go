@@ -10,11 +10,11 @@ import (
 
 	"connectrpc.com/connect"
 
+	"github.com/kubenest-io/kubenest/internal/agentapi"
 	"github.com/kubenest-io/kubenest/internal/checksum"
 	"github.com/kubenest-io/kubenest/internal/version"
 	"github.com/kubenest-io/kubenest/node-agent/internal/durable"
 	"github.com/kubenest-io/kubenest/node-agent/internal/machine"
-	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
 
 // Machine is what the agent moves; see machine.Machine.

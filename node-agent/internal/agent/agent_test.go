@@ -17,11 +17,11 @@ import (
 	"connectrpc.com/connect"
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/kubenest-io/kubenest/internal/agentapi"
 	"github.com/kubenest-io/kubenest/node-agent/internal/enrolment"
 	"github.com/kubenest-io/kubenest/node-agent/internal/kubelet"
 	"github.com/kubenest-io/kubenest/node-agent/internal/machine"
 	"github.com/kubenest-io/kubenest/node-agent/internal/testca"
-	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
 
 // fixture is an agent and, as its Machine, a record of what it did. It runs on synctest's clock.

@@ -6,7 +6,7 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/kubenest-io/kubenest/pkg/agentapi"
+	"github.com/kubenest-io/kubenest/internal/agentapi"
 )
 
 const (

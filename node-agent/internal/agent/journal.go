@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"io/fs"
 
+	"github.com/kubenest-io/kubenest/internal/agentapi"
 	"github.com/kubenest-io/kubenest/node-agent/internal/durable"
 	"github.com/kubenest-io/kubenest/node-agent/internal/machine"
-	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
 
 // journalVersion is the newest format. Version 2 adds Kubelets, and 3 Tenant.NodeName.

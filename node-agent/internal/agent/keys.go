@@ -13,8 +13,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kubenest-io/kubenest/internal/agentapi"
 	"github.com/kubenest-io/kubenest/node-agent/internal/machine"
-	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/kubenest-io/kubenest/pkg/agentapi"
+	"github.com/kubenest-io/kubenest/internal/agentapi"
 )
 
 // The pauses between attempts double from the first to the last.

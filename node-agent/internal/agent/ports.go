@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/kubenest-io/kubenest/internal/agentapi"
 	"github.com/kubenest-io/kubenest/node-agent/internal/ports"
-	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
 
 // CheckPort implements agentapi.Agent.

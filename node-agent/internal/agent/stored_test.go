@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kubenest-io/kubenest/internal/agentapi"
 	stored "github.com/kubenest-io/kubenest/internal/fixture"
 	"github.com/kubenest-io/kubenest/node-agent/internal/durable"
-	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
 
 func TestOpensAJournalOfEachFormat(t *testing.T) {

@@ -13,8 +13,8 @@ import (
 	"github.com/google/nftables/expr"
 	"github.com/vishvananda/netlink"
 
+	"github.com/kubenest-io/kubenest/internal/agentapi"
 	"github.com/kubenest-io/kubenest/internal/nstest"
-	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
 
 func TestMain(m *testing.M) { nstest.Main(m) }

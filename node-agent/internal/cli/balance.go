@@ -8,9 +8,9 @@ import (
 	"github.com/coreos/go-systemd/v22/daemon"
 	"github.com/spf13/cobra"
 
+	"github.com/kubenest-io/kubenest/internal/agentapi"
 	"github.com/kubenest-io/kubenest/node-agent/internal/balancer"
 	"github.com/kubenest-io/kubenest/node-agent/internal/machine"
-	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
 
 func newBalance() *cobra.Command {

@@ -14,9 +14,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kubenest-io/kubenest/internal/agentapi"
 	"github.com/kubenest-io/kubenest/internal/console"
 	"github.com/kubenest-io/kubenest/node-agent/internal/client"
-	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
 
 // hostFlags are passed on to kosmosctl.

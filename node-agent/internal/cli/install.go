@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kubenest-io/kubenest/internal/agentapi"
 	"github.com/kubenest-io/kubenest/internal/textfile"
 	"github.com/kubenest-io/kubenest/node-agent/internal/install"
-	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
 
 const maxTokenBytes = 4096

@@ -14,8 +14,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kubenest-io/kubenest/internal/agentapi"
 	"github.com/kubenest-io/kubenest/node-agent/internal/hostns"
-	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
 
 // Paths in the pod of deploy/installer.

@@ -16,11 +16,11 @@ import (
 	"github.com/spf13/pflag"
 	"github.com/spf13/viper"
 
+	"github.com/kubenest-io/kubenest/internal/agentapi"
 	"github.com/kubenest-io/kubenest/internal/yamlfile"
 	"github.com/kubenest-io/kubenest/node-agent/internal/admin"
 	"github.com/kubenest-io/kubenest/node-agent/internal/install"
 	"github.com/kubenest-io/kubenest/node-agent/internal/machine"
-	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
 
 const defaultConfig = "/etc/kubenest/node-agent.yaml"

@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/kubenest-io/kubenest/pkg/agentapi"
+	"github.com/kubenest-io/kubenest/internal/agentapi"
 )
 
 const helperProgram = "kosmosctl"

@@ -10,11 +10,11 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/kubenest-io/kubenest/internal/agentapi"
 	"github.com/kubenest-io/kubenest/node-agent/internal/durable"
 	"github.com/kubenest-io/kubenest/node-agent/internal/enrolment"
 	"github.com/kubenest-io/kubenest/node-agent/internal/machine"
 	"github.com/kubenest-io/kubenest/node-agent/internal/systemd"
-	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
 
 // Unit is the agent's systemd service.

@@ -9,12 +9,12 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/kubenest-io/kubenest/internal/agentapi"
 	"github.com/kubenest-io/kubenest/node-agent/internal/agent"
 	"github.com/kubenest-io/kubenest/node-agent/internal/durable"
 	"github.com/kubenest-io/kubenest/node-agent/internal/enrolment"
 	"github.com/kubenest-io/kubenest/node-agent/internal/machine"
 	"github.com/kubenest-io/kubenest/node-agent/internal/systemd"
-	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
 
 // Removal undoes Run.

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kubenest-io/kubenest/internal/agentapi"
 	"github.com/kubenest-io/kubenest/node-agent/internal/enrolment"
-	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
 
 func TestRemovalNeedsTheRightMachineAtHome(t *testing.T) {

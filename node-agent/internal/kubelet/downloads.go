@@ -9,10 +9,10 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/kubenest-io/kubenest/internal/agentapi"
 	"github.com/kubenest-io/kubenest/internal/checksum"
 	"github.com/kubenest-io/kubenest/node-agent/internal/download"
 	"github.com/kubenest-io/kubenest/node-agent/internal/durable"
-	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
 
 // maxProgramBytes is several times the size of any kubelet so far.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/kubenest-io/kubenest/internal/agentapi"
 	"github.com/kubenest-io/kubenest/node-agent/internal/durable"
-	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
 
 func must(t *testing.T, err error) {

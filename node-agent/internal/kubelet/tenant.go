@@ -12,8 +12,8 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/kubenest-io/kubenest/internal/agentapi"
 	"github.com/kubenest-io/kubenest/node-agent/internal/durable"
-	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
 
 // homeFlags tie a kubelet to its home cluster, or would override what WriteTenant configures.

@@ -5,11 +5,11 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/kubenest-io/kubenest/internal/agentapi"
 	"github.com/kubenest-io/kubenest/node-agent/internal/balancer"
 	"github.com/kubenest-io/kubenest/node-agent/internal/cni"
 	"github.com/kubenest-io/kubenest/node-agent/internal/cri"
 	"github.com/kubenest-io/kubenest/node-agent/internal/routed"
-	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
 
 // networkTimeout allows for runtimes that poll their CNI directory, as some do every 5 s.

@@ -9,11 +9,11 @@ import (
 	"net/url"
 	"slices"
 
+	"github.com/kubenest-io/kubenest/internal/agentapi"
 	"github.com/kubenest-io/kubenest/node-agent/internal/addresses"
 	"github.com/kubenest-io/kubenest/node-agent/internal/balancer"
 	"github.com/kubenest-io/kubenest/node-agent/internal/ports"
 	"github.com/kubenest-io/kubenest/node-agent/internal/routed"
-	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
 
 // Keep restores whatever a restart, a reboot or another program took from a member of the tenant.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"path/filepath"
 
+	"github.com/kubenest-io/kubenest/internal/agentapi"
 	"github.com/kubenest-io/kubenest/node-agent/internal/kubelet"
-	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
 
 // downloads holds the kubelets that a tenant's upgrades have brought.

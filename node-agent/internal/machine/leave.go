@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubenest-io/kubenest/internal/agentapi"
 	"github.com/kubenest-io/kubenest/node-agent/internal/addresses"
 	"github.com/kubenest-io/kubenest/node-agent/internal/balancer"
 	"github.com/kubenest-io/kubenest/node-agent/internal/cni"
@@ -19,7 +20,6 @@ import (
 	"github.com/kubenest-io/kubenest/node-agent/internal/durable"
 	"github.com/kubenest-io/kubenest/node-agent/internal/mounts"
 	"github.com/kubenest-io/kubenest/node-agent/internal/netclean"
-	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
 
 // stateDirs are emptied: nothing but a cluster's pods and network plugins writes there.

@@ -13,10 +13,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/kubenest-io/kubenest/internal/agentapi"
 	"github.com/kubenest-io/kubenest/node-agent/internal/agent"
 	"github.com/kubenest-io/kubenest/node-agent/internal/enrolment"
 	"github.com/kubenest-io/kubenest/node-agent/internal/machine"
-	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
 
 const prefix = "kubenest_agent_"

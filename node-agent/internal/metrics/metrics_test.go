@@ -10,10 +10,10 @@ import (
 
 	"connectrpc.com/connect"
 
+	"github.com/kubenest-io/kubenest/internal/agentapi"
 	"github.com/kubenest-io/kubenest/node-agent/internal/agent"
 	"github.com/kubenest-io/kubenest/node-agent/internal/enrolment"
 	"github.com/kubenest-io/kubenest/node-agent/internal/machine"
-	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
 
 type quarantined struct{ agentapi.Agent }

@@ -12,7 +12,7 @@ import (
 	"connectrpc.com/connect"
 	"github.com/vishvananda/netlink"
 
-	"github.com/kubenest-io/kubenest/pkg/agentapi"
+	"github.com/kubenest-io/kubenest/internal/agentapi"
 )
 
 // Check listens on the port for a moment, in both IP families. It cannot see a port that only packet filter rules

@@ -9,9 +9,9 @@ import (
 
 	"github.com/vishvananda/netlink"
 
+	"github.com/kubenest-io/kubenest/internal/agentapi"
 	"github.com/kubenest-io/kubenest/internal/nstest"
 	"github.com/kubenest-io/kubenest/node-agent/internal/durable"
-	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
 
 func TestMain(m *testing.M) { nstest.Main(m) }

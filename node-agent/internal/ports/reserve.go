@@ -8,8 +8,8 @@ import (
 	"os"
 	"slices"
 
+	"github.com/kubenest-io/kubenest/internal/agentapi"
 	"github.com/kubenest-io/kubenest/node-agent/internal/durable"
-	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
 
 const (

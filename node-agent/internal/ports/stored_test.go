@@ -4,8 +4,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/kubenest-io/kubenest/internal/agentapi"
 	"github.com/kubenest-io/kubenest/node-agent/internal/durable"
-	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
 
 func TestOpensFormat1(t *testing.T) {

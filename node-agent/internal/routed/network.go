@@ -15,9 +15,9 @@ import (
 
 	"github.com/vishvananda/netlink"
 
+	"github.com/kubenest-io/kubenest/internal/agentapi"
 	"github.com/kubenest-io/kubenest/internal/netrange"
 	"github.com/kubenest-io/kubenest/node-agent/internal/cni"
-	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
 
 // The names by which the network's parts are told from the owner's.

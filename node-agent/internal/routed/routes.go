@@ -8,8 +8,8 @@ import (
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
+	"github.com/kubenest-io/kubenest/internal/agentapi"
 	"github.com/kubenest-io/kubenest/internal/netrange"
-	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
 
 // SetRoutes makes routes the only ones of Protocol. It reports those that it cannot add, and adds the rest.

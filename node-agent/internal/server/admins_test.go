@@ -15,8 +15,8 @@ import (
 
 	"connectrpc.com/connect"
 
+	"github.com/kubenest-io/kubenest/internal/agentapi"
 	"github.com/kubenest-io/kubenest/node-agent/internal/testca"
-	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
 
 func scope(capability agentapi.Capability, machine string) agentapi.Scope {

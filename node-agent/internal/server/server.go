@@ -15,9 +15,9 @@ import (
 	"connectrpc.com/connect"
 	"golang.org/x/net/netutil"
 
+	"github.com/kubenest-io/kubenest/internal/agentapi"
 	"github.com/kubenest-io/kubenest/node-agent/internal/enrolment"
 	"github.com/kubenest-io/kubenest/node-agent/internal/metrics"
-	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
 
 const (

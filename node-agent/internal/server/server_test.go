@@ -12,10 +12,10 @@ import (
 
 	"connectrpc.com/connect"
 
+	"github.com/kubenest-io/kubenest/internal/agentapi"
 	"github.com/kubenest-io/kubenest/node-agent/internal/enrolment"
 	"github.com/kubenest-io/kubenest/node-agent/internal/metrics"
 	"github.com/kubenest-io/kubenest/node-agent/internal/testca"
-	"github.com/kubenest-io/kubenest/pkg/agentapi"
 )
 
 func must(t *testing.T, err error) {

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kubenest-io/kubenest/pkg/agentapi"
+	"github.com/kubenest-io/kubenest/internal/agentapi"
 )
 
 // CA is a certificate authority that fails its test on any error.

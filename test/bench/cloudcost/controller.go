@@ -8,11 +8,11 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"github.com/kubenest-io/kubenest/internal/cloud"
 	"github.com/kubenest-io/kubenest/internal/cloudconfig"
 	"github.com/kubenest-io/kubenest/internal/cloudcontroller"
 	"github.com/kubenest-io/kubenest/internal/cloudcontroller/source"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/cloud"
 	"github.com/kubenest-io/kubenest/test/cloudsim"
 	"github.com/kubenest-io/kubenest/test/cloudsim/alibaba"
 	"github.com/kubenest-io/kubenest/test/cloudsim/azure"

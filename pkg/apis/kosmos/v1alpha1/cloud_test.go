@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
-	"github.com/kubenest-io/kubenest/pkg/tenant/tenanttest"
+	"github.com/kubenest-io/kubenest/internal/tenant/tenanttest"
 )
 
 func (a *api) testCloudTies(t *testing.T) {

@@ -21,9 +21,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kubenest-io/kubenest/internal/config"
+	"github.com/kubenest-io/kubenest/internal/pool"
+	"github.com/kubenest-io/kubenest/internal/tenant"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/pkg/pool"
-	"github.com/kubenest-io/kubenest/pkg/tenant"
 )
 
 var (

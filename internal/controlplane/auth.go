@@ -1,0 +1,38 @@
+package controlplane
+
+import (
+	"strings"
+
+	coreac "k8s.io/client-go/applyconfigurations/core/v1"
+
+	"github.com/kubenest-io/kubenest/internal/apiconfig"
+	"github.com/kubenest-io/kubenest/internal/pki"
+)
+
+const authDir = "/etc/kubernetes/auth"
+
+// ownUsers are those of the control plane's certificates.
+var ownUsers = []string{"system:kube-controller-manager", "system:kube-scheduler", pki.TunnelUser, pki.DNSUser}
+
+func (p Plane) tokenIssuer() string { return "https://kubernetes.default.svc." + p.Network.DNSDomain }
+
+// AuthFiles returns the Secret with the API server's authentication and authorization. Every API server gets both
+// files, and no pod's checksum covers them, so that even the first issuer or webhook needs no restart.
+func (p Plane) AuthFiles(secrets apiconfig.Secrets) (*coreac.SecretApplyConfiguration, error) {
+	settings := p.Settings.APIServer
+	authorizer := apiconfig.Authorizer{KubernetesVersion: p.Versions.OldestAPIServer(), Dir: authDir, Secrets: secrets, OwnUsers: ownUsers}
+	files, err := authorizer.Files(settings.Authorization)
+	if err != nil {
+		return nil, err
+	}
+	issuers := []string{p.tokenIssuer()}
+	for _, arg := range settings.ExtraArgs {
+		if issuer, found := strings.CutPrefix(string(arg), "--service-account-issuer="); found {
+			issuers = append(issuers, issuer)
+		}
+	}
+	if files[apiconfig.AuthenticationFile], err = apiconfig.Authentication(settings.Authentication, p.Versions.OldestAPIServer(), issuers); err != nil {
+		return nil, err
+	}
+	return coreac.Secret(p.AuthSecret(), p.Namespace).WithData(files), nil
+}
