@@ -142,29 +142,3 @@ func (a *app) awaitClaim(ctx context.Context, h *host.Host, claim *v1alpha1.Virt
 	})
 	return secret.Data[v1alpha1.KubeconfigKey], err
 }
-
-func (a *app) deleteClaimCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:               "claim NAME",
-		Short:             "Delete a claim, and with it the cluster that it has from a pool",
-		Example:           "  kosmosctl delete claim branch-42",
-		Args:              oneName,
-		ValidArgsFunction: firstArgument(a.completeNames("virtualclusterclaims")),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			namespace, err := a.namespace()
-			if err != nil {
-				return err
-			}
-			h, err := a.connect(cmd.Context())
-			if err == nil {
-				err = h.Delete(cmd.Context(), &v1alpha1.VirtualClusterClaim{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: args[0]}})
-			}
-			if err == nil {
-				_, err = fmt.Fprintf(a.Out, "virtualclusterclaim.kosmos.io/%s is being deleted\n", args[0])
-			}
-			return err
-		},
-	}
-	a.addNamespaceFlag(cmd)
-	return cmd
-}

@@ -51,6 +51,10 @@ func TestLongWarmPool(t *testing.T) {
 		if found := claim(t, "second", "--lifetime=1h").kubectl(t, "get", "configmaps"); strings.Contains(found, "used") {
 			t.Errorf("the second has the first's data:\n%s", found)
 		}
+		claim(t, "brief")
+		wantIn(t, kosmosctl(t, asTester("delete", "claim", "brief")...), "brief deleted")
+		_, err := host.try("", "get", "vcclaim", "brief", "-n", team.name)
+		wantRefusal(t, err, "not found")
 		host.await(t, "jsonpath={.status.ready}=1", "-n", pools.name, "vcpool/ci")
 	})
 	t.Run("nothing is written at rest", func(t *testing.T) {
@@ -73,9 +77,16 @@ func TestLongWarmPool(t *testing.T) {
 			t.Errorf("%q are left", left)
 		}
 		wantIn(t, claim(t, "first").kubectl(t, "get", "configmaps"), "used")
-		kosmosctl(t, asTester("delete", "claim", "first")...)
-		team.kubectl(t, "patch", "vcclaim", "second", "--type=merge", "-p", "spec: {lifetime: 1s}")
+		protect := func(on string) {
+			pools.kubectl(t, "patch", "vc", first, "--type=merge", "-p", "spec: {deletionProtection: "+on+"}")
+		}
+		protect("true")
+		_, err := try("", "kosmosctl", asTester("delete", "claim", "first")...)
+		wantRefusal(t, err, "Its cluster cannot be deleted")
+		protect("false")
+		host.await(t, "delete", "-n", team.name, "vcclaim/first")
 		pools.wantGone(t, first)
+		team.kubectl(t, "patch", "vcclaim", "second", "--type=merge", "-p", "spec: {lifetime: 1s}")
 		pools.wantGone(t, second)
 		team.wantGone(t, "kubeconfig")
 	})
