@@ -7,11 +7,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/fields"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/kubenest-io/kubenest/internal/index"
 	"github.com/kubenest-io/kubenest/internal/pool"
 )
 
@@ -21,20 +20,9 @@ type poolFiles struct {
 	ports, vips client.Reader
 }
 
-// watchPoolFiles gives each ConfigMap a cache of its own. The manager's holds only those that the operator made.
 func watchPoolFiles(mgr manager.Manager, namespace string) (poolFiles, error) {
-	watch := func(name string) (client.Reader, error) {
-		one, err := cache.New(mgr.GetConfig(), cache.Options{
-			HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(),
-			DefaultNamespaces: map[string]cache.Config{namespace: {FieldSelector: fields.OneTermEqualSelector("metadata.name", name)}},
-		})
-		if err != nil {
-			return nil, err
-		}
-		return one, mgr.Add(one)
-	}
-	ports, portsErr := watch(pool.PortsConfigMap)
-	vips, vipsErr := watch(pool.VIPsConfigMap)
+	ports, portsErr := index.WatchConfigMap(mgr, namespace, pool.PortsConfigMap)
+	vips, vipsErr := index.WatchConfigMap(mgr, namespace, pool.VIPsConfigMap)
 	return poolFiles{namespace: namespace, ports: ports, vips: vips}, errors.Join(portsErr, vipsErr)
 }
 

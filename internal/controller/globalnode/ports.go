@@ -5,11 +5,8 @@ import (
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/fields"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/kubenest-io/kubenest/internal/agentapi"
@@ -17,19 +14,6 @@ import (
 	"github.com/kubenest-io/kubenest/internal/pool"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
-
-// watchPortPool returns a cache of the pool's ConfigMap alone. The manager's holds only those that the operator made.
-func watchPortPool(mgr manager.Manager, namespace string) (cache.Cache, error) {
-	pools, err := cache.New(mgr.GetConfig(), cache.Options{
-		HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(),
-		DefaultNamespaces:    map[string]cache.Config{namespace: {}},
-		DefaultFieldSelector: fields.OneTermEqualSelector("metadata.name", pool.PortsConfigMap),
-	})
-	if err != nil {
-		return nil, err
-	}
-	return pools, mgr.Add(pools)
-}
 
 // reservePorts keeps a node on which control planes may run from giving their ports to outgoing connections,
 // as it otherwise does with those in the kernel's ephemeral range.

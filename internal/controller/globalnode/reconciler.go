@@ -25,9 +25,11 @@ import (
 	"github.com/kubenest-io/kubenest/internal/condition"
 	"github.com/kubenest-io/kubenest/internal/hostnode"
 	"github.com/kubenest-io/kubenest/internal/hosts"
+	"github.com/kubenest-io/kubenest/internal/index"
 	"github.com/kubenest-io/kubenest/internal/logging"
 	"github.com/kubenest-io/kubenest/internal/observe"
 	"github.com/kubenest-io/kubenest/internal/pki"
+	"github.com/kubenest-io/kubenest/internal/pool"
 	"github.com/kubenest-io/kubenest/internal/remote"
 	"github.com/kubenest-io/kubenest/internal/shard"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
@@ -100,7 +102,7 @@ func Setup(ctx context.Context, mgr manager.Manager, tenants *remote.Cache, opti
 			return nil, err
 		}
 	}
-	portPool, err := watchPortPool(mgr, options.Namespace)
+	portPool, err := index.WatchConfigMap(mgr, options.Namespace, pool.PortsConfigMap)
 	if err != nil {
 		return nil, err
 	}
