@@ -22,7 +22,7 @@ func testReload(w *world) {
 	next := w.RotateCredentials()
 	url, _ := w.start()
 	page := func(path string) func() string { return func() string { return w.fetch(url + path) } }
-	w.until("503 key cloud-config of ConfigMap kube-public/cloud: format is 2", page("/readyz"))
+	w.until("503 key cloud-config of ConfigMap kube-public/cloud: line 1: format is 2", page("/readyz"))
 	w.until("200 ok", page("/healthz"))
 
 	w.publish()

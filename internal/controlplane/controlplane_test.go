@@ -228,8 +228,8 @@ func TestContainersGetTheFilesTheyNameAndNoOtherKeys(t *testing.T) {
 			"etcd":                          "etcd-peer.key etcd-server.key",
 			"kube-apiserver":                "apiserver-kubelet-client.key apiserver.key encryption.json etcd-client.key front-proxy-client.key " + tunnelKeys[0] + "sa.key",
 			"konnectivity-server-container": tunnelKeys[1] + "proxy-reviewer.conf proxy-server.key",
-			"kube-controller-manager":       "ca.key controller-manager.conf sa.key",
-			"kube-scheduler":                "scheduler.conf",
+			"kube-controller-manager":       "ca.key controller-manager.conf controller-manager.key sa.key",
+			"kube-scheduler":                "scheduler.conf scheduler.key",
 			"coredns":                       "coredns.conf",
 		}
 		if diff := cmp.Diff(want, secrets); diff != "" {

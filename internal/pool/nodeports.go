@@ -1,4 +1,7 @@
 package pool
 
-// FirstNodePort and LastNodePort bound kube-proxy's default range, whose ports no pool can give.
-const FirstNodePort, LastNodePort = 30000, 32767
+// These bound kube-proxy's default range, whose ports no pool can give.
+const (
+	FirstNodePort = 30000
+	LastNodePort  = 32767
+)

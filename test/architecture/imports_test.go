@@ -84,3 +84,10 @@ func TestImportsPointOneWay(t *testing.T) {
 		t.Fatalf("checked %d imports: %v", checked, err)
 	}
 }
+
+func TestOnlyTheAPIIsPublic(t *testing.T) {
+	entries, err := os.ReadDir("../../pkg")
+	if err != nil || len(entries) != 1 || entries[0].Name() != "apis" {
+		t.Errorf("pkg has %v (%v); what is there is a promise, and the rest belongs in internal", entries, err)
+	}
+}

@@ -69,7 +69,7 @@ func TestAFileIsFollowedHoweverItChanges(t *testing.T) {
 			d.expect(t, "id="+id)
 		}
 		must(t, os.WriteFile(path, []byte("format: 7"), 0o600))
-		d.expect(t, "rejected: "+path+": format is 7")
+		d.expect(t, "rejected: "+path+": line 1: format is 7")
 		must(t, os.Remove(path))
 		d.expect(t, "no such file")
 

@@ -21,7 +21,7 @@ func TestOpensFormat1AndNoNewer(t *testing.T) {
 	names, err := Names(t.Context(), s)
 	s.check(err)
 	release := s.open()
-	if !slices.Equal(names, []string{"web"}) || release.inventory.Revision != 2 || release.inventory.Chart != "web-1.2.0" {
+	if !slices.Equal(names, []string{"web"}) || release.Revision != 2 || release.Chart != "web-1.2.0" {
 		t.Errorf("got the releases %q, and %+v", names, release.inventory)
 	}
 	unzipped, err := gzip.NewReader(bytes.NewReader(secret.Data["inventory.json.gz"]))
