@@ -121,8 +121,9 @@ func TestALoadThatCannotFinishTouchesNothing(t *testing.T) {
 	small.Scratch = site.Dir
 	large := small
 	large.File = "large"
-	for i := range 8 {
-		must(etcd.Put(ctx, fmt.Sprint("/a/", i), value))
+	// Each of etcd's commits copies the last few values, so with large ones the file's size would depend on how the writes are timed.
+	for i := range 128 {
+		must(etcd.Put(ctx, fmt.Sprint("/a/", i), value[:64<<10]))
 	}
 	succeed(t, large)
 	refused(large, backuptask.EtcdFailed, "raise --quota-backend-bytes")
