@@ -186,7 +186,7 @@ func (s *soak) watchOwners(t *testing.T) (stop func()) {
 // wantAllWell has the tenants ask for just the machines that there are, which some may have to take from others.
 func (s *soak) wantAllWell(t *testing.T) {
 	// The example's pool is short of virtual IPs, and some may have waited for one.
-	host.kubectl(t, "patch", "-f", example("virtual-ip"), "--patch", fmt.Sprintf(`{data: {vip-config.yaml: "vipPool: [%s-198.18.0.%d]"}}`, firstVIP, 199+maxSoakTenants))
+	host.kubectl(t, "patch", "-f", example("virtual-ip"), "--patch", fmt.Sprintf(`data: {vip-config.yaml: "vipPool: [%s-198.18.0.%d]"}`, firstVIP, 199+maxSoakTenants))
 	spare := len(theLab.Machines()) - 1
 	for _, name := range s.living {
 		s.patch(t, name, fmt.Sprintf("sleep: false, promotePolicies: [{nodeCount: %d}]", min(spare, 1)))
