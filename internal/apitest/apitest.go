@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"sync"
 	"testing"
 
 	"github.com/go-logr/logr"
@@ -34,13 +35,16 @@ func WithoutCRDs() Option {
 	return func(env *envtest.Environment) { env.CRDDirectoryPaths = nil }
 }
 
+// Setting the logger is not safe from tests that run in parallel.
+var silenceLog = sync.OnceFunc(func() { log.SetLogger(logr.Discard()) })
+
 // Start runs a Server until the test ends.
 func Start(t testing.TB, options ...Option) *Server {
 	t.Helper()
 	if os.Getenv("KUBEBUILDER_ASSETS") == "" {
 		t.Fatal("this test needs kube-apiserver and etcd: run `make test-unit`, or set KUBEBUILDER_ASSETS to the output of `bin/lab tools`")
 	}
-	log.SetLogger(logr.Discard())
+	silenceLog()
 	_, source, _, _ := runtime.Caller(0)
 	env := &envtest.Environment{
 		CRDDirectoryPaths:     []string{filepath.Join(filepath.Dir(source), "..", "..", "deploy", "chart", "files", "crds")},
