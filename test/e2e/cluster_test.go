@@ -143,7 +143,11 @@ func furtherSpace(t *testing.T, name string) space {
 			s.saveEvidence(t)
 		}
 		for _, name := range strings.Fields(host.kubectl(t, "get", "vc", "-n", name, "-o", "name")) {
-			host.kubectl(t, "patch", "-n", s.name, name, "--type=merge", "-p", `{"spec":{"deletionProtection":false,"paused":false}}`)
+			// One that was being deleted may have gone since.
+			_, err := host.try("", "patch", "-n", s.name, name, "--type=merge", "-p", `{"spec":{"deletionProtection":false,"paused":false}}`)
+			if err != nil && !strings.Contains(err.Error(), "(NotFound)") {
+				t.Error(err)
+			}
 		}
 		// The namespace controller is slow, and the next story does not need it to have finished.
 		host.kubectl(t, "delete", "vc,deployments", "--all", "-n", name, "--timeout="+patience.String())

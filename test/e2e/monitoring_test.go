@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"regexp"
@@ -66,12 +65,12 @@ func TestLongMonitoring(t *testing.T) {
 	})
 	t.Run("every query of the dashboard has had data", func(t *testing.T) {
 		for _, panel := range monitoring.Panels(t) {
-			err := expect(len(panel.Targets) > 0, "it has no query")
-			for _, target := range panel.Targets {
-				err = errors.Join(err, prometheus.HasShown(t.Context(), target.Expr))
+			if len(panel.Targets) == 0 {
+				t.Errorf("%s has no query", panel.Title)
 			}
-			if err != nil {
-				t.Errorf("%s: %v", panel.Title, err)
+			for _, target := range panel.Targets {
+				// A range ends at its last whole step, which may be before the newest scrape.
+				eventually(t, panel.Title+" has data", func() error { return prometheus.HasShown(t.Context(), target.Expr) })
 			}
 		}
 	})
