@@ -11,10 +11,11 @@ func FuzzParseToken(f *testing.F) {
 	for _, text := range []string{seed, " " + strings.ToUpper(seed) + "\r\n", seed[:20], ""} {
 		f.Add(text)
 	}
-	_, refusal := ParseToken("")
 	f.Fuzz(func(t *testing.T, text string) {
 		token, err := ParseToken(text)
 		if err != nil {
+			// The format's number is no secret, and is all that a refusal may tell.
+			_, refusal := ParseToken(tokenVersion.FindString(strings.ToLower(strings.TrimSpace(text))))
 			if err.Error() != refusal.Error() {
 				t.Fatalf("the refusal depends on the secret: %v", err)
 			}
