@@ -13,7 +13,8 @@ LAB_TEST := go test -tags lab
 # A lab of their own, so that they leave the one from `make lab-up` alone.
 IN_LAB := bin/lab with --name test
 RUN ?= .
-FUZZTIME ?= 20s
+# A count, since Go's fuzzer sometimes reports the end of a duration as a failure.
+FUZZTIME ?= 30000x
 PLATFORMS ?= linux/amd64,linux/arm64,darwin/amd64,darwin/arm64
 DIST ?= dist
 TRIMPATH ?= true
