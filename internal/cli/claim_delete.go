@@ -74,10 +74,14 @@ func (a *app) awaitClaimGone(ctx context.Context, h *host.Host, claim *v1alpha1.
 			}
 			// Deletion raises the generation, so an earlier stall is not mistaken for a refusal.
 			stalled := meta.FindStatusCondition(left.Status.Conditions, v1alpha1.ConditionStalled)
-			if stalled != nil && stalled.ObservedGeneration == left.Generation {
-				return await.State{}, errors.New(progress.OneLine(stalled.Message))
+			switch {
+			case stalled == nil || stalled.ObservedGeneration != left.Generation:
+				return await.State{Obstacle: "the operator has not let go of it yet"}, nil
+			case left.Generation == claim.Generation:
+				// This refusal was of an earlier deletion, and its cause may be gone by the operator's next try.
+				return await.State{Obstacle: progress.OneLine(stalled.Message)}, nil
 			}
-			return await.State{Obstacle: "the operator has not let go of it yet"}, nil
+			return await.State{}, errors.New(progress.OneLine(stalled.Message))
 		},
 	}.Run(ctx, h)
 }

@@ -76,8 +76,13 @@ func (f feed) request(options metav1.ListOptions) *rest.Request {
 }
 
 // list holds each page to the budget before it asks for the next.
-func (f feed) list(ctx context.Context) (version string, _ error) {
+func (f feed) list(ctx context.Context) (version string, err error) {
 	var objects []client.Object
+	defer func() {
+		if err != nil {
+			f.mirror.discard(objects)
+		}
+	}()
 	options := f.selection
 	for options.Limit = pageSize; ; {
 		page := f.emptyList.DeepCopyObject().(client.ObjectList)

@@ -45,6 +45,17 @@ func (m *mirror) remove(object client.Object) {
 	m.changed(object, nil)
 }
 
+// discard gives back the room of a list that was not finished, but for the objects that the mirror has too.
+func (m *mirror) discard(objects []client.Object) {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	for _, object := range objects {
+		if held := m.objects[client.ObjectKeyFromObject(object)]; held == nil || held.GetUID() != object.GetUID() {
+			m.room.release(object)
+		}
+	}
+}
+
 // replace takes objects that the budget has counted.
 func (m *mirror) replace(objects []client.Object) {
 	listed := make(map[client.ObjectKey]client.Object, len(objects))

@@ -84,7 +84,10 @@ func TestLongWarmPool(t *testing.T) {
 		_, err := try("", "kosmosctl", asTester("delete", "claim", "first")...)
 		wantRefusal(t, err, "Its cluster cannot be deleted")
 		protect("false")
-		host.await(t, "delete", "-n", team.name, "vcclaim/first")
+		// The operator may have tried again by itself.
+		if _, err := try("", "kosmosctl", asTester("delete", "claim", "first")...); err != nil {
+			wantRefusal(t, err, "not found")
+		}
 		pools.wantGone(t, first)
 		team.kubectl(t, "patch", "vcclaim", "second", "--type=merge", "-p", "spec: {lifetime: 1s}")
 		pools.wantGone(t, second)

@@ -127,7 +127,7 @@ func (r *reconciler) newPass(cluster *v1alpha1.VirtualCluster) *pass {
 // converge takes every step on every pass. Each does nothing when all is as it should be.
 func (p *pass) converge(ctx context.Context) {
 	if p.overall = p.note(inOrder(ctx, p.holdDeletion, p.dropPredecessor, p.place, p.enterHost, p.adoptRetained, p.inheritFromBackup, p.readComponents, p.readGrant,
-		p.findDoomedClaim, p.resolve, p.replaceBuiltIns, p.handOverDNS, p.listPods, p.expose, p.useSuppliedDNS, p.issue, p.noteHostOnRoots, p.restore, p.leaveTreeToSource, p.haltForMigration)); p.overall != nil {
+		p.findDoomedClaim, p.resolve, p.replaceBuiltIns, p.handOverDNS, p.listPods, p.endFirstStart, p.expose, p.useSuppliedDNS, p.issue, p.noteHostOnRoots, p.restore, p.leaveTreeToSource, p.haltForMigration)); p.overall != nil {
 		switch {
 		case p.hostLost:
 			p.loseHost(ctx)

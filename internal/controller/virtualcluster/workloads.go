@@ -64,7 +64,7 @@ func (p *pass) runAPIServer(ctx context.Context) error {
 	state := deploymentState(deployment, p.podsOf(tenant.PartAPIServer))
 	rollout := cmp.Or(p.judge(chosen, state), auth.instead, p.etcdSettings, state.obstacle)
 	// At the first start the operator asks by itself. The kubelet's probe and its report would cost a second or two.
-	starting := p.plane.FirstStart && slices.ContainsFunc(p.podsOf(tenant.PartAPIServer), func(pod corev1.Pod) bool { return pod.Status.PodIP != "" })
+	starting := p.cluster.Status.KubernetesVersion == "" && slices.ContainsFunc(p.podsOf(tenant.PartAPIServer), func(pod corev1.Pod) bool { return pod.Status.PodIP != "" })
 	if deployment.Status.ReadyReplicas == 0 && !starting {
 		p.tenants.Disconnect(p.key)
 		return rollout
@@ -74,6 +74,18 @@ func (p *pass) runAPIServer(ctx context.Context) error {
 	}
 	p.cluster.Status.KubernetesVersion = p.plane.Version
 	return p.firstOf(p.checkReloaded(auth.files), p.oldAPIServersGone())
+}
+
+// endFirstStart keeps connections from a replica that does not come up, once there is one that has.
+func (p *pass) endFirstStart(context.Context) error {
+	for _, pod := range p.podsOf(tenant.PartAPIServer) {
+		for _, state := range pod.Status.Conditions {
+			if state.Type == corev1.PodReady && state.Status == corev1.ConditionTrue {
+				p.plane.FirstStart = false
+			}
+		}
+	}
+	return nil
 }
 
 // oldAPIServersGone holds Ready back while a replaced server stops. Connections may still be sent to it, and on its
