@@ -101,9 +101,7 @@ func memberPodOf(pod *corev1.Pod) etcdplan.Pod {
 		Scheduled: pod.Spec.NodeName != "", Unschedulable: diagnoseScheduling(*pod) != nil,
 		Template: pod.Labels[appsv1.ControllerRevisionHashLabelKey],
 	}
-	state.Ready = !state.Stopping && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-	})
+	state.Ready = !state.Stopping && podReady(*pod)
 	i := slices.IndexFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return c.Name == controlplane.EtcdContainer })
 	if i < 0 {
 		return state

@@ -25,9 +25,7 @@ import (
 // etcdRenewed waits until each member that is ready serves the newest certificate. etcd reads it at every handshake,
 // and its peer certificate is in the same volume.
 func (p *pass) etcdRenewed(ctx context.Context) error {
-	pods := slices.DeleteFunc(p.podsOf(tenant.PartEtcd), func(pod corev1.Pod) bool {
-		return !slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue })
-	})
+	pods := slices.DeleteFunc(p.podsOf(tenant.PartEtcd), func(pod corev1.Pod) bool { return !podReady(pod) })
 	if len(pods) == 0 {
 		p.staleMembers.Stop(p.key)
 		return nil

@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/kubenest-io/kubenest/internal/checksum"
@@ -68,7 +67,7 @@ func (p *pass) recordTunnel() {
 func (p *pass) readyAPIServers() []remote.APIServer {
 	var servers []remote.APIServer
 	for _, pod := range p.podsOf(tenant.PartAPIServer) {
-		if slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue }) {
+		if podReady(pod) {
 			port := strconv.Itoa(int(controlplane.APIServerPort(&pod)))
 			servers = append(servers, remote.APIServer{Pod: pod.Name, Address: net.JoinHostPort(pod.Status.PodIP, port)})
 		}

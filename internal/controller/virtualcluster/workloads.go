@@ -78,14 +78,14 @@ func (p *pass) runAPIServer(ctx context.Context) error {
 
 // endFirstStart keeps connections from a replica that does not come up, once there is one that has.
 func (p *pass) endFirstStart(context.Context) error {
-	for _, pod := range p.podsOf(tenant.PartAPIServer) {
-		for _, state := range pod.Status.Conditions {
-			if state.Type == corev1.PodReady && state.Status == corev1.ConditionTrue {
-				p.plane.FirstStart = false
-			}
-		}
+	if slices.ContainsFunc(p.podsOf(tenant.PartAPIServer), podReady) {
+		p.plane.FirstStart = false
 	}
 	return nil
+}
+
+func podReady(pod corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue })
 }
 
 // oldAPIServersGone holds Ready back while a replaced server stops. Connections may still be sent to it, and on its
