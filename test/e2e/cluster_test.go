@@ -134,6 +134,13 @@ func newSpace(t *testing.T, name string, controlPlaneMachines ...string) space {
 	return furtherSpace(t, name)
 }
 
+// parallelSpace is for a story that borrows no machine and changes nothing of the host. Such stories run last, side by side.
+func parallelSpace(t *testing.T, name string) space {
+	t.Helper()
+	t.Parallel()
+	return furtherSpace(t, name)
+}
+
 func furtherSpace(t *testing.T, name string) space {
 	t.Helper()
 	s := space{name: name, dir: t.TempDir()}

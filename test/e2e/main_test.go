@@ -114,7 +114,12 @@ func on(t *testing.T, machine string, args ...string) string {
 // eventually waits for attempt to succeed, and fails with its last error.
 func eventually(t *testing.T, what string, attempt func() error) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); ; time.Sleep(250 * time.Millisecond) {
+	within(t, patience, what, attempt)
+}
+
+func within(t *testing.T, limit time.Duration, what string, attempt func() error) {
+	t.Helper()
+	for deadline := time.Now().Add(limit); ; time.Sleep(250 * time.Millisecond) {
 		err := attempt()
 		if err == nil {
 			return

@@ -12,13 +12,7 @@ import (
 // soon is eventually for steps that take seconds, in stories that go on after a failure.
 func soon(t *testing.T, what string, attempt func() error) {
 	t.Helper()
-	err := attempt()
-	for deadline := time.Now().Add(time.Minute); err != nil && time.Now().Before(deadline); err = attempt() {
-		time.Sleep(250 * time.Millisecond)
-	}
-	if err != nil {
-		t.Fatalf("gave up waiting until %s: %v", what, err)
-	}
+	within(t, time.Minute, what, attempt)
 }
 
 // prints waits until the output of kubectl holds want, or is empty if that is.

@@ -26,7 +26,7 @@ import (
 )
 
 func TestPlugins(t *testing.T) {
-	s := furtherSpace(t, "plugins")
+	s := parallelSpace(t, "plugins")
 	const settings = `{apiVersion: v1, kind: ConfigMap, metadata: {name: {{ .Release.Name }}}, data: {version: {{ .Chart.Version }}, owner: {{ quote .Values.owner }}}}`
 	first := filestest.Chart(t, "app", "1.0.0", map[string]string{
 		"templates/settings.yaml": settings,

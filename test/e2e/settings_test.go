@@ -37,7 +37,7 @@ func issuerAt(c *company, path string) string {
 }
 
 func TestAPIServerSettings(t *testing.T) {
-	s, company := furtherSpace(t, "settings"), newCompany(t)
+	s, company := parallelSpace(t, "settings"), newCompany(t)
 	s.kubectl(t, "apply", "--dry-run=server", "-f", example("api-server"))
 	s.kubectl(t, "create", "secret", "generic", "hooks", "--from-literal=token="+webhookToken+"\n")
 	s.kubectl(t, "label", "secret", "hooks", v1alpha1.LabelCredentialsFor+"=shaped")

@@ -10,7 +10,7 @@ import (
 )
 
 func TestBadSpecsAreRefused(t *testing.T) {
-	s := newSpace(t, "refusals")
+	s := parallelSpace(t, "refusals")
 	for field, spec := range map[string]string{
 		"spec.kubernetesVersion":                     "kubernetesVersion: v1.20.0",
 		"spec.promotePolicies[0].nodeCount":          "promotePolicies: [{nodeCount: -1}]",
@@ -52,7 +52,7 @@ func TestBadSpecsAreRefused(t *testing.T) {
 }
 
 func TestEditsAndDrift(t *testing.T) {
-	s := newSpace(t, "edits")
+	s := parallelSpace(t, "edits")
 	s.apply(t, "edited", "")
 	tenant := s.ready(t, "edited")
 	tenant.kubectl(t, "create", "secret", "generic", "kept", "--from-literal=through=everything")
