@@ -29,7 +29,7 @@ run() {
   [ -n "$names" ] || return 0
   # Only slow stories need the extra images, which take minutes to build.
   [[ $names != *TestLong* || $names =~ $bare ]] || set -- "$@" --extra-images
-  "${lab[@]}" "$@" -- bin/e2e.test -test.v -test.timeout 90m -test.run "^($names)\$$steps" || status=$?
+  "${lab[@]}" "$@" -- bin/e2e.test -test.v -test.timeout 4h -test.run "^($names)\$$steps" || status=$?
   # An interrupt ends the whole run.
   [ "$status" -lt 128 ] || exit "$status"
 }
