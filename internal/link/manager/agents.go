@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -117,7 +118,7 @@ func (s *session) keepCRD(ctx context.Context) error {
 func (s *session) daemonSet() *appsac.DaemonSetApplyConfiguration {
 	image := s.root.Image
 	if repository := s.Cluster.Spec.ImageRepository; repository != "" {
-		image = repository + "/" + path.Base(image)
+		image = strings.TrimSuffix(repository, "/") + "/" + path.Base(image)
 	}
 	container := podspec.Container("agent", image, "/"+names.Program, "NET_ADMIN", "NET_RAW").WithArgs("agent", "--cluster="+s.Cluster.Name).
 		WithEnv(podspec.FieldEnv("NODE_NAME", "spec.nodeName")).WithResources(podspec.Requests("10m", "32Mi"))
