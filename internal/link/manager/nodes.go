@@ -74,8 +74,8 @@ func (s *session) carryConfigs(ctx context.Context) error {
 		original := &originals.Items[i]
 		copied := copies[original.Name]
 		delete(copies, original.Name)
-		keepConfig(ctx, &w, s.live, copied, metav1.ObjectMeta{Name: original.Name, Labels: s.marks()}, original.Spec)
-		if copied == nil || copied.Status.ObservedGeneration != copied.Generation || !copied.Spec.Equal(&original.Spec) {
+		current := keepConfig(ctx, &w, s.live, copied, metav1.ObjectMeta{Name: original.Name, Labels: s.marks()}, original.Spec)
+		if !current || copied.Status.ObservedGeneration != copied.Generation {
 			continue
 		}
 		answered := &v1alpha1.NodeConfig{ObjectMeta: *original.ObjectMeta.DeepCopy(), Status: *copied.Status.DeepCopy()}

@@ -174,8 +174,8 @@ func (p *planner) writeNodes(ctx context.Context, held map[string]*member, plann
 	return w.wait()
 }
 
-// keepConfig takes nil for a NodeConfig that does not exist.
-func keepConfig(ctx context.Context, w *writes, c client.Writer, present *v1alpha1.NodeConfig, fresh metav1.ObjectMeta, spec v1alpha1.NodeConfigSpec) {
+// keepConfig takes nil for a NodeConfig that does not exist. current tells that there is nothing to write.
+func keepConfig(ctx context.Context, w *writes, c client.Writer, present *v1alpha1.NodeConfig, fresh metav1.ObjectMeta, spec v1alpha1.NodeConfigSpec) (current bool) {
 	switch {
 	case present == nil:
 		w.do(func() error { return c.Create(ctx, (&v1alpha1.NodeConfig{ObjectMeta: fresh, Spec: spec}).DeepCopy()) })
@@ -183,7 +183,10 @@ func keepConfig(ctx context.Context, w *writes, c client.Writer, present *v1alph
 		w.do(func() error {
 			return c.Update(ctx, (&v1alpha1.NodeConfig{ObjectMeta: present.ObjectMeta, Spec: spec}).DeepCopy())
 		})
+	default:
+		return true
 	}
+	return false
 }
 
 func rolesOf(node *v1alpha1.ClusterNode, status v1alpha1.ClusterLinkStatus) []string {

@@ -87,7 +87,7 @@ func (r *root) attend(ctx context.Context, cluster *members.Member, tell func(re
 			return nil
 		}
 	}
-	return s.follow(ctx, s.serve())
+	return s.follow(ctx, s.serve(s.latest.obstacle == nil))
 }
 
 func (s *session) isRoot() bool { return s.ID == s.root.id }
@@ -142,15 +142,19 @@ func (s *session) follow(ctx context.Context, pass func(context.Context) (done b
 	}
 }
 
-// serve carries NodeConfigs first, since a new gateway waits for that.
-func (s *session) serve() func(context.Context) (bool, error) {
+// serve carries NodeConfigs first, since a new gateway waits for that. furnished tells that furnish has just succeeded.
+func (s *session) serve(furnished bool) func(context.Context) (bool, error) {
 	var surveyed time.Time
 	var surveyErr error
 	return func(ctx context.Context) (bool, error) {
 		carryErr := s.carryConfigs(ctx)
 		resolves := s.wantsDNS(ctx)
 		if since := time.Since(surveyed); since >= surveyInterval || surveyErr != nil && since >= retryInterval || resolves != s.latest.resolves {
-			surveyed, surveyErr = time.Now(), cmp.Or(s.survey(ctx), s.furnish(ctx))
+			surveyed, surveyErr = time.Now(), s.survey(ctx)
+			if !furnished {
+				surveyErr = cmp.Or(surveyErr, s.furnish(ctx))
+			}
+			furnished = false
 			s.latest.resolves, s.latest.dns = resolves, s.keepDNS(ctx, resolves)
 		}
 		if s.networks.Lack() != nil {
