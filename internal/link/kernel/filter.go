@@ -72,8 +72,11 @@ func newFilter(spec v1alpha1.NodeConfigSpec) (*filter, error) {
 	}
 	for i, rule := range spec.Rules {
 		at := slices.IndexFunc(chains, func(c *nftables.Chain) bool { return c.Name == string(rule.Chain) })
+		if at < 0 {
+			return nil, fmt.Errorf("the chain %q is unknown; update the agent", rule.Chain)
+		}
 		expressions, err := f.translate(rule)
-		if at < 0 || err != nil {
+		if err != nil {
 			return nil, fmt.Errorf("rule %d of the chain %s cannot be used: %w", i, rule.Chain, err)
 		}
 		// The comment is how the rule is recognised later.
