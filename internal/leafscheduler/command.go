@@ -30,6 +30,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	"github.com/kubenest-io/kubenest/internal/readiness"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
 
@@ -103,14 +104,7 @@ func Run(ctx context.Context, root *rest.Config, options Options) error {
 	if err := errors.Join(
 		mgr.Add(&manager.Server{Name: "extender", Server: server, Listener: listener, ShutdownTimeout: new(5 * time.Second)}),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
-		mgr.AddReadyzCheck("cache", func(request *http.Request) error {
-			ctx, cancel := context.WithTimeout(request.Context(), 500*time.Millisecond)
-			defer cancel()
-			if !mgr.GetCache().WaitForCacheSync(ctx) {
-				return errors.New("the Nodes, claims and policies are not all read yet")
-			}
-			return nil
-		}),
+		mgr.AddReadyzCheck("cache", readiness.CacheSynced(mgr.GetCache())),
 	); err != nil {
 		return err
 	}

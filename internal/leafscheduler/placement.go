@@ -11,6 +11,7 @@ import (
 	"k8s.io/component-helpers/storage/volume"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/kubenest-io/kubenest/internal/hostnode"
 	"github.com/kubenest-io/kubenest/internal/leafscheduler/distribution"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
@@ -71,7 +72,7 @@ func placementOf(ctx context.Context, root client.Reader, pod *corev1.Pod) (p pl
 
 // refusal says why the pod may not run on a Node. It is empty if it may.
 func (p placement) refusal(node *corev1.Node) string {
-	switch leaf := distribution.IsLeaf(node); {
+	switch leaf := hostnode.Leaf(node); {
 	case leaf && p.inRoot != "":
 		return cmp.Or(p.rule.Refusal(node), fmt.Sprintf("node(s) were leaf Nodes, and the volume of claim %q belongs in the root", p.inRoot))
 	case !leaf && p.inMember != "":

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/kubenest-io/kubenest/internal/hostnode"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
 
@@ -89,16 +90,13 @@ func OfDaemonSet(pod *corev1.Pod) bool {
 	return owner != nil && owner.Kind == "DaemonSet"
 }
 
-// IsLeaf tells whether a Node stands for a member, or part of one.
-func IsLeaf(node *corev1.Node) bool { return node.Labels[v1alpha1.LeafNode] == "true" }
-
 // Refusal says why the Rule does not admit a Node, in the form that the scheduler counts. It is empty if it does.
 func (r Rule) Refusal(node *corev1.Node) string {
 	var fault string
 	switch nodeType := r.Term.NodeType; {
-	case nodeType == v1alpha1.NodeTypeHost && IsLeaf(node):
+	case nodeType == v1alpha1.NodeTypeHost && hostnode.Leaf(node):
 		fault = "were leaf Nodes, ruled out by"
-	case nodeType == v1alpha1.NodeTypeLeaf && !IsLeaf(node):
+	case nodeType == v1alpha1.NodeTypeLeaf && !hostnode.Leaf(node):
 		fault = "were not leaf Nodes, as required by"
 	case nodeType == v1alpha1.NodeTypeAdvanced && !r.satisfiedBy(node):
 		fault = "didn't satisfy the advancedTerm in"
