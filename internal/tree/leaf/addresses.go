@@ -9,10 +9,10 @@ import (
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
 
-// ToRoot returns a function that gives the address at which the root's pods reach one of the member's.
-func (l *Leaf) ToRoot() func(string) string { return plan.MappingOf(l.Cluster).Global }
+// ToRoot returns the address at which the root's pods reach one of the member's.
+func (l *Leaf) ToRoot(address string) string { return l.mapping.Global(address) }
 
-// ToMember is the reverse, for any address that the root's pods use.
+// ToMember returns a function that does the reverse, for any address that the root's pods use.
 func (l *Leaf) ToMember(ctx context.Context) (func(string) string, error) {
 	var root v1alpha1.Cluster
 	if l.Cluster.IsLinked() {
@@ -20,6 +20,6 @@ func (l *Leaf) ToMember(ctx context.Context) (func(string) string, error) {
 			return nil, err
 		}
 	}
-	roots, members := plan.MappingOf(&root), plan.MappingOf(l.Cluster).Reversed()
+	roots, members := plan.MappingOf(&root), l.mapping.Reversed()
 	return func(address string) string { return members.Global(roots.Global(address)) }, nil
 }

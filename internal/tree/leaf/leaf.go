@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/kubenest-io/kubenest/internal/condition"
+	"github.com/kubenest-io/kubenest/internal/link/plan"
 	"github.com/kubenest-io/kubenest/internal/members"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
@@ -58,6 +59,9 @@ type Leaf struct {
 	Tree *Tree
 	// Models are the Cluster's leaf Nodes by name. The root may have another Node of such a name: see Node.
 	Models map[string]Model
+
+	// mapping is the Cluster's globalCIDRsMap, whose change starts a new session.
+	mapping plan.Mapping
 
 	problems
 }

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	"github.com/kubenest-io/kubenest/internal/link/plan"
 	"github.com/kubenest-io/kubenest/internal/members"
 	"github.com/kubenest-io/kubenest/internal/remote"
 )
@@ -22,6 +23,7 @@ import (
 func New(tree *Tree, member *members.Member) (*Leaf, error) {
 	l := &Leaf{Member: member, Root: tree.Root, RootID: tree.RootID, Tree: tree, problems: problems{byPart: map[string]error{}, changed: make(chan struct{}, 1)}}
 	l.Models, _ = Models(member.Cluster)
+	l.mapping = plan.MappingOf(member.Cluster)
 	copies := map[client.Object]cache.ByObject{}
 	for _, kind := range []client.Object{
 		&corev1.ConfigMap{}, &corev1.Secret{}, &corev1.ServiceAccount{},

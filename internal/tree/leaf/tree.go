@@ -21,6 +21,9 @@ import (
 // PodsByNode is an index of the root's pods.
 const PodsByNode = "spec.nodeName"
 
+// Reporter is the source of the parts' events.
+const Reporter = "kubenest-clustertree"
+
 const nodesByCluster = "cluster"
 
 // Tree is the root, and the leaves that answer now. A program has one.
@@ -99,22 +102,21 @@ func (l *Leaf) Siblings() []*Leaf {
 // Placed is a pod of the root, and where it runs.
 type Placed struct {
 	Leaf           *Leaf
-	Node           *corev1.Node
 	Original, Copy *corev1.Pod
 }
 
 // Find returns the copy of one of the root's pods, and never a member's own pod. Errors are the API's: NotFound for
 // a pod that is not on a leaf Node or has no copy, ServiceUnavailable while its member does not answer.
 func (t *Tree) Find(ctx context.Context, pod client.ObjectKey) (*Placed, error) {
-	found := &Placed{Node: &corev1.Node{}, Original: &corev1.Pod{}, Copy: &corev1.Pod{}}
+	found, node := &Placed{Original: &corev1.Pod{}, Copy: &corev1.Pod{}}, &corev1.Node{}
 	missing := apierrors.NewNotFound(corev1.Resource("pods"), pod.Name)
 	if err := t.Root.GetCache().Get(ctx, pod, found.Original); err != nil {
 		return nil, err
 	}
-	if err := t.Root.GetCache().Get(ctx, client.ObjectKey{Name: found.Original.Spec.NodeName}, found.Node); client.IgnoreNotFound(err) != nil {
+	if err := t.Root.GetCache().Get(ctx, client.ObjectKey{Name: found.Original.Spec.NodeName}, node); client.IgnoreNotFound(err) != nil {
 		return nil, err
 	}
-	cluster := ClusterOf(found.Node)
+	cluster := ClusterOf(node)
 	if cluster == "" {
 		return nil, missing
 	}

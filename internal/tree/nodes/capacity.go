@@ -11,7 +11,7 @@ import (
 	resourcehelper "k8s.io/component-helpers/resource"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/kubenest-io/kubenest/internal/condition"
+	"github.com/kubenest-io/kubenest/internal/hostnode"
 	"github.com/kubenest-io/kubenest/internal/tree/leaf"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
@@ -67,7 +67,7 @@ func (m *inventory) coveredBy(model leaf.Model) []*corev1.Node {
 
 // takesPods tells whether a node counts toward a leaf Node that stands for several.
 func takesPods(node *corev1.Node) bool {
-	return condition.NodeReady(node).Status == corev1.ConditionTrue && !node.Spec.Unschedulable &&
+	return hostnode.Ready(node) && !node.Spec.Unschedulable &&
 		!slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool {
 			return taint.Key == "node-role.kubernetes.io/control-plane" && taint.Effect != corev1.TaintEffectPreferNoSchedule
 		})

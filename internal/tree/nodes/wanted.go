@@ -13,6 +13,7 @@ import (
 
 	"github.com/kubenest-io/kubenest/internal/checksum"
 	"github.com/kubenest-io/kubenest/internal/condition"
+	"github.com/kubenest-io/kubenest/internal/hostnode"
 	"github.com/kubenest-io/kubenest/internal/tree/leaf"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
@@ -109,7 +110,7 @@ func mirror(node, actual *corev1.Node) {
 // summary is Ready while any node is, even a cordoned one: the root evicts the pods of a Node that is not.
 func summary(cluster string, covered []*corev1.Node) []corev1.NodeCondition {
 	ready := corev1.NodeCondition{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "MemberReady", Message: fmt.Sprintf("The cluster %s answers", cluster)}
-	if !slices.ContainsFunc(covered, func(node *corev1.Node) bool { return condition.NodeReady(node).Status == corev1.ConditionTrue }) {
+	if !slices.ContainsFunc(covered, hostnode.Ready) {
 		ready.Status, ready.Reason = corev1.ConditionFalse, "NoReadyNode"
 		ready.Message = fmt.Sprintf("This Node stands for %d nodes of the cluster %s, of which none is Ready", len(covered), cluster)
 	}

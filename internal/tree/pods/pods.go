@@ -38,7 +38,7 @@ type Part struct {
 func New(ctx context.Context, tree *leaf.Tree, network Network, steps []leaf.PodStep) (*Part, error) {
 	return &Part{
 		tree: tree, root: &rootAddresses{Network: network, reader: tree.Root.GetAPIReader()},
-		steps: steps, events: tree.Root.GetEventRecorder("kubenest-clustertree"),
+		steps: steps, events: tree.Root.GetEventRecorder(leaf.Reporter),
 	}, errors.Join(tree.Root.GetFieldIndexer().IndexField(ctx, &corev1.Pod{}, podsByReference, indexReferences), indexSets(ctx, tree))
 }
 

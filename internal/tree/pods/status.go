@@ -16,12 +16,12 @@ const reasonDeleted = "DeletedInMember"
 // mirroredStatus returns the status that the copy gives its original. What the root has decided, and the conditions
 // of its controllers, stay.
 func mirroredStatus(l *leaf.Leaf, original, copied *corev1.Pod) *corev1.PodStatus {
-	cluster, toRoot := l.Cluster.Name, l.ToRoot()
+	cluster := l.Cluster.Name
 	from, status := copied.Status.DeepCopy(), original.Status.DeepCopy()
 	status.Phase, status.Reason, status.Message = from.Phase, from.Reason, condition.Clip(from.Message, 1000)
-	status.HostIP, status.HostIPs, status.PodIP, status.PodIPs = from.HostIP, from.HostIPs, toRoot(from.PodIP), from.PodIPs
+	status.HostIP, status.HostIPs, status.PodIP, status.PodIPs = from.HostIP, from.HostIPs, l.ToRoot(from.PodIP), from.PodIPs
 	for i := range status.PodIPs {
-		status.PodIPs[i].IP = toRoot(status.PodIPs[i].IP)
+		status.PodIPs[i].IP = l.ToRoot(status.PodIPs[i].IP)
 	}
 	status.InitContainerStatuses = statusesOf(original.Spec.InitContainers, from.InitContainerStatuses)
 	status.ContainerStatuses = statusesOf(original.Spec.Containers, from.ContainerStatuses)

@@ -55,7 +55,7 @@ func (p *part) copyTo(ctx context.Context, l *leaf.Leaf) error {
 	if err := member.IndexField(ctx, &discoveryv1.EndpointSlice{}, slicesByService, indexByService); err != nil {
 		return err
 	}
-	options := controller.Options{Reconciler: c, MaxConcurrentReconciles: workers, Logger: l.Manager.GetLogger()}
+	options := controller.Options{Reconciler: c, MaxConcurrentReconciles: workers, RateLimiter: leaf.Backoff(), Logger: l.Manager.GetLogger()}
 	options.DefaultFromConfig(l.Manager.GetControllerOptions())
 	loop, err := controller.NewUnmanaged(partName, options)
 	if err != nil {
@@ -104,15 +104,15 @@ func (c *copier) read(ctx context.Context, key client.ObjectKey) (d demand, err 
 	d.key = key
 	var exportErr, importErr error
 	if c.MultiCluster {
-		d.request, importErr = find[mcsv1alpha1.ServiceImport](ctx, c.member, key)
+		d.request, importErr = leaf.Get[mcsv1alpha1.ServiceImport](ctx, c.member, key)
 	}
 	if c.leaf.Reserved(key.Namespace) {
 		return d, importErr
 	}
 	if c.MultiCluster {
-		d.export, exportErr = find[mcsv1alpha1.ServiceExport](ctx, c.root, key)
+		d.export, exportErr = leaf.Get[mcsv1alpha1.ServiceExport](ctx, c.root, key)
 	}
-	d.original, err = find[corev1.Service](ctx, c.root, key)
+	d.original, err = leaf.Get[corev1.Service](ctx, c.root, key)
 	return d, cmp.Or(err, exportErr, importErr)
 }
 

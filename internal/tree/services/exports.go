@@ -61,11 +61,11 @@ func keepExports(ctx context.Context, tree *leaf.Tree, settings Settings) error 
 }
 
 func (e exports) reconcile(ctx context.Context, key client.ObjectKey) error {
-	service, err := find[corev1.Service](ctx, e.root, key)
+	service, err := leaf.Get[corev1.Service](ctx, e.root, key)
 	if err != nil {
 		return err
 	}
-	export, err := find[mcsv1alpha1.ServiceExport](ctx, e.root, key)
+	export, err := leaf.Get[mcsv1alpha1.ServiceExport](ctx, e.root, key)
 	if err != nil {
 		return err
 	}

@@ -9,20 +9,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-type pointerTo[T any] interface {
-	*T
-	client.Object
-}
-
-// find returns nil if there is no such object.
-func find[T any, P pointerTo[T]](ctx context.Context, reader client.Reader, key client.ObjectKey) (P, error) {
-	object := P(new(T))
-	if err := reader.Get(ctx, key, object); err != nil {
-		return nil, client.IgnoreNotFound(err)
-	}
-	return object, nil
-}
-
 // discard deletes an object only as it was read: since then it may have become somebody else's.
 func discard(ctx context.Context, writer client.Writer, object client.Object) error {
 	if object.GetDeletionTimestamp() != nil {

@@ -33,9 +33,9 @@ func isCopy(l *leaf.Leaf, service *corev1.Service) bool {
 
 // keepService returns the copy if there is one, even with an error.
 func (c *copier) keepService(ctx context.Context, d demand) (*corev1.Service, error) {
-	found, err := find[corev1.Service](ctx, c.member, d.key)
+	found, err := leaf.Get[corev1.Service](ctx, c.member, d.key)
 	if err == nil && found == nil {
-		found, err = find[corev1.Service](ctx, c.leaf.Manager.GetAPIReader(), d.key)
+		found, err = leaf.Get[corev1.Service](ctx, c.leaf.Manager.GetAPIReader(), d.key)
 	}
 	switch {
 	case err != nil:
@@ -96,7 +96,7 @@ func refusesFamily(err error) bool {
 }
 
 func (c *copier) dropService(ctx context.Context, key client.ObjectKey) error {
-	found, err := find[corev1.Service](ctx, c.member, key)
+	found, err := leaf.Get[corev1.Service](ctx, c.member, key)
 	if found == nil || !isCopy(c.leaf, found) {
 		return err
 	}

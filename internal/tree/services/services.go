@@ -41,7 +41,7 @@ func New(ctx context.Context, tree *leaf.Tree, settings Settings) (leaf.Part, er
 			return nil, err
 		}
 	}
-	return &part{Settings: settings, events: tree.Root.GetEventRecorder("clustertree")}, keepExports(ctx, tree, settings)
+	return &part{Settings: settings, events: tree.Root.GetEventRecorder(leaf.Reporter)}, keepExports(ctx, tree, settings)
 }
 
 // Attach lets one of the Clusters that stand for a member work at a time. The next takes over when its session ends.

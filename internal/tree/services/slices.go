@@ -13,6 +13,7 @@ import (
 	"github.com/kubenest-io/kubenest/internal/apply"
 	"github.com/kubenest-io/kubenest/internal/checksum"
 	"github.com/kubenest-io/kubenest/internal/condition"
+	"github.com/kubenest-io/kubenest/internal/tree/leaf"
 )
 
 const (
@@ -58,9 +59,9 @@ func (c *copier) keepSlices(ctx context.Context, key client.ObjectKey, copied *c
 }
 
 func (c *copier) keepSlice(ctx context.Context, key client.ObjectKey, original *discoveryv1.EndpointSlice, service *corev1.Service) error {
-	found, err := find[discoveryv1.EndpointSlice](ctx, c.member, key)
+	found, err := leaf.Get[discoveryv1.EndpointSlice](ctx, c.member, key)
 	if err == nil && found == nil {
-		found, err = find[discoveryv1.EndpointSlice](ctx, c.leaf.Manager.GetAPIReader(), key)
+		found, err = leaf.Get[discoveryv1.EndpointSlice](ctx, c.leaf.Manager.GetAPIReader(), key)
 	}
 	toMember, rootErr := c.leaf.ToMember(ctx)
 	switch err = cmp.Or(err, rootErr); {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/kubenest-io/kubenest/internal/apply"
 	"github.com/kubenest-io/kubenest/internal/condition"
+	"github.com/kubenest-io/kubenest/internal/tree/leaf"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
 
@@ -91,7 +92,7 @@ func (c claims) rootClass(ctx context.Context, claim *corev1.PersistentVolumeCla
 	if name == "" {
 		return nil, nil
 	}
-	return find[storagev1.StorageClass](ctx, c.Root.GetAPIReader(), client.ObjectKey{Name: name})
+	return leaf.Get[storagev1.StorageClass](ctx, c.Root.GetAPIReader(), client.ObjectKey{Name: name})
 }
 
 // provisionedInRoot tells that one of the root's provisioners is at work on a claim, whatever its pod's Node.
@@ -114,7 +115,7 @@ func (c claims) mirrorFor(ctx context.Context, claim *corev1.PersistentVolumeCla
 	case "":
 		mirror, err = c.bind(ctx, claim, node)
 	case v1alpha1.MirrorName(claim):
-		if mirror, err = find[corev1.PersistentVolume](ctx, c.root, client.ObjectKey{Name: claim.Spec.VolumeName}); mirror == nil {
+		if mirror, err = leaf.Get[corev1.PersistentVolume](ctx, c.root, client.ObjectKey{Name: claim.Spec.VolumeName}); mirror == nil {
 			return nil, cmp.Or[error](err, condition.Waiting("VolumeMissing", "The volume %s of the claim %s does not exist; "+
 				"it is made again once the member that has the data answers", claim.Spec.VolumeName, claim.Name).RetryIn(time.Second))
 		}

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubenest-io/kubenest/internal/condition"
+	"github.com/kubenest-io/kubenest/internal/tree/leaf"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
 
@@ -45,7 +46,7 @@ func (c claims) newCopy(ctx context.Context, claim *corev1.PersistentVolumeClaim
 	if name == "" {
 		return copied, nil
 	}
-	switch class, err := find[storagev1.StorageClass](ctx, c.Manager.GetAPIReader(), client.ObjectKey{Name: name}); {
+	switch class, err := leaf.Get[storagev1.StorageClass](ctx, c.Manager.GetAPIReader(), client.ObjectKey{Name: name}); {
 	case err != nil:
 		return nil, err
 	case class != nil:
@@ -61,7 +62,7 @@ func (c claims) newCopy(ctx context.Context, claim *corev1.PersistentVolumeClaim
 // existingCopy returns the member's copy of a claim, or nil if the name is free there. It fails for any other claim of that name.
 func (c claims) existingCopy(ctx context.Context, claim *corev1.PersistentVolumeClaim) (*corev1.PersistentVolumeClaim, error) {
 	key := client.ObjectKeyFromObject(claim)
-	copied, err := find[corev1.PersistentVolumeClaim](ctx, c.Manager.GetAPIReader(), key)
+	copied, err := leaf.Get[corev1.PersistentVolumeClaim](ctx, c.Manager.GetAPIReader(), key)
 	switch {
 	case copied == nil:
 		return nil, err

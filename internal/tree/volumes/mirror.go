@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubenest-io/kubenest/internal/condition"
+	"github.com/kubenest-io/kubenest/internal/tree/leaf"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
 
@@ -162,14 +163,14 @@ func (c claims) restore(ctx context.Context, claim, copied *corev1.PersistentVol
 // reclaim carries out a mirror's policy if its claim is gone. No cache is trusted with that.
 func (c claims) reclaim(ctx context.Context, mirror *corev1.PersistentVolume) error {
 	from := originOf(mirror)
-	claim, err := find[corev1.PersistentVolumeClaim](ctx, c.Root.GetAPIReader(), from.claim)
+	claim, err := leaf.Get[corev1.PersistentVolumeClaim](ctx, c.Root.GetAPIReader(), from.claim)
 	if err != nil || serves(mirror, claim) {
 		return err
 	}
-	if mirror, err = find[corev1.PersistentVolume](ctx, c.Root.GetAPIReader(), client.ObjectKeyFromObject(mirror)); mirror == nil {
+	if mirror, err = leaf.Get[corev1.PersistentVolume](ctx, c.Root.GetAPIReader(), client.ObjectKeyFromObject(mirror)); mirror == nil {
 		return err
 	}
-	copied, err := find[corev1.PersistentVolumeClaim](ctx, c.Manager.GetAPIReader(), from.claim)
+	copied, err := leaf.Get[corev1.PersistentVolumeClaim](ctx, c.Manager.GetAPIReader(), from.claim)
 	if err != nil {
 		return err
 	}

@@ -27,7 +27,7 @@ func (p *Part) Step(ctx context.Context, l *leaf.Leaf, node *corev1.Node, origin
 			continue
 		}
 		name := source.PersistentVolumeClaim.ClaimName
-		claim, err := find[corev1.PersistentVolumeClaim](ctx, c.root, client.ObjectKey{Namespace: original.Namespace, Name: name})
+		claim, err := leaf.Get[corev1.PersistentVolumeClaim](ctx, c.root, client.ObjectKey{Namespace: original.Namespace, Name: name})
 		if claim == nil || claim.DeletionTimestamp != nil || generated && ephemeral.VolumeIsForPod(original, claim) != nil {
 			return cmp.Or[error](err, condition.Waiting("ClaimMissing", "The claim %s does not exist, is being deleted, or was made for another pod", name).RetryIn(2*time.Second))
 		}

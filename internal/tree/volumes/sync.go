@@ -15,12 +15,13 @@ import (
 
 	"github.com/kubenest-io/kubenest/internal/apply"
 	"github.com/kubenest-io/kubenest/internal/condition"
+	"github.com/kubenest-io/kubenest/internal/tree/leaf"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
 
 // reconcile deals with all that has a claim's name: the claim, its copy, and the mirrors of it and of earlier ones.
 func (c claims) reconcile(ctx context.Context, key client.ObjectKey) error {
-	claim, err := find[corev1.PersistentVolumeClaim](ctx, c.root, key)
+	claim, err := leaf.Get[corev1.PersistentVolumeClaim](ctx, c.root, key)
 	if err != nil {
 		return err
 	}
@@ -54,7 +55,7 @@ func (c claims) reconcile(ctx context.Context, key client.ObjectKey) error {
 
 // sync takes a nil mirror for one that is lost.
 func (c claims) sync(ctx context.Context, claim *corev1.PersistentVolumeClaim, mirror *corev1.PersistentVolume) error {
-	copied, err := find[corev1.PersistentVolumeClaim](ctx, c.member, client.ObjectKeyFromObject(claim))
+	copied, err := leaf.Get[corev1.PersistentVolumeClaim](ctx, c.member, client.ObjectKeyFromObject(claim))
 	if err != nil {
 		return err
 	}
@@ -99,7 +100,7 @@ func (c claims) owns(ctx context.Context, name string) (bool, error) {
 	if name == "" || name == c.Cluster.Name {
 		return true, nil
 	}
-	owner, err := find[v1alpha1.Cluster](ctx, c.root, client.ObjectKey{Name: name})
+	owner, err := leaf.Get[v1alpha1.Cluster](ctx, c.root, client.ObjectKey{Name: name})
 	return owner == nil || !owner.StaysInTree(), err
 }
 

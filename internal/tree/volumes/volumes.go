@@ -67,7 +67,7 @@ func New(ctx context.Context, tree *leaf.Tree) (*Part, error) {
 		})
 	}
 	_, err := tree.Root.GetCache().GetInformer(ctx, &corev1.PersistentVolumeClaim{})
-	return &Part{tree: tree, events: tree.Root.GetEventRecorder("kubenest-clustertree")}, errors.Join(err,
+	return &Part{tree: tree, events: tree.Root.GetEventRecorder(leaf.Reporter)}, errors.Join(err,
 		index(byClaim, func(mirror *corev1.PersistentVolume) string { return originOf(mirror).claim.String() }),
 		index(byCluster, func(mirror *corev1.PersistentVolume) string { return mirror.Labels[v1alpha1.LabelCluster] }))
 }
@@ -154,16 +154,4 @@ func (p *Part) Forget(ctx context.Context, cluster string) error {
 
 func letGo(ctx context.Context, root client.Client, mirror *corev1.PersistentVolume) error {
 	return client.IgnoreNotFound(apply.Edit(ctx, root, mirror, func() { controllerutil.RemoveFinalizer(mirror, v1alpha1.MirrorFinalizer) }))
-}
-
-// find returns nil for an object that does not exist.
-func find[T any, P interface {
-	*T
-	client.Object
-}](ctx context.Context, reader client.Reader, key client.ObjectKey) (P, error) {
-	object := P(new(T))
-	if err := reader.Get(ctx, key, object); err != nil {
-		return nil, client.IgnoreNotFound(err)
-	}
-	return object, nil
 }
