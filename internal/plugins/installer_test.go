@@ -16,14 +16,17 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubenest-io/kubenest/internal/apitest"
+	"github.com/kubenest-io/kubenest/internal/condition"
 	"github.com/kubenest-io/kubenest/internal/pki"
 	"github.com/kubenest-io/kubenest/internal/plugins/components"
 	"github.com/kubenest-io/kubenest/internal/plugins/fetch"
 	"github.com/kubenest-io/kubenest/internal/plugins/files"
 	"github.com/kubenest-io/kubenest/internal/plugins/files/filestest"
 	"github.com/kubenest-io/kubenest/internal/plugins/manifest"
+	"github.com/kubenest-io/kubenest/internal/plugins/release"
 	"github.com/kubenest-io/kubenest/internal/plugins/sandbox"
 	"github.com/kubenest-io/kubenest/internal/remote"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
@@ -37,7 +40,8 @@ func TestMain(m *testing.M) {
 // rig has one API server, which is host and tenant at once.
 type rig struct {
 	*Installer
-	target remote.Target
+	target  remote.Target
+	cluster client.Client
 }
 
 // session is a running worker.
@@ -106,15 +110,20 @@ func object(name, value string) []byte {
 }
 
 func TestInstaller(t *testing.T) {
-	config := apitest.Start(t, apitest.WithoutCRDs()).Config
+	server := apitest.Start(t, apitest.WithoutCRDs())
+	config := server.Config
 	r := rig{
+		cluster: server.Client,
 		Installer: &Installer{
 			Host: corev1client.NewForConfigOrDie(config), Sandbox: sandbox.NewPool(),
 			Policy: fetch.Policy{AllowedNetworks: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")}},
 		},
 		target: remote.Target{URL: config.Host, CA: config.CAData, Identity: pki.Pair{Cert: config.CertData, Key: config.KeyData}},
 	}
-	for name, story := range map[string]func(rig, *testing.T){"order": rig.order, "chart": rig.chart, "download": rig.download, "misspelt": rig.misspelt} {
+	for name, story := range map[string]func(rig, *testing.T){
+		"order": rig.order, "chart": rig.chart, "download": rig.download, "misspelt": rig.misspelt,
+		"no source": rig.noSource, "no objects": rig.noObjects, "edited inventories": rig.editedInventories,
+	} {
 		t.Run(name, func(t *testing.T) {
 			story(r, t)
 			r.start(t, nil).reaches("")
@@ -159,6 +168,62 @@ func (r rig) order(t *testing.T) {
 	defer restarted.stop()
 	if first := <-restarted.reports; !slices.Equal(first, known) {
 		t.Errorf("after a restart the first report is %+v, want %+v", first, known)
+	}
+}
+
+// install records a revision of one ConfigMap, and does not apply it.
+func (r rig) install(t *testing.T, name, configMap string, header release.Header) {
+	t.Helper()
+	objects, err := manifest.Render([]files.File{{Name: "a.yaml", Data: object(configMap, "one")}}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	installed, err := release.Open(t.Context(), r.cluster, name)
+	if err == nil {
+		err = installed.Begin(t.Context(), header, metav1.NamespaceDefault, objects)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func (r rig) noSource(t *testing.T) {
+	r.install(t, "orphan", "orphan", release.Header{})
+	plan := Plan{Plugins: []Plugin{{Name: "orphan", Problem: condition.Stalled("NotFound", "It is gone")}}}
+	w := newWorker(r.Installer, plan, []v1alpha1.PluginStatus{{Name: "orphan", State: v1alpha1.PluginFailed}})
+	w.report = func([]v1alpha1.PluginStatus) {}
+	// It has failed for so long that it is due less often than the rounds come.
+	w.wanted[0].since, w.wanted[0].due = time.Now().Add(-time.Hour), time.Now().Add(time.Second)
+	for last := w.wanted[0].due; ; time.Sleep(100 * time.Millisecond) {
+		overdue := time.Now().After(last)
+		if err := w.round(t.Context(), r.cluster); err != nil {
+			t.Fatal(err)
+		}
+		if overdue {
+			break
+		}
+	}
+	r.wantData(t, "orphan", "one")
+}
+
+func (r rig) noObjects(t *testing.T) {
+	r.store(t, metav1.NamespaceDefault, "idle-files", []byte("# turned off\n"))
+	s := r.start(t, nil, Plugin{Name: "idle", Spec: specOf(t, "targetNamespace: idle, pluginSources: {yaml: {path: {configMap: {name: idle-files}}}}")})
+	defer s.stop()
+	s.reaches("idle:Ready::1")
+	r.store(t, metav1.NamespaceDefault, "idle-files", []byte("# still turned off\n"))
+	s.reaches("idle:Installing:Rendering:1")
+	s.reaches("idle:Ready::1")
+}
+
+func (r rig) editedInventories(t *testing.T) {
+	r.install(t, "long", "long", release.Header{Chart: strings.Repeat("x", 2<<20)})
+	r.install(t, components.Component{List: components.HostDNS, Name: "dns"}.ID(), "dns", release.Header{Essential: true})
+	r.store(t, metav1.NamespaceDefault, "long-files", []byte("{{ broken"))
+	s := r.start(t, nil, Plugin{Name: "long", Spec: specOf(t, "pluginSources: {yaml: {path: {configMap: {name: long-files}}}}")})
+	defer s.stop()
+	if got := s.reaches("long:Failed:RenderFailed:1")[0].Chart; got != strings.Repeat("x", 256)+"…" {
+		t.Errorf("the status names a chart of %d bytes", len(got))
 	}
 }
 

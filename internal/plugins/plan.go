@@ -33,7 +33,7 @@ type Plugin struct {
 	Name      string
 	Spec      v1alpha1.VirtualClusterPluginSpec
 	Component *components.Component
-	// Problem says why it cannot be installed. What the tenant has of it is then left alone.
+	// Problem says why it cannot be installed. The revision that the tenant has is then kept up.
 	Problem *condition.Obstacle
 }
 

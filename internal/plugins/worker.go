@@ -20,6 +20,9 @@ const (
 	minFailInterval, maxFailInterval = 3 * time.Second, 2 * time.Minute
 )
 
+// The most bytes that a status takes of text which a chart's author or the tenant's admin may have written.
+const maxMessageBytes, maxChartBytes = 1000, 256
+
 // worker carries out one Plan. What it must not forget is in the releases' inventories.
 type worker struct {
 	*Installer
@@ -77,12 +80,8 @@ func (w *worker) round(ctx context.Context, cluster client.Client) error {
 	for i, plugin := range w.plan.Plugins {
 		p := w.wanted[i]
 		if s, err := w.read(ctx, plugin); err != nil {
-			if p.inputs != "" || !time.Now().Before(p.due) {
-				repair(ctx, cluster, plugin.Name)
-			}
-			p.inputs = ""
-			p.settle(v1alpha1.PluginInstalling, err)
-		} else if s.inputs != p.inputs || !time.Now().Before(p.due) {
+			p.keepUpWithoutSource(ctx, cluster, err)
+		} else if s.inputs != p.inputs || p.isDue() {
 			w.advance(ctx, cluster, s, p, awaited)
 		}
 		if awaited == "" && plugin.holdsBack() && p.State != v1alpha1.PluginReady {
@@ -95,6 +94,20 @@ func (w *worker) round(ctx context.Context, cluster client.Client) error {
 	return ctx.Err()
 }
 
+// keepUpWithoutSource reports the cause in every round, and repairs the revision that is installed when that is due.
+func (p *progress) keepUpWithoutSource(ctx context.Context, cluster client.Client, cause error) {
+	due, early := p.due, p.inputs == "" && !p.isDue()
+	if !early {
+		repair(ctx, cluster, p.Name)
+	}
+	p.inputs = ""
+	p.settle(v1alpha1.PluginInstalling, cause)
+	if early && due.Before(p.due) {
+		// Rounds can come more often than this plugin is due, and each would put its repair off again.
+		p.due = due
+	}
+}
+
 // advance keeps up a plugin's revision, but starts a new one only if it awaits no other plugin.
 func (w *worker) advance(ctx context.Context, cluster client.Client, s *source, p *progress, awaited string) {
 	p.inputs = s.inputs
@@ -103,7 +116,8 @@ func (w *worker) advance(ctx context.Context, cluster client.Client, s *source, 
 		p.settle(v1alpha1.PluginInstalling, err)
 		return
 	}
-	if p.Revision, p.Chart = installed.Revision, installed.Chart; installed.Inputs != s.inputs {
+	p.show(installed.Header)
+	if installed.Inputs != s.inputs {
 		if awaited != "" {
 			repair(ctx, cluster, s.Name)
 			p.settle(v1alpha1.PluginPending, condition.Waiting("WaitingForPlugin", "Waiting until %s is ready", awaited))
@@ -120,7 +134,8 @@ func (w *worker) advance(ctx context.Context, cluster client.Client, s *source, 
 			p.settle(v1alpha1.PluginInstalling, err)
 			return
 		}
-		p.Revision, p.Chart, p.since = installed.Revision, installed.Chart, time.Now()
+		p.show(installed.Header)
+		p.since = time.Now()
 	}
 	p.settle(v1alpha1.PluginInstalling, installed.Converge(ctx))
 }
@@ -137,6 +152,11 @@ func (w *worker) removeUnwanted(ctx context.Context, cluster client.Client) erro
 	if err != nil {
 		return err
 	}
+	// Only the tenant's admin can have made an inventory by such a name, which status.plugins would then have twice.
+	present = slices.DeleteFunc(present, func(name string) bool {
+		component, isComponent := components.FromID(name)
+		return isComponent && component.List == components.HostDNS
+	})
 	w.leaving = slices.DeleteFunc(w.leaving, func(p *progress) bool { return !slices.Contains(present, p.Name) })
 	for _, name := range present {
 		if !slices.ContainsFunc(slices.Concat(w.wanted, w.leaving), func(p *progress) bool { return p.Name == name }) {
@@ -144,7 +164,7 @@ func (w *worker) removeUnwanted(ctx context.Context, cluster client.Client) erro
 		}
 	}
 	for i := len(w.leaving) - 1; i >= 0; i-- {
-		if p := w.leaving[i]; time.Now().Before(p.due) {
+		if p := w.leaving[i]; !p.isDue() {
 			continue
 		} else if err := w.remove(ctx, cluster, p.Name); err != nil {
 			p.settle(v1alpha1.PluginRemoving, err)
@@ -166,6 +186,12 @@ func (w *worker) remove(ctx context.Context, cluster client.Client, name string)
 	return installed.Remove(ctx)
 }
 
+func (p *progress) isDue() bool { return !time.Now().Before(p.due) }
+
+func (p *progress) show(revision release.Header) {
+	p.Revision, p.Chart = revision.Revision, condition.Clip(revision.Chart, maxChartBytes)
+}
+
 // settle records the outcome of a step, and when the next is due. underWay is the state if it must wait.
 func (p *progress) settle(underWay v1alpha1.PluginState, err error) {
 	state, reason, message := v1alpha1.PluginReady, "", ""
@@ -177,7 +203,7 @@ func (p *progress) settle(underWay v1alpha1.PluginState, err error) {
 			p.due = time.Now().Add(minFailInterval)
 			return
 		}
-		state, reason, message = underWay, obstacle.Reason, condition.Clip(obstacle.Message, 1000)
+		state, reason, message = underWay, obstacle.Reason, condition.Clip(obstacle.Message, maxMessageBytes)
 		if obstacle.Stalled {
 			state = v1alpha1.PluginFailed
 		}

@@ -35,6 +35,15 @@ func (r *Release) Installed() bool {
 	return r.Upgrade || slices.Contains(r.Finished, string(helmrelease.HookPostInstall))
 }
 
+// HasObjects tells whether the revision has any but the Namespace that Begin adds for namespace.
+func (r *Release) HasObjects(namespace string) bool {
+	return slices.ContainsFunc(r.Objects, func(e *entry) bool { return !isNamespace(e.Object, namespace) })
+}
+
+func isNamespace(object *manifest.Object, name string) bool {
+	return object.GetKind() == "Namespace" && object.GetName() == name
+}
+
 // Begin records objects, which it uses up, as the next revision, unless they are those of this one. Those that
 // name no namespace go to namespace. It ignores header.Revision.
 func (r *Release) Begin(ctx context.Context, header Header, namespace string, objects []*manifest.Object) error {
@@ -67,9 +76,7 @@ func (r *Release) Begin(ctx context.Context, header Header, namespace string, ob
 }
 
 func (v *inventory) add(namespace string, objects []*manifest.Object, withHooks bool) error {
-	isTarget := func(object *manifest.Object) bool {
-		return object.GetKind() == "Namespace" && object.GetName() == namespace
-	}
+	isTarget := func(object *manifest.Object) bool { return isNamespace(object, namespace) }
 	if namespace != metav1.NamespaceDefault && namespace != metav1.NamespaceSystem && !slices.ContainsFunc(objects, isTarget) {
 		target := &manifest.Object{}
 		target.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Namespace"))

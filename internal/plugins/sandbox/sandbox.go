@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"github.com/kubenest-io/kubenest/internal/observe"
-
 	"github.com/kubenest-io/kubenest/internal/plugins/manifest"
 )
 
