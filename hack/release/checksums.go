@@ -43,8 +43,10 @@ func checkReplaceable(dir string) error {
 		return err
 	}
 	listed, _ := os.ReadFile(filepath.Join(dir, checksums)) // Without it, nothing there is a release's.
+	// Other projects' downloads come with a file of that name too.
+	ours := strings.Contains(string(listed), "  "+cliProgram+"_")
 	for _, entry := range entries {
-		if entry.Name() != checksums && !strings.Contains(string(listed), "  "+entry.Name()+"\n") {
+		if !ours || entry.Name() != checksums && !strings.Contains(string(listed), "  "+entry.Name()+"\n") {
 			return fmt.Errorf("%s holds %s, which is not part of an earlier release; move it, or choose another directory", dir, entry.Name())
 		}
 	}

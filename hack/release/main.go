@@ -73,10 +73,11 @@ func (o options) run(ctx context.Context) error {
 		return err
 	}
 	// Beside the output, so that it can take that one's place at the end.
-	if err := os.MkdirAll(filepath.Dir(filepath.Clean(o.output)), 0o755); err != nil {
+	parent := filepath.Dir(filepath.Clean(o.output))
+	if err := os.MkdirAll(parent, 0o755); err != nil {
 		return err
 	}
-	work, err := os.MkdirTemp(filepath.Dir(filepath.Clean(o.output)), ".release-")
+	work, err := os.MkdirTemp(parent, ".release-")
 	if err != nil {
 		return err
 	}
@@ -97,11 +98,22 @@ func (o options) run(ctx context.Context) error {
 	if err := r.assemble(ctx); err != nil {
 		return err
 	}
-	if err := os.RemoveAll(o.output); err != nil {
+	if err := replace(o.output, r.output); err != nil {
 		return err
 	}
 	fmt.Fprintln(os.Stderr, "The release", r.version, "is in", o.output)
-	return os.Rename(r.output, o.output)
+	return nil
+}
+
+// replace looks at the directory again, since a person may have put files there during the build.
+func replace(dir, with string) error {
+	if err := checkReplaceable(dir); err != nil {
+		return err
+	}
+	if err := os.RemoveAll(dir); err != nil {
+		return err
+	}
+	return os.Rename(with, dir)
 }
 
 func (o options) plan() (release, error) {

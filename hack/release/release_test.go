@@ -102,9 +102,18 @@ func TestRelease(t *testing.T) {
 	t.Run("only a release is replaced", func(t *testing.T) {
 		must(t, checkReplaceable(dir))
 		must(t, os.WriteFile(filepath.Join(dir, "notes.txt"), nil, 0o600))
-		if err := checkReplaceable(dir); err == nil || !strings.Contains(err.Error(), "notes.txt") {
-			t.Errorf("got %v", err)
+		foreign := t.TempDir()
+		must(t, os.WriteFile(filepath.Join(foreign, "debian.iso"), nil, 0o600))
+		must(t, writeChecksums(foreign))
+		for occupied, kept := range map[string]string{dir: "notes.txt", foreign: checksums} {
+			if err := replace(occupied, t.TempDir()); err == nil || !strings.Contains(err.Error(), kept) {
+				t.Errorf("got %v, want a refusal that names %s", err, kept)
+			}
+			read(t, occupied, kept)
 		}
+		fresh := filepath.Join(t.TempDir(), "dist")
+		must(t, replace(fresh, foreign))
+		read(t, fresh, "debian.iso")
 	})
 }
 
