@@ -6,7 +6,6 @@ package outsider
 
 import (
 	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -16,13 +15,10 @@ import (
 	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apiserver/pkg/authentication/user"
 
+	"github.com/kubenest-io/kubenest/internal/pki"
 	"github.com/kubenest-io/kubenest/internal/tenant"
-)
-
-const (
-	userPrefix = "system:node:"
-	nodesGroup = "system:nodes"
 )
 
 // Judge knows whose each name and address in a tenant is.
@@ -38,10 +34,10 @@ type Judge struct {
 
 // Check says why a request may not be approved, and returns nil if it may.
 func (j Judge) Check(spec certificatesv1.CertificateSigningRequestSpec) error {
-	name, isNode := strings.CutPrefix(spec.Username, userPrefix)
+	name, isNode := strings.CutPrefix(spec.Username, pki.NodeUserPrefix)
 	index := slices.IndexFunc(j.Nodes, func(node corev1.Node) bool { return node.Name == name })
 	switch {
-	case !isNode || !slices.Contains(spec.Groups, nodesGroup) || index < 0:
+	case !isNode || !slices.Contains(spec.Groups, user.NodesGroup) || index < 0:
 		return errors.New("it does not come from a Node of the cluster")
 	case slices.Contains(j.Lent, name):
 		return fmt.Errorf("%s is the name of a lent machine", name)
@@ -72,14 +68,7 @@ func (j Judge) Check(spec certificatesv1.CertificateSigningRequestSpec) error {
 }
 
 func parse(spec certificatesv1.CertificateSigningRequestSpec) (*x509.CertificateRequest, error) {
-	block, _ := pem.Decode(spec.Request)
-	if block == nil {
-		return nil, errors.New("it is not PEM")
-	}
-	request, err := x509.ParseCertificateRequest(block.Bytes)
-	if err == nil {
-		err = request.CheckSignature()
-	}
+	request, err := pki.ParseRequest(spec.Request)
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +77,7 @@ func parse(spec certificatesv1.CertificateSigningRequestSpec) (*x509.Certificate
 	case spec.SignerName != certificatesv1.KubeletServingSignerName,
 		slices.ContainsFunc(spec.Usages, func(usage certificatesv1.KeyUsage) bool { return !slices.Contains(serving, usage) }):
 		return nil, errors.New("it is for more than serving as a kubelet")
-	case request.Subject.CommonName != spec.Username || !slices.Equal(request.Subject.Organization, []string{nodesGroup}):
+	case request.Subject.CommonName != spec.Username || !slices.Equal(request.Subject.Organization, []string{user.NodesGroup}):
 		return nil, errors.New("its subject is not the Node that asks")
 	case len(request.EmailAddresses)+len(request.URIs) > 0 || len(request.DNSNames)+len(request.IPAddresses) == 0:
 		return nil, errors.New("it must name hosts or addresses, and nothing else")

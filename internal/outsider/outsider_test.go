@@ -1,7 +1,10 @@
 package outsider_test
 
 import (
+	"crypto"
 	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/rsa"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
@@ -32,6 +35,7 @@ type attempt struct {
 	x509.CertificateRequest
 	// claimed is what edge says that its addresses are.
 	claimed []string
+	key     crypto.Signer
 }
 
 func (a *attempt) ask(name string) {
@@ -50,6 +54,10 @@ func claim(name string) func(*attempt) {
 }
 
 func TestCheck(t *testing.T) {
+	weak, err := rsa.GenerateKey(rand.Reader, 1024)
+	if err != nil {
+		t.Fatal(err)
+	}
 	for name, c := range map[string]struct {
 		change func(*attempt)
 		want   string
@@ -80,18 +88,19 @@ func TestCheck(t *testing.T) {
 		"from another Node":        {func(a *attempt) { a.Username = "system:node:peer" }, "subject"},
 		"from a lent machine":      {func(a *attempt) { a.Username = "system:node:n2" }, "lent machine"},
 		"with another group":       {func(a *attempt) { a.Subject.Organization = []string{"system:masters"} }, "subject"},
+		"with a weak key":          {func(a *attempt) { a.key = weak }, "fewer than 2048 bits"},
 		"for a client":             {func(a *attempt) { a.Usages = append(a.Usages, certificatesv1.UsageClientAuth) }, "more than serving"},
 		"for another signer":       {func(a *attempt) { a.SignerName = certificatesv1.KubeAPIServerClientSignerName }, "more than serving"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			var a attempt
+			a := attempt{key: ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))}
 			a.SignerName, a.Username, a.Groups = certificatesv1.KubeletServingSignerName, "system:node:edge", []string{"system:nodes"}
 			a.Usages = []certificatesv1.KeyUsage{certificatesv1.UsageDigitalSignature, certificatesv1.UsageServerAuth}
 			a.Subject = pkix.Name{CommonName: a.Username, Organization: a.Groups}
 			claim("edge")(&a)
 			claim("192.0.2.9")(&a)
 			c.change(&a)
-			der, err := x509.CreateCertificateRequest(nil, &a.CertificateRequest, ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
+			der, err := x509.CreateCertificateRequest(rand.Reader, &a.CertificateRequest, a.key)
 			if err != nil {
 				t.Fatal(err)
 			}

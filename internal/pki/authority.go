@@ -14,6 +14,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/url"
 	"slices"
 	"time"
 
@@ -101,7 +102,14 @@ func Server(commonName string, validity time.Duration, names ...string) Profile 
 
 // Sign returns a PEM certificate for a key that someone else holds.
 func (a *Authority) Sign(profile Profile, key crypto.PublicKey, now time.Time) ([]byte, error) {
-	der, err := x509.CreateCertificate(rand.Reader, a.template(profile, now), a.Certificate, key, a.signer)
+	return a.SignScoped(profile, nil, key, now)
+}
+
+// SignScoped is Sign for a certificate whose URIs say what it is good for.
+func (a *Authority) SignScoped(profile Profile, scope []*url.URL, key crypto.PublicKey, now time.Time) ([]byte, error) {
+	template := a.template(profile, now)
+	template.URIs = scope
+	der, err := x509.CreateCertificate(rand.Reader, template, a.Certificate, key, a.signer)
 	if err != nil {
 		return nil, fmt.Errorf("sign a certificate for %s: %w", profile.CommonName, err)
 	}

@@ -1,21 +1,18 @@
 package pki
 
 import (
-	"crypto/rsa"
-	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
+
+	"k8s.io/apiserver/pkg/authentication/user"
 )
 
-const (
-	nodesGroup = "system:nodes"
-	minRSABits = 2048
-)
+// NodeUserPrefix is followed by the name of a Node in that of its kubelet.
+const NodeUserPrefix = "system:node:"
 
-func nodeUser(node string) string { return "system:node:" + node }
+func nodeUser(node string) string { return NodeUserPrefix + node }
 
 // Kubelet describes the certificates of a lent machine. Nothing in it comes from the machine.
 type Kubelet struct {
@@ -34,13 +31,13 @@ type KubeletCertificates struct {
 // SignKubelet answers a machine's two PEM requests. It takes only their public keys from them.
 func (a *Authority) SignKubelet(kubelet Kubelet, clientRequest, servingRequest []byte, now time.Time) (KubeletCertificates, error) {
 	sign := func(profile Profile, requestPEM []byte) ([]byte, error) {
-		request, err := parseRequest(requestPEM)
+		request, err := ParseRequest(requestPEM)
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("the machine's certificate request: %w", err)
 		}
 		return a.Sign(profile, request.PublicKey, now)
 	}
-	client := Client(nodeUser(kubelet.Node), kubelet.Validity, nodesGroup)
+	client := Client(nodeUser(kubelet.Node), kubelet.Validity, user.NodesGroup)
 	serving := Server(nodeUser(kubelet.Node), kubelet.Validity, append([]string{kubelet.Node}, kubelet.Addresses...)...)
 	template := a.template(client, now)
 	signed := KubeletCertificates{Due: a.Due(template), Expiry: template.NotAfter}
@@ -53,32 +50,14 @@ func (a *Authority) SignKubelet(kubelet Kubelet, clientRequest, servingRequest [
 // CheckKubeletRequest makes sure that a PEM request asks for the identity of node's kubelet and nothing else.
 // It guards requests that another signer will answer as they stand.
 func CheckKubeletRequest(requestPEM []byte, node string) error {
-	request, err := parseRequest(requestPEM)
+	request, err := ParseRequest(requestPEM)
 	if err != nil {
-		return err
+		return fmt.Errorf("the machine's certificate request: %w", err)
 	}
 	const commonNameAndGroup = 2
-	if request.Subject.CommonName != nodeUser(node) || !slices.Equal(request.Subject.Organization, []string{nodesGroup}) ||
+	if request.Subject.CommonName != nodeUser(node) || !slices.Equal(request.Subject.Organization, []string{user.NodesGroup}) ||
 		len(request.Subject.Names) != commonNameAndGroup || len(request.Extensions) > 0 {
 		return fmt.Errorf("the machine asked for something other than the identity %s", nodeUser(node))
 	}
 	return nil
-}
-
-func parseRequest(requestPEM []byte) (*x509.CertificateRequest, error) {
-	block, rest := pem.Decode(requestPEM)
-	if block == nil || len(rest) > 0 {
-		return nil, errors.New("the machine's certificate request is not one PEM block")
-	}
-	request, err := x509.ParseCertificateRequest(block.Bytes)
-	if err == nil {
-		err = request.CheckSignature()
-	}
-	if err != nil {
-		return nil, fmt.Errorf("the machine's certificate request: %w", err)
-	}
-	if key, ok := request.PublicKey.(*rsa.PublicKey); ok && key.N.BitLen() < minRSABits {
-		return nil, fmt.Errorf("the machine's RSA key has fewer than %d bits", minRSABits)
-	}
-	return request, nil
 }

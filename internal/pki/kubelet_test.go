@@ -22,7 +22,7 @@ func request(t *testing.T, key crypto.Signer, subject pkix.Name, names ...string
 	return encoded
 }
 
-func user(name string, groups ...string) pkix.Name {
+func subjectOf(name string, groups ...string) pkix.Name {
 	return pkix.Name{CommonName: name, Organization: groups}
 }
 
@@ -31,7 +31,7 @@ func TestCheckKubeletRequest(t *testing.T) {
 	must(t, err)
 	weak, err := rsa.GenerateKey(rand.Reader, 1024)
 	must(t, err)
-	own := user("system:node:n1", "system:nodes")
+	own := subjectOf("system:node:n1", "system:nodes")
 	good := request(t, key, own)
 	must(t, CheckKubeletRequest(good, "n1"))
 
@@ -40,9 +40,9 @@ func TestCheckKubeletRequest(t *testing.T) {
 	withUnit := own
 	withUnit.OrganizationalUnit = []string{"a"}
 	for name, bad := range map[string][]byte{
-		"another node":      request(t, key, user("system:node:n10", "system:nodes")),
-		"no group":          request(t, key, user("system:node:n1")),
-		"another group too": request(t, key, user("system:node:n1", "system:nodes", "system:masters")),
+		"another node":      request(t, key, subjectOf("system:node:n10", "system:nodes")),
+		"no group":          request(t, key, subjectOf("system:node:n1")),
+		"another group too": request(t, key, subjectOf("system:node:n1", "system:nodes", "system:masters")),
 		"another attribute": request(t, key, withUnit),
 		"a server's name":   request(t, key, own, "kubernetes"),
 		"a weak key":        request(t, weak, own),
@@ -61,7 +61,7 @@ func TestSignKubeletTakesOnlyTheKeys(t *testing.T) {
 	must(t, err)
 	key, keyPEM, err := newKey()
 	must(t, err)
-	greedy := request(t, key, user("admin", "system:masters"), "kubernetes")
+	greedy := request(t, key, subjectOf("admin", "system:masters"), "kubernetes")
 	kubelet := Kubelet{Node: "n1", Addresses: []string{"192.0.2.5"}, Validity: 3 * time.Hour}
 	signed, err := ca.SignKubelet(kubelet, greedy, greedy, start)
 	must(t, err)
