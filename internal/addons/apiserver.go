@@ -2,7 +2,6 @@ package addons
 
 import (
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,7 +14,7 @@ import (
 )
 
 const (
-	kosmosNamespace  = "kosmos-system"
+	kosmosNamespace  = tenant.TreeNamespace
 	externalService  = "api-server-external-service"
 	externalNodePort = 30443
 	vipService       = "api-server-virtual-ip"
@@ -55,11 +54,9 @@ func apiServerServices(t *tenant.Tenant, access tenant.Access) []runtime.ApplyCo
 
 func allowsNodePort(t *tenant.Tenant, port int) bool {
 	allowed := true
-	for _, arg := range t.Settings.APIServer.ExtraArgs {
-		if text, found := strings.CutPrefix(string(arg), "--service-node-port-range="); found {
-			ports, err := utilnet.ParsePortRange(text)
-			allowed = err != nil || ports.Contains(port)
-		}
+	for _, text := range podspec.FlagValues(t.Settings.APIServer.ExtraArgs, "service-node-port-range") {
+		ports, err := utilnet.ParsePortRange(text)
+		allowed = err != nil || ports.Contains(port)
 	}
 	return allowed
 }

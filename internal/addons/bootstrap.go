@@ -8,11 +8,13 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apiserver/pkg/authentication/user"
 	coreac "k8s.io/client-go/applyconfigurations/core/v1"
 	rbacac "k8s.io/client-go/applyconfigurations/rbac/v1"
 	clientcmdv1 "k8s.io/client-go/tools/clientcmd/api/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/kubenest-io/kubenest/internal/kubeadmconfig"
 	"github.com/kubenest-io/kubenest/internal/tenant"
 )
 
@@ -21,7 +23,7 @@ const BootstrapGroup = "system:bootstrappers:kubeadm:default-node-token"
 
 const (
 	clusterInfo   = "cluster-info"
-	kubeadmConfig = "kubeadm-config"
+	kubeadmConfig = kubeadmconfig.Name
 	kubeletConfig = "kubelet-config"
 )
 
@@ -73,12 +75,12 @@ func Bootstrap(t *tenant.Tenant, access tenant.Access, ca []byte) ([]runtime.App
 		// The controller manager adds a signature for each token to this ConfigMap, under keys of its own.
 		coreac.ConfigMap(clusterInfo, metav1.NamespacePublic).WithData(map[string]string{"kubeconfig": string(discovery)}),
 		rbacac.Role(discover, metav1.NamespacePublic).WithRules(get("configmaps", clusterInfo)),
-		grantIn(metav1.NamespacePublic, discover, named(rbacv1.UserKind, "system:anonymous")),
+		grantIn(metav1.NamespacePublic, discover, named(rbacv1.UserKind, user.Anonymous)),
 
 		coreac.ConfigMap(kubeadmConfig, namespace).WithData(map[string]string{"ClusterConfiguration": string(cluster)}),
 		coreac.ConfigMap(kubeletConfig, namespace).WithData(map[string]string{"kubelet": string(kubelet)}),
 		rbacac.Role(configure, namespace).WithRules(get("configmaps", kubeadmConfig, kubeletConfig)),
-		grantIn(namespace, configure, joiners, named(rbacv1.GroupKind, "system:nodes")),
+		grantIn(namespace, configure, joiners, named(rbacv1.GroupKind, user.NodesGroup)),
 
 		// kubeadm refuses to join under the name of a Node that is Ready.
 		rbacac.ClusterRole(getNodes).WithRules(get("nodes")),
@@ -90,9 +92,4 @@ func Bootstrap(t *tenant.Tenant, access tenant.Access, ca []byte) ([]runtime.App
 
 func get(resource string, names ...string) *rbacac.PolicyRuleApplyConfiguration {
 	return rbacac.PolicyRule().WithAPIGroups(corev1.GroupName).WithResources(resource).WithResourceNames(names...).WithVerbs("get")
-}
-
-func grantIn(namespace, role string, subjects ...*rbacac.SubjectApplyConfiguration) *rbacac.RoleBindingApplyConfiguration {
-	return rbacac.RoleBinding(role, namespace).WithSubjects(subjects...).
-		WithRoleRef(rbacac.RoleRef().WithAPIGroup(rbacv1.GroupName).WithKind("Role").WithName(role))
 }

@@ -3,6 +3,7 @@ package addons
 import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apiserver/pkg/authentication/user"
 	rbacac "k8s.io/client-go/applyconfigurations/rbac/v1"
 
 	"github.com/kubenest-io/kubenest/internal/cloudrights"
@@ -15,7 +16,7 @@ func rights() []runtime.ApplyConfiguration {
 	return []runtime.ApplyConfiguration{
 		grant("kubenest:kubelet-api", "system:kubelet-api-admin", named(rbacv1.UserKind, pki.KubeletClientUser)),
 		grant("kubenest:kubelet-certificate-rotation", "system:certificates.k8s.io:certificatesigningrequests:selfnodeclient",
-			named(rbacv1.GroupKind, "system:nodes")),
+			named(rbacv1.GroupKind, user.NodesGroup)),
 	}
 }
 
@@ -39,6 +40,11 @@ func ruleConfigurations(rules []rbacv1.PolicyRule) (configurations []*rbacac.Pol
 func grant(name, role string, subjects ...*rbacac.SubjectApplyConfiguration) *rbacac.ClusterRoleBindingApplyConfiguration {
 	return rbacac.ClusterRoleBinding(name).WithSubjects(subjects...).
 		WithRoleRef(rbacac.RoleRef().WithAPIGroup(rbacv1.GroupName).WithKind("ClusterRole").WithName(role))
+}
+
+func grantIn(namespace, role string, subjects ...*rbacac.SubjectApplyConfiguration) *rbacac.RoleBindingApplyConfiguration {
+	return rbacac.RoleBinding(role, namespace).WithSubjects(subjects...).
+		WithRoleRef(rbacac.RoleRef().WithAPIGroup(rbacv1.GroupName).WithKind("Role").WithName(role))
 }
 
 func named(kind, name string) *rbacac.SubjectApplyConfiguration {

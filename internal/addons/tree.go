@@ -56,7 +56,6 @@ func treeRights(t *tenant.Tenant) ([]runtime.ApplyConfiguration, error) {
 		rbacac.ClusterRole(name).WithRules(ruleConfigurations(slices.Concat(rules["ClusterRole"], treecrds.Rules(), clusterRules))...),
 		grant(name, name, user),
 		rbacac.Role(name, tenant.TreeNamespace).WithRules(ruleConfigurations(slices.Concat(rules["Role"], renewalRules))...),
-		rbacac.RoleBinding(name, tenant.TreeNamespace).WithSubjects(user).
-			WithRoleRef(rbacac.RoleRef().WithAPIGroup(rbacv1.GroupName).WithKind("Role").WithName(name)),
+		grantIn(tenant.TreeNamespace, name, user),
 	}, nil
 }

@@ -77,7 +77,7 @@ func (p Plane) apiServerFlags(keys *keyring) podspec.Flags {
 		"enable-admission-plugins":    "NodeRestriction",
 		"enable-bootstrap-token-auth": "true",
 
-		"service-account-issuer":   issuer,
+		issuerFlag:                 issuer,
 		"service-account-jwks-uri": issuer + "/openid/v1/jwks",
 
 		"egress-selector-config-file":     egressDir + "/" + egressFile,

@@ -1,17 +1,19 @@
 package controlplane
 
 import (
-	"strings"
-
 	coreac "k8s.io/client-go/applyconfigurations/core/v1"
 
 	"github.com/kubenest-io/kubenest/internal/apiconfig"
 	"github.com/kubenest-io/kubenest/internal/pki"
+	"github.com/kubenest-io/kubenest/internal/podspec"
 )
 
-const authDir = "/etc/kubernetes/auth"
+const (
+	authDir    = "/etc/kubernetes/auth"
+	issuerFlag = "service-account-issuer"
+)
 
-// ownUsers are those of the control plane's certificates.
+// ownUsers are those of the components that every control plane has.
 var ownUsers = []string{"system:kube-controller-manager", "system:kube-scheduler", pki.TunnelUser, pki.DNSUser}
 
 func (p Plane) tokenIssuer() string { return "https://kubernetes.default.svc." + p.Network.DNSDomain }
@@ -25,12 +27,7 @@ func (p Plane) AuthFiles(secrets apiconfig.Secrets) (*coreac.SecretApplyConfigur
 	if err != nil {
 		return nil, err
 	}
-	issuers := []string{p.tokenIssuer()}
-	for _, arg := range settings.ExtraArgs {
-		if issuer, found := strings.CutPrefix(string(arg), "--service-account-issuer="); found {
-			issuers = append(issuers, issuer)
-		}
-	}
+	issuers := append([]string{p.tokenIssuer()}, podspec.FlagValues(settings.ExtraArgs, issuerFlag)...)
 	if files[apiconfig.AuthenticationFile], err = apiconfig.Authentication(settings.Authentication, p.Versions.OldestAPIServer(), issuers); err != nil {
 		return nil, err
 	}

@@ -1,8 +1,6 @@
 package controlplane
 
 import (
-	"strings"
-
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -52,10 +50,8 @@ func (p Plane) TreeObjects(tree Tree) (*coreac.SecretApplyConfiguration, *appsac
 // issuerIn returns an issuer whose tokens the API server accepts.
 func (p Plane) issuerIn(apiServer *coreac.PodTemplateSpecApplyConfiguration) string {
 	for _, container := range apiServer.Spec.Containers {
-		for _, arg := range container.Args {
-			if issuer, found := strings.CutPrefix(arg, "--service-account-issuer="); found {
-				return issuer
-			}
+		if issuers := podspec.FlagValues(container.Args, issuerFlag); len(issuers) > 0 {
+			return podspec.Unescape(issuers[0])
 		}
 	}
 	return p.tokenIssuer()

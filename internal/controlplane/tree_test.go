@@ -42,7 +42,7 @@ func treeOf(t *testing.T, p Plane, account types.UID) Tree {
 
 // One API server plays the host, and the tenant with an issuer of its own.
 func TestTheTreeIsAccepted(t *testing.T) {
-	const issuer = "https://tokens.test"
+	const issuer = "https://tokens.test/$team"
 	p := planeWithTree(t, `controlPlane: {apiServer: {extraArgs: ["--service-account-issuer=`+issuer+`"]}}`)
 	verifiers := filepath.Join(t.TempDir(), "sa.pub")
 	must(t, os.WriteFile(verifiers, p.Credentials.Control[pki.TokenVerifiersFile], 0o600))

@@ -45,3 +45,17 @@ func FlagName[Arg ~string](arg Arg) string {
 	name, _, _ := strings.Cut(strings.TrimPrefix(string(arg), "--"), "=")
 	return name
 }
+
+// FlagValues returns each value that args give a flag, in their order.
+func FlagValues[Arg ~string](args []Arg, name string) []string {
+	var values []string
+	for _, arg := range args {
+		if value, found := strings.CutPrefix(string(arg), "--"+name+"="); found {
+			values = append(values, value)
+		}
+	}
+	return values
+}
+
+// Unescape returns text from a user's flag as the program gets it, which is as it was before Override.
+func Unescape(text string) string { return strings.ReplaceAll(text, "$$", "$") }
