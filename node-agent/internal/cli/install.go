@@ -55,7 +55,7 @@ func newInstall() *cobra.Command {
 	cmd.Flags().StringVar(&options.NodeName, "node-name", "", "name of this machine's Node (default: --name)")
 	cmd.Flags().StringVar(&pin, "ca-cert-hash", "", "hash of the CA whose operator the agent is to obey")
 	cmd.Flags().DurationVar(&options.Timeout, "timeout", 2*time.Minute, "how long to wait for the operator")
-	cmd.Flags().BoolVar(&keepSettings, "keep-settings", false, "use the flags of the service that is installed, if one is")
+	cmd.Flags().BoolVar(&keepSettings, "keep-settings", false, "keep those flags of the installed service that are not given here")
 	addSettingFlags(cmd.Flags())
 	return cmd
 }
@@ -63,7 +63,7 @@ func newInstall() *cobra.Command {
 func adoptServiceFlags(cmd *cobra.Command) error {
 	args, err := install.ServeArgs(cmd.Context())
 	if err == nil {
-		err = cmd.Flags().Parse(args)
+		err = inheritFlags(cmd.Flags(), args)
 	}
 	if err != nil {
 		return fmt.Errorf("read the flags of %s: %w", install.Unit, err)

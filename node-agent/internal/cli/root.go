@@ -25,12 +25,11 @@ func New() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(newServe(), newBalance(), newInstall(), newUninstall(), newPod(), &cobra.Command{
+	root.AddCommand(newServe(), newBalance(), newInstall(), newUninstall(), newPod(), newClient(), &cobra.Command{
 		Use:   "version",
 		Short: "Print the version",
 		Args:  cobra.NoArgs,
 		Run:   func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), version.String()) },
 	})
-	root.AddCommand(newClient())
 	return root
 }

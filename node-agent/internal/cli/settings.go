@@ -48,6 +48,18 @@ func addSettingFlags(flags *pflag.FlagSet) {
 	flags.Bool("admin-access", false, "let people whom the host authorises run commands, upload files, check ports and read logs")
 }
 
+// inheritFlags parses args, but for the flags that have been given already.
+func inheritFlags(flags *pflag.FlagSet, args []string) error {
+	given := map[string]bool{}
+	flags.Visit(func(flag *pflag.Flag) { given[flag.Name] = true })
+	return flags.ParseAll(args, func(flag *pflag.Flag, value string) error {
+		if given[flag.Name] {
+			return nil
+		}
+		return flags.Set(flag.Name, value)
+	})
+}
+
 func loadSettings(flags *pflag.FlagSet) (settings, error) {
 	var loaded settings
 	path, err := filepath.Abs(flags.Lookup("config").Value.String())

@@ -40,6 +40,22 @@ func TestFlagsBeatEnvironmentBeatsFile(t *testing.T) {
 	}
 }
 
+func TestGivenFlagsBeatThoseOfTheService(t *testing.T) {
+	flags := pflag.NewFlagSet("test", pflag.ContinueOnError)
+	addSettingFlags(flags)
+	if err := flags.Parse([]string{"--admin-access=false"}); err != nil {
+		t.Fatal(err)
+	}
+	if err := inheritFlags(flags, []string{"--addr=:1", "--admin-access=true", "-a", ":2"}); err != nil {
+		t.Fatal(err)
+	}
+	got := map[string]string{}
+	flags.Visit(func(flag *pflag.Flag) { got[flag.Name] = flag.Value.String() })
+	if diff := cmp.Diff(map[string]string{"addr": ":2", "admin-access": "false"}, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestBadSettingsAreRefusedByName(t *testing.T) {
 	for file, want := range map[string]string{"listen: ':1'": `line 1: unknown key "listen"`, "addr: 5678": "addr:", "\nkubelet-unit: ../x.service": "line 2: kubelet-unit:", "admin-access: perhaps": "admin-access", "[": "settings"} {
 		if _, err := load(t, file); err == nil || !strings.Contains(err.Error(), want) {
