@@ -17,6 +17,7 @@ import (
 	"connectrpc.com/connect"
 
 	"github.com/kubenest-io/kubenest/internal/agentapi"
+	"github.com/kubenest-io/kubenest/node-agent/internal/durable"
 )
 
 // Upload implements agentapi.Admin.
@@ -78,14 +79,7 @@ func store(file agentapi.File, stream *connect.ClientStream[agentapi.FilePart]) 
 	} else if err != nil {
 		return "", fmt.Errorf("keep the present file: %w", err)
 	}
-	if err := os.Rename(draft.Name(), file.Path); err != nil {
-		return "", err
-	}
-	parent, err := os.Open(dir)
-	if err != nil {
-		return backup, err
-	}
-	return backup, errors.Join(parent.Sync(), parent.Close())
+	return backup, durable.Rename(draft.Name(), file.Path)
 }
 
 func receive(draft io.Writer, file agentapi.File, stream *connect.ClientStream[agentapi.FilePart]) error {

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"runtime"
@@ -166,7 +165,7 @@ func (a *Agent) swap(ctx context.Context, journal Journal, next *nextKubelet) er
 
 func (a *Agent) swapBack(ctx context.Context, journal Journal) error {
 	if err := a.machine.RestartKubelet(ctx, journal.Home.With(journal.Kubelets.Running), journal.Tenant); err != nil {
-		return errors.Join(errors.New("go back to the kubelet that last worked"), err)
+		return fmt.Errorf("go back to the kubelet that last worked: %w", err)
 	}
 	return a.editKubelets(ctx, func(k *Kubelets) { k.Swapping = false })
 }

@@ -30,7 +30,7 @@ func Restart(ctx context.Context, record string, servers []string) error {
 	if err := save(record, servers); err != nil {
 		return err
 	}
-	if err := systemd.WriteUnit(unitFile, []systemd.Option{
+	return systemd.Install(ctx, unit, []systemd.Option{
 		{Section: "Unit", Name: "Description", Value: "Kubenest balancer between the kubelet and its API servers"},
 		{Section: "Unit", Name: "StartLimitIntervalSec", Value: "0"},
 		{Section: "Service", Name: "Type", Value: "notify"},
@@ -41,16 +41,7 @@ func Restart(ctx context.Context, record string, servers []string) error {
 		{Section: "Service", Name: "NoNewPrivileges", Value: "true"},
 		{Section: "Service", Name: "CapabilityBoundingSet"},
 		{Section: "Install", Name: "WantedBy", Value: "multi-user.target"},
-	}...); err != nil {
-		return err
-	}
-	if err := systemd.Enable(ctx, unit); err != nil {
-		return err
-	}
-	if err := systemd.Reload(ctx); err != nil {
-		return err
-	}
-	return systemd.Restart(ctx, unit)
+	})
 }
 
 // Keep is Restart if the service does not run. Otherwise it only changes the servers.

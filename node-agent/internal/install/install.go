@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/kubenest-io/kubenest/internal/agentapi"
@@ -117,7 +116,7 @@ See `+"`kubectl describe globalnode %s` and `journalctl -u %s`", o.Timeout, o.Ad
 
 func (o Options) start(ctx context.Context) error {
 	// The service gets no sandbox: it must see, and undo, the machine's own mounts.
-	if err := systemd.WriteUnit(filepath.Join(systemd.UnitDir, Unit), []systemd.Option{
+	return systemd.Install(ctx, Unit, []systemd.Option{
 		{Section: "Unit", Name: "Description", Value: "Kubenest node-agent"},
 		{Section: "Unit", Name: "After", Value: "network.target containerd.service crio.service"},
 		{Section: "Unit", Name: "StartLimitIntervalSec", Value: "0"},
@@ -126,14 +125,5 @@ func (o Options) start(ctx context.Context) error {
 		{Section: "Service", Name: "RestartSec", Value: "1"},
 		{Section: "Service", Name: "KillMode", Value: "process"},
 		{Section: "Install", Name: "WantedBy", Value: "multi-user.target"},
-	}...); err != nil {
-		return err
-	}
-	if err := systemd.Enable(ctx, Unit); err != nil {
-		return err
-	}
-	if err := systemd.Reload(ctx); err != nil {
-		return err
-	}
-	return systemd.Restart(ctx, Unit)
+	})
 }

@@ -24,7 +24,7 @@ type Cluster struct {
 	ProxyURL      string `json:"proxy-url,omitempty"`
 }
 
-// These few types stand in for client-go's, which would bring all of apimachinery into the agent.
+// These few types stand in for client-go's, which would take up memory in every agent.
 type (
 	kubeconfig struct {
 		APIVersion     string         `json:"apiVersion"`

@@ -2,11 +2,12 @@ package netclean
 
 import (
 	"fmt"
-	"net"
 	"net/netip"
 	"slices"
 
 	"github.com/vishvananda/netlink"
+
+	"github.com/kubenest-io/kubenest/internal/netrange"
 )
 
 // clusterFlows picks the tracked connections that would misdirect the next cluster's traffic.
@@ -17,7 +18,7 @@ type clusterFlows struct {
 
 // MatchConntrackFlow implements netlink.CustomConntrackFilter.
 func (c clusterFlows) MatchConntrackFlow(flow *netlink.ConntrackFlow) bool {
-	source, destination, answerer := addrOf(flow.Forward.SrcIP), addrOf(flow.Forward.DstIP), addrOf(flow.Reverse.SrcIP)
+	source, destination, answerer := netrange.Address(flow.Forward.SrcIP), netrange.Address(flow.Forward.DstIP), netrange.Address(flow.Reverse.SrcIP)
 	ofPod := slices.ContainsFunc(c.pods, func(pods netip.Prefix) bool {
 		return pods.Contains(source) || pods.Contains(destination) || pods.Contains(answerer)
 	})
@@ -38,10 +39,9 @@ func forgetConnections(podRanges []netip.Prefix) error {
 	for _, address := range addresses {
 		link := slices.IndexFunc(links, func(link netlink.Link) bool { return link.Attrs().Index == address.LinkIndex })
 		if link < 0 {
-			flows.local = append(flows.local, addrOf(address.IP))
+			flows.local = append(flows.local, netrange.Address(address.IP))
 		} else if links[link].Type() == "bridge" && address.IP.IsGlobalUnicast() {
-			bits, _ := address.Mask.Size()
-			flows.pods = append(flows.pods, netip.PrefixFrom(addrOf(address.IP), bits))
+			flows.pods = append(flows.pods, netrange.Prefix(address.IPNet))
 		}
 	}
 	for _, family := range []netlink.InetFamily{netlink.FAMILY_V4, netlink.FAMILY_V6} {
@@ -50,9 +50,4 @@ func forgetConnections(podRanges []netip.Prefix) error {
 		}
 	}
 	return nil
-}
-
-func addrOf(ip net.IP) netip.Addr {
-	addr, _ := netip.AddrFromSlice(ip)
-	return addr.Unmap()
 }

@@ -3,7 +3,6 @@ package routed
 import (
 	"errors"
 	"fmt"
-	"net/netip"
 
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
@@ -24,8 +23,7 @@ func SetRoutes(routes []agentapi.Route) error {
 	}
 	var errs []error
 	for _, route := range present {
-		via, _ := netip.AddrFromSlice(route.Gw)
-		key := agentapi.Route{To: netrange.Prefix(route.Dst), Via: via.Unmap()}
+		key := agentapi.Route{To: netrange.Prefix(route.Dst), Via: netrange.Address(route.Gw)}
 		if _, wanted := inPlace[key]; wanted {
 			inPlace[key] = true
 			continue

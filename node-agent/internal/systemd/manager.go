@@ -4,6 +4,7 @@ package systemd
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"time"
 
 	"github.com/coreos/go-systemd/v22/dbus"
@@ -48,8 +49,21 @@ func Reload(ctx context.Context) error {
 	})
 }
 
-// Enable has a unit started at boot.
-func Enable(ctx context.Context, unit string) error {
+// Install writes a unit into UnitDir, has it started at boot, and starts it afresh.
+func Install(ctx context.Context, unit string, options []Option) error {
+	if err := WriteUnit(filepath.Join(UnitDir, unit), options...); err != nil {
+		return err
+	}
+	if err := enable(ctx, unit); err != nil {
+		return err
+	}
+	if err := Reload(ctx); err != nil {
+		return err
+	}
+	return Restart(ctx, unit)
+}
+
+func enable(ctx context.Context, unit string) error {
 	return with(ctx, queryTimeout, func(ctx context.Context, conn *dbus.Conn) error {
 		if _, _, err := conn.EnableUnitFilesContext(ctx, []string{unit}, false, true); err != nil {
 			return fmt.Errorf("enable %s: %w", unit, err)
@@ -58,7 +72,7 @@ func Enable(ctx context.Context, unit string) error {
 	})
 }
 
-// Disable undoes Enable.
+// Disable keeps a unit from being started at boot.
 func Disable(ctx context.Context, unit string) error {
 	return with(ctx, queryTimeout, func(ctx context.Context, conn *dbus.Conn) error {
 		if _, err := conn.DisableUnitFilesContext(ctx, []string{unit}, false); err != nil {
