@@ -78,10 +78,12 @@ type Outcome struct {
 // Warning is a matter that did not stop the work.
 type Warning struct{ Reason, Message string }
 
-// The reasons of the Warnings for a balancer that leads nowhere, and for one that lacks some of its backends.
+// The reasons of the Warnings for a balancer that leads nowhere, for one that lacks some of its backends, and for an
+// annotation with the vendor's prefix that the driver does not know.
 const (
-	ReasonNoBackends      = "UnAvailableLoadBalancer"
-	ReasonBackendsLeftOut = "BackendsLeftOut"
+	ReasonNoBackends        = "UnAvailableLoadBalancer"
+	ReasonBackendsLeftOut   = "BackendsLeftOut"
+	ReasonUnknownAnnotation = "UnknownAnnotation"
 )
 
 // Machine identifies an instance. Unlike the rest of a Node it can be trusted: for a tenant it comes from the host.

@@ -1,7 +1,9 @@
 package cloud
 
 import (
+	"fmt"
 	"net/netip"
+	"regexp"
 
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
@@ -35,4 +37,14 @@ type APIServer struct {
 	Internal bool
 	// Existing is the id or name of a balancer to reuse.
 	Existing string
+}
+
+var clusterID = regexp.MustCompile(`^[a-z][-a-z0-9]{0,35}$`)
+
+// CheckID refuses an ID that would not fit the marks of every cloud. source is what the message calls it.
+func (c Cluster) CheckID(source string) error {
+	if !clusterID.MatchString(c.ID) {
+		return fmt.Errorf("%s %q must start with a letter and have at most 36 lower-case letters, digits and hyphens", source, c.ID)
+	}
+	return nil
 }

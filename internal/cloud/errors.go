@@ -30,3 +30,9 @@ type ThrottledError struct {
 }
 
 func (e *ThrottledError) Error() string { return e.Message }
+
+// IsThrottled tells whether err is or holds a ThrottledError.
+func IsThrottled(err error) bool {
+	_, throttled := errors.AsType[*ThrottledError](err)
+	return throttled
+}

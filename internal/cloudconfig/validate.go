@@ -14,7 +14,6 @@ import (
 )
 
 var (
-	clusterID = regexp.MustCompile(`^[a-z][-a-z0-9]{0,35}$`)
 	// These are the CloudAccount's rules in short, for a file that no API server has checked.
 	resourceName = regexp.MustCompile(`^\w[-\w.()]*$`)
 	endpoint     = regexp.MustCompile(`^(https://[^/@?#\s]+/?)?$`)
@@ -27,10 +26,7 @@ func (d Document) Validate() error {
 
 // ValidateCluster is the part of Validate that needs no account.
 func ValidateCluster(cluster cloud.Cluster, routes bool) error {
-	var problems []error
-	if !clusterID.MatchString(cluster.ID) {
-		problems = append(problems, fmt.Errorf("cluster.id %q must start with a letter and have at most 36 lower-case letters, digits and hyphens", cluster.ID))
-	}
+	problems := []error{cluster.CheckID("cluster.id")}
 	for i, cidr := range cluster.PodCIDRs {
 		if !cidr.IsValid() {
 			problems = append(problems, fmt.Errorf("cluster.podCIDRs[%d] is empty", i))

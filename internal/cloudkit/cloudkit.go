@@ -3,12 +3,14 @@ package cloudkit
 
 import (
 	"cmp"
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/time/rate"
 
@@ -41,6 +43,16 @@ func Transport(settings v1alpha1.CloudSettings) (*http.Transport, error) {
 		}
 	}
 	return transport, nil
+}
+
+// Sleep waits between two calls, and fails if ctx ends first.
+func Sleep(ctx context.Context, duration time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(duration):
+		return nil
+	}
 }
 
 // List is one of the lists of a CloudAllowance.

@@ -8,8 +8,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/aliyun/alibaba-cloud-sdk-go/services/vpc"
@@ -17,8 +15,6 @@ import (
 	"github.com/kubenest-io/kubenest/internal/cloud"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
-
-var clusterIDPattern = regexp.MustCompile(`^[a-z][-a-z0-9]{0,35}$`)
 
 type driver struct {
 	scope
@@ -43,10 +39,11 @@ func New(config cloud.Config) (cloud.Driver, error) {
 		return nil, errors.New("the account has no alibaba settings")
 	case account.Region == "" || account.VPCID == "" || account.VSwitchID == "":
 		return nil, errors.New("the account needs alibaba.region, alibaba.vpcID and alibaba.vSwitchID")
-	case !clusterIDPattern.MatchString(config.Cluster.ID):
-		return nil, fmt.Errorf("the cluster id %q must start with a letter and have at most 36 lower-case letters, digits and hyphens", config.Cluster.ID)
 	case config.Credentials == nil:
 		return nil, errors.New("the account has no credentials")
+	}
+	if err := config.Cluster.CheckID("the cluster id"); err != nil {
+		return nil, err
 	}
 	api, err := newAPI(config)
 	if err != nil {

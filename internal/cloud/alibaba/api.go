@@ -92,7 +92,7 @@ func (a *api) call(ctx context.Context, request requests.AcsRequest, response re
 		if attempt == retries || !worthRepeating(request, err, attempt) {
 			return err
 		}
-		if stopped := sleep(ctx, wait.Jitter(firstRetry<<attempt, 0.2)); stopped != nil {
+		if stopped := cloudkit.Sleep(ctx, wait.Jitter(firstRetry<<attempt, 0.2)); stopped != nil {
 			return fmt.Errorf("%s: %w", request.GetActionName(), stopped)
 		}
 	}
@@ -129,15 +129,6 @@ func (a *api) send(ctx context.Context, keys cloud.Credentials, request requests
 type roundTripper func(*http.Request) (*http.Response, error)
 
 func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
-
-func sleep(ctx context.Context, duration time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(duration):
-		return nil
-	}
-}
 
 // numberedPages gathers a list whose pages count from 1 and tell its total.
 func numberedPages[T any](read func(page requests.Integer) (items []T, total int, err error)) ([]T, error) {

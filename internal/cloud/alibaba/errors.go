@@ -104,11 +104,6 @@ func worthRepeating(request requests.AcsRequest, err error, attempt int) bool {
 	return failure.status >= http.StatusInternalServerError && failure.action != "CreateVServerGroup"
 }
 
-func isThrottling(err error) bool {
-	_, throttled := errors.AsType[*cloud.ThrottledError](err)
-	return throttled
-}
-
 func hasCode(err error, codes ...string) bool {
 	failure, failed := errors.AsType[*callError](err)
 	return failed && slices.Contains(codes, failure.code)

@@ -34,7 +34,7 @@ func (p *pass) evictMembers(ctx context.Context) error {
 	}
 	for key := range sets.KeySet(p.own).Union(sets.KeySet(p.borrowed)) {
 		err := p.newJob(key).evict(ctx)
-		if failures = append(failures, err); isThrottling(err) {
+		if failures = append(failures, err); cloud.IsThrottled(err) {
 			break
 		}
 	}

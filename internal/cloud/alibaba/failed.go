@@ -16,7 +16,7 @@ func (j *job) makeDo(ctx context.Context) {
 	if j.outcome.Ingress == nil && j.stillServes(ctx) {
 		j.outcome.Ingress = j.wish.service.Status.LoadBalancer.Ingress
 	}
-	if !j.lent() || isThrottling(j.outcome.Err) {
+	if !j.lent() || cloud.IsThrottled(j.outcome.Err) {
 		return
 	}
 	// Otherwise one bad annotation would keep a way into machines that a tenant has given back. A failure here is worth

@@ -4,18 +4,18 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/kubenest-io/kubenest/internal/cloud"
 	"github.com/kubenest-io/kubenest/internal/cloudkit"
 )
 
 // The histograms have the names and buckets of the vendor's controller, so its dashboards keep working.
 var (
-	balancerLatency = latency("ccm_slb_latencies_duration_milliseconds", "Time taken to reconcile a Service, and to create or delete a load balancer.")
-	routeLatency    = latency("ccm_route_latencies_duration_milliseconds", "Time taken to reconcile all routes, and to create or delete one.")
+	balancerLatency = cloudkit.NewLatency("ccm_slb_latencies_duration_milliseconds", "Time taken to reconcile a Service, and to create or delete a load balancer.")
+	routeLatency    = cloudkit.NewLatency("ccm_route_latencies_duration_milliseconds", "Time taken to reconcile all routes, and to create or delete one.")
 
 	calls = cloudkit.Metrics.NewCounterVec(prometheus.CounterOpts{
 		Name: "ccm_alibaba_api_calls_total", Help: "Calls to Alibaba Cloud, each attempt counted.",
@@ -23,18 +23,13 @@ var (
 	sharedCalls = cloudkit.NewCalls("alibaba")
 )
 
-func latency(name, help string) *prometheus.HistogramVec {
-	buckets := slices.Concat(prometheus.LinearBuckets(100, 100, 10), []float64{1500}, prometheus.LinearBuckets(2000, 1000, 9))
-	return cloudkit.Metrics.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets}, []string{"verb"})
-}
-
 func observe(histogram *prometheus.HistogramVec, verb string, start time.Time) {
 	histogram.WithLabelValues(verb).Observe(time.Since(start).Seconds() * 1000)
 }
 
 func countCall(ctx context.Context, action string, began time.Time, err error) {
 	result, status := "success", http.StatusOK
-	if isThrottling(err) {
+	if cloud.IsThrottled(err) {
 		result, status = "throttled", http.StatusTooManyRequests
 	} else if failure, failed := errors.AsType[*callError](err); failed {
 		result, status = "error", failure.status

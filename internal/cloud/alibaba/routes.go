@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/kubenest-io/kubenest/internal/cloud"
+	"github.com/kubenest-io/kubenest/internal/cloudkit"
 )
 
 const (
@@ -107,7 +108,7 @@ func (r *router) apply(ctx context.Context, table string, p routePlan, failed ma
 			return throttled
 		}
 		err := write(ctx, table, entry)
-		if isThrottling(err) {
+		if cloud.IsThrottled(err) {
 			throttled = err
 		}
 		certain = certain && err == nil
@@ -170,7 +171,7 @@ func (r *router) settled(ctx context.Context, table string, destination netip.Pr
 		if time.Now().After(deadline) {
 			return nil, fmt.Errorf("the route to %s in %s is still changing after %v", entries[i].destination, table, routeTimeout)
 		}
-		if err := sleep(ctx, pause); err != nil {
+		if err := cloudkit.Sleep(ctx, pause); err != nil {
 			return nil, err
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/kubenest-io/kubenest/internal/cloudkit"
 )
 
 const startTimeout = time.Minute
@@ -31,7 +33,7 @@ func (j *job) awaitListeners(ctx context.Context, b *balancer) error {
 		if time.Now().After(deadline) {
 			return fmt.Errorf("the listener on port %d is still starting after %v", pending[0].number, startTimeout)
 		}
-		if err := sleep(ctx, pause); err != nil {
+		if err := cloudkit.Sleep(ctx, pause); err != nil {
 			return err
 		}
 	}

@@ -16,9 +16,8 @@ import (
 
 // The reasons of warnings.
 const (
-	reasonUnknownAnnotation = "UnknownAnnotation"
-	reasonPartlyApplied     = "PartlyApplied"
-	reasonNotRenamed        = "SetLoadBalancerNameFailed"
+	reasonPartlyApplied = "PartlyApplied"
+	reasonNotRenamed    = "SetLoadBalancerNameFailed"
 )
 
 // wish is what a Service asks for, checked against the cluster's allowance.
@@ -68,7 +67,7 @@ func (s scope) parse(service cloud.Service) (*wish, error) {
 		a.refuse("hostname", "an API server is reached at its balancer's address; remove it")
 	}
 	if unknown := a.unknown(); len(unknown) > 0 {
-		w.warn(reasonUnknownAnnotation, "These annotations are unknown and have no effect: %s", listSome(unknown))
+		w.warn(cloud.ReasonUnknownAnnotation, "These annotations are unknown and have no effect: %s", listSome(unknown))
 	}
 	return w, a.err
 }

@@ -36,8 +36,7 @@ const (
 	annotationSharedRule    = vendorPrefix + "shared-securityrule"
 	annotationDenyRest      = vendorPrefix + "deny-all-except-load-balancer-source-ranges"
 
-	reasonUnknownAnnotation = "UnknownAnnotation"
-	reasonNoEffect          = "AnnotationHasNoEffect"
+	reasonNoEffect = "AnnotationHasNoEffect"
 
 	maxWarnings     = 10
 	maxListLength   = 100
@@ -163,6 +162,6 @@ keys:
 				continue keys
 			}
 		}
-		a.warn(reasonUnknownAnnotation, "%s is not known and has no effect; check its spelling", key)
+		a.warn(cloud.ReasonUnknownAnnotation, "%s is not known and has no effect; check its spelling", key)
 	}
 }

@@ -174,8 +174,7 @@ func makeClient[C any](m clientMaker, construct func(string, azcore.TokenCredent
 // worthRepeating is the SDK's own rule, except that throttling is left to the caller.
 func worthRepeating(response *http.Response, err error) bool {
 	if err != nil {
-		_, throttled := errors.AsType[*cloud.ThrottledError](err)
-		return !throttled && !errors.Is(err, context.Canceled)
+		return !cloud.IsThrottled(err) && !errors.Is(err, context.Canceled)
 	}
 	switch response.StatusCode {
 	case http.StatusRequestTimeout, http.StatusInternalServerError, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:

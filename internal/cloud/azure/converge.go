@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kubenest-io/kubenest/internal/cloudkit"
 )
 
 const (
@@ -93,7 +95,7 @@ func (s *store[T]) attempt(ctx context.Context, plan plan[T], heldBack sets.Set[
 		if !overtaken || conflicts == maxConflicts {
 			return written, err
 		}
-		if err := sleep(ctx, rand.N(min(firstConflictWait<<conflicts, longestConflictWait))); err != nil {
+		if err := cloudkit.Sleep(ctx, rand.N(min(firstConflictWait<<conflicts, longestConflictWait))); err != nil {
 			return written, err
 		}
 		if isSuperseded(err) {

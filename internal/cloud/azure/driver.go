@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"sync"
 	"sync/atomic"
 
@@ -16,8 +15,6 @@ import (
 	"github.com/kubenest-io/kubenest/internal/cloud"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
-
-var clusterID = regexp.MustCompile(`^[a-z][-a-z0-9]{0,35}$`)
 
 type driver struct {
 	scope
@@ -47,8 +44,9 @@ func New(config cloud.Config) (cloud.Driver, error) {
 		return nil, errors.New("the account has no azure section")
 	case config.Credentials == nil:
 		return nil, errors.New("the account has no credentials")
-	case !clusterID.MatchString(config.Cluster.ID):
-		return nil, fmt.Errorf("the cluster id %q must start with a letter and have at most 36 lower-case letters, digits and hyphens", config.Cluster.ID)
+	}
+	if err := config.Cluster.CheckID("the cluster id"); err != nil {
+		return nil, err
 	}
 	api, err := newAPI(config)
 	if err != nil {

@@ -55,7 +55,7 @@ func (m meter) failed(request string, err error) {
 	code := "NoAnswer"
 	if answer, is := errors.AsType[*apiError](err); is {
 		code = answer.code
-	} else if _, is := errors.AsType[*cloud.ThrottledError](err); is {
+	} else if cloud.IsThrottled(err) {
 		code = "TooManyRequests"
 	}
 	requestErrors.WithLabelValues(append([]string{code}, m.labels(request)...)...).Inc()

@@ -7,6 +7,8 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
 	"k8s.io/utils/ptr"
+
+	"github.com/kubenest-io/kubenest/internal/cloudkit"
 )
 
 const (
@@ -84,7 +86,7 @@ func (s *store[T]) readIdle(ctx context.Context, patience time.Duration) error {
 		if s.settled || s.stateOf(s.value) == armnetwork.ProvisioningStateFailed || patience <= 0 {
 			return nil
 		}
-		if err := sleep(ctx, wait); err != nil {
+		if err := cloudkit.Sleep(ctx, wait); err != nil {
 			return err
 		}
 	}

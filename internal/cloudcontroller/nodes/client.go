@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -24,11 +23,8 @@ const (
 	reasonDeleteFailed = "DeleteNodeFailed"
 )
 
-var taintLatency = cloudkit.Metrics.NewHistogramVec(prometheus.HistogramOpts{
-	Name:    "ccm_node_latencies_duration_milliseconds",
-	Help:    "Time from a Node's creation until it is initialised.",
-	Buckets: append(append(prometheus.LinearBuckets(100, 100, 10), 1500), prometheus.LinearBuckets(2000, 1000, 9)...),
-}, []string{"verb"}).WithLabelValues("remove_taint")
+var taintLatency = cloudkit.NewLatency("ccm_node_latencies_duration_milliseconds", "Time from a Node's creation until it is initialised.").
+	WithLabelValues("remove_taint")
 
 // The library's controllers have no hooks. They update a Node only to initialise it, and delete one only when its
 // instance is gone, so the client that they are given adds what belongs to those two moments.

@@ -90,10 +90,10 @@ func (c *Controller) finish(r *record, err error) {
 }
 
 func resultOf(err error) string {
-	switch _, throttled := errors.AsType[*cloud.ThrottledError](err); {
+	switch {
 	case err == nil:
 		return "success"
-	case throttled:
+	case cloud.IsThrottled(err):
 		return "throttled"
 	case cloud.IsRefused(err):
 		return "refused"
