@@ -121,6 +121,15 @@ func TestABrokenConnectionIsNotDamage(t *testing.T) {
 	}
 }
 
+func TestAFailureToCopyIsNotTheStorages(t *testing.T) {
+	keys := newKeys()
+	file := backupOfSnapshot(keys, sampleSnapshot(ageChunk))
+	for _, at := range []int{0, 100, len(file) - 1} {
+		_, err := Verify(io.MultiReader(bytes.NewReader(file[:at]), iotest.ErrReader(backuptask.HostFailed.Errorf("the scratch space is full"))), keys)
+		wantFailure(t, fmt.Sprint("full at ", at), err, backuptask.HostFailed, "scratch space")
+	}
+}
+
 func TestRefusesWhatDecryptsButBreaksTheRules(t *testing.T) {
 	keys := newKeys()
 	s, k := unpack(backupOfSnapshot(keys, sampleSnapshot(4096)), keys), unpack(backupOfKeys(keys, sampleKeys), keys)

@@ -38,6 +38,8 @@ func (s *source) Read(p []byte) (int, error) {
 		return n, nil
 	case err == io.EOF: // A wrapped EOF is a broken connection.
 		s.ended = true
+	case backuptask.FailureOf(err) != "": // A reader that also copies the file knows whether the copy has failed.
+		s.err = err
 	case err != nil:
 		s.err = backuptask.StorageFailed.Errorf("reading the backup: %w", err)
 		return n, s.err
