@@ -244,6 +244,12 @@ func (w *world) testBucket(t *testing.T) {
 
 	s.annotate(good, v1alpha1.AnnotationVerify, "1")
 	s.want(s.run(good), "Verified=Unknown/StorageFailed")
+	setKey("two\nlines")
+	s.annotate(good, v1alpha1.AnnotationVerify, "2")
+	if s.want(s.run(good), "Verified=Unknown/InvalidTask", "one line"); !good.Good() {
+		t.Error("unusable credentials count against the backup")
+	}
+	setKey("revoked")
 	s.annotate(good, v1alpha1.AnnotationDiscard, "true")
 	s.want(s.run(good), "Ready=False/DiscardFailed", "AWS_ACCESS_KEY_ID")
 	setKey(bucket.AccessKey)

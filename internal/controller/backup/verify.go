@@ -44,7 +44,7 @@ func (p *pass) verify(ctx context.Context) error {
 			return err
 		}
 		p.setVerified(undecided, obstacle.Reason, obstacle.Message)
-	case result.Failure.Lasting():
+	case result.Failure.Lasting() && result.Failure != backuptask.InvalidTask: // A setting that is unusable says nothing of the file.
 		p.setVerified(metav1.ConditionFalse, string(result.Failure), result.Message)
 	case result.Failure != "":
 		p.setVerified(undecided, string(result.Failure), result.Message)
