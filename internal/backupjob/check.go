@@ -19,6 +19,14 @@ import (
 // recheck is how often a refusal is looked at again, since users' Secrets and claims are not watched.
 const recheck = 10 * time.Second
 
+// CheckImage stalls an operator that has no image of kubenest-backup to give a Job.
+func CheckImage(image string) error {
+	if image == "" {
+		return condition.Stalled("NoBackupImage", "The operator runs without --backup-image; an admin can install it again from the chart")
+	}
+	return nil
+}
+
 // Check tells whether the Secrets and the claim of a location exist and have opted in. Whoever names them may have no
 // right to them, and with a key of their own choice would get the cluster's CAs. A refusal is a stalled Obstacle with a retry.
 type Check struct {

@@ -58,8 +58,8 @@ func (p *pass) find(ctx context.Context, name string) (*batchv1.Job, error) {
 }
 
 func (p *pass) newPod(ctx context.Context) (*backupjob.Pod, error) {
-	if p.image == "" {
-		return nil, condition.Stalled("NoBackupImage", "The operator runs without --backup-image; an admin can install it again from the chart")
+	if err := backupjob.CheckImage(p.image); err != nil {
+		return nil, err
 	}
 	return backupjob.NewPod(p.site.Image(p.image), p.jobSite), p.site.Prepare(ctx)
 }

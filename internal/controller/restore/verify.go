@@ -94,6 +94,9 @@ func (p *pass) jobs(ctx context.Context) ([]batchv1.Job, error) {
 }
 
 func (p *pass) startVerifying(ctx context.Context, attempt restorejob.Verification) (err error) {
+	if err := backupjob.CheckImage(attempt.Image); err != nil {
+		return err
+	}
 	if err := (backupjob.Check{Live: p.live, Namespace: p.restore.Namespace, Cluster: p.restore.Spec.VirtualCluster}).Read(ctx, attempt.Location); err != nil {
 		return err
 	}

@@ -3,10 +3,12 @@ package restore
 import (
 	"testing"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubenest-io/kubenest/internal/apitest"
 	"github.com/kubenest-io/kubenest/internal/condition"
+	"github.com/kubenest-io/kubenest/internal/restorejob"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
 
@@ -29,5 +31,14 @@ func TestABackupThatIsToBeDiscardedIsStillRead(t *testing.T) {
 	}
 	if got, err := p.locate(t.Context()); err != nil || got.SHA256 != "sum" {
 		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestARestoreWithoutAnImageStallsBeforeItMakesAnything(t *testing.T) {
+	p := &pass{reconciler: &reconciler{}, restore: &v1alpha1.VirtualClusterRestore{}}
+	p.report(p.startVerifying(t.Context(), restorejob.Verification{}))
+	status := p.restore.Status
+	if stalled := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionStalled); stalled == nil || stalled.Reason != "NoBackupImage" || status.Stage.Ended() {
+		t.Errorf("got %+v, want it stalled with NoBackupImage, and not ended", status)
 	}
 }
