@@ -35,8 +35,8 @@ func Replace(image string, cluster *v1alpha1.VirtualCluster, plane controlplane.
 	if source := &record.Source; plane.Store.Shared() {
 		task := backuptask.Task{Verb: backuptask.Load, SHA256: source.SHA256, Scratch: scratchDir}
 		pod.Spec.WithContainers(pod.Container(backupjob.Step{Task: task, Location: &source.Location, EtcdOf: cluster}).
-			WithVolumeMounts(podspec.Mount("scratch", scratchDir).WithReadOnly(false))).
-			WithVolumes(coreac.Volume().WithName("scratch").WithEmptyDir(coreac.EmptyDirVolumeSource()))
+			WithVolumeMounts(scratchMount())).
+			WithVolumes(scratchVolume())
 	} else {
 		ontoVolume(pod, plane, record, now)
 	}
@@ -49,21 +49,26 @@ func Replace(image string, cluster *v1alpha1.VirtualCluster, plane controlplane.
 
 // ontoVolume gives only the last container the member's volume, so that a failure before it changes nothing.
 func ontoVolume(pod *backupjob.Pod, plane controlplane.Plane, record *v1alpha1.RestoreRecord, now time.Time) {
-	scratch := func() *coreac.VolumeMountApplyConfiguration {
-		return podspec.Mount("scratch", scratchDir).WithReadOnly(false)
-	}
 	fetch := pod.Container(backupjob.Step{
 		Task: backuptask.Task{Verb: backuptask.Fetch, SHA256: record.Source.SHA256, Scratch: snapshotFile}, Location: &record.Source.Location,
 	})
 	etcdutl := podspec.Container("etcdutl", plane.Images.Etcd, "etcdutl").WithResources(podspec.Requests("25m", "64Mi")).
 		WithArgs("snapshot", "restore", snapshotFile).WithArgs(etcdutlFlags(plane, record, now).Args()...)
 	install := pod.Container(backupjob.Step{Task: backuptask.Task{Verb: backuptask.Install, Scratch: restoredDir, DataDir: controlplane.EtcdDataDir}})
-	pod.Spec.WithInitContainers(fetch.WithVolumeMounts(scratch()), etcdutl.WithVolumeMounts(scratch())).
-		WithContainers(install.WithVolumeMounts(scratch(), podspec.Mount("member", controlplane.EtcdVolumeDir).WithReadOnly(false))).
+	pod.Spec.WithInitContainers(fetch.WithVolumeMounts(scratchMount()), etcdutl.WithVolumeMounts(scratchMount())).
+		WithContainers(install.WithVolumeMounts(scratchMount(), podspec.Mount("member", controlplane.EtcdVolumeDir).WithReadOnly(false))).
 		WithVolumes(
-			coreac.Volume().WithName("scratch").WithEmptyDir(coreac.EmptyDirVolumeSource()),
+			scratchVolume(),
 			coreac.Volume().WithName("member").WithPersistentVolumeClaim(
 				coreac.PersistentVolumeClaimVolumeSource().WithClaimName(controlplane.EtcdClaimName(plane.Names, 0))))
+}
+
+func scratchVolume() *coreac.VolumeApplyConfiguration {
+	return coreac.Volume().WithName("scratch").WithEmptyDir(coreac.EmptyDirVolumeSource())
+}
+
+func scratchMount() *coreac.VolumeMountApplyConfiguration {
+	return podspec.Mount("scratch", scratchDir).WithReadOnly(false)
 }
 
 // FirstClaim returns the first member's claim, with room for a database that has grown with its quota.

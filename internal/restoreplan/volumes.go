@@ -5,6 +5,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+
+	"github.com/kubenest-io/kubenest/internal/hostnode"
 )
 
 // Apart tells that nodes can mount each of two volumes, and none both. A volume that no node can mount is lost, and a
@@ -12,16 +14,10 @@ import (
 func Apart(a, b *corev1.PersistentVolume, nodes []corev1.Node) bool {
 	mounted := func(volumes ...*corev1.PersistentVolume) bool {
 		return slices.ContainsFunc(nodes, func(node corev1.Node) bool {
-			return ready(&node) && !slices.ContainsFunc(volumes, func(volume *corev1.PersistentVolume) bool { return !reaches(&node, volume) })
+			return hostnode.Ready(&node) && !slices.ContainsFunc(volumes, func(volume *corev1.PersistentVolume) bool { return !reaches(&node, volume) })
 		})
 	}
 	return mounted(a) && mounted(b) && !mounted(a, b)
-}
-
-func ready(node *corev1.Node) bool {
-	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-	})
 }
 
 func reaches(node *corev1.Node, volume *corev1.PersistentVolume) bool {

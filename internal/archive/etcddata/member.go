@@ -5,12 +5,10 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
 	"net/url"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +20,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/status"
+	certutil "k8s.io/client-go/util/cert"
 
 	"github.com/kubenest-io/kubenest/internal/backuptask"
 )
@@ -116,18 +115,14 @@ func loadIdentity(etcd backuptask.Etcd) (*tls.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	authority, err := os.ReadFile(etcd.CAFile)
+	authority, err := certutil.NewPool(etcd.CAFile)
 	if err != nil {
 		return nil, err
 	}
-	config := &tls.Config{
-		RootCAs: x509.NewCertPool(), MinVersion: tls.VersionTLS12,
+	return &tls.Config{
+		RootCAs: authority, MinVersion: tls.VersionTLS12,
 		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &pair, nil },
-	}
-	if !config.RootCAs.AppendCertsFromPEM(authority) {
-		return nil, fmt.Errorf("%s holds no certificate", etcd.CAFile)
-	}
-	return config, nil
+	}, nil
 }
 
 func connect(ctx context.Context, endpoint string, round int, identity *tls.Config, etcd backuptask.Etcd) (*Member, error) {
