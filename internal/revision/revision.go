@@ -91,7 +91,7 @@ func (r *Revision) Secrets() []*coreac.SecretApplyConfiguration {
 		WithLabels(map[string]string{Label: r.ID, v1alpha1.LabelComponent: string(r.part)}).WithData(r.data)}
 }
 
-// Over returns a copy of base with r's settings. The component is base's first container.
+// Over returns a copy of base with r's settings. The component is the first container of both.
 func (r *Revision) Over(base *coreac.PodTemplateSpecApplyConfiguration) (*coreac.PodTemplateSpecApplyConfiguration, error) {
 	if r.ID == Default {
 		return base, nil
@@ -118,10 +118,13 @@ func (r *Revision) Over(base *coreac.PodTemplateSpecApplyConfiguration) (*coreac
 			return nil, fmt.Errorf("%s: patch %d for %s: %w", root.Child("patches"), i+1, patch.Target, err)
 		}
 	}
-	for i := range template.Spec.Containers {
-		if patched := &template.Spec.Containers[i]; *patched.Name == *container.Name && !slices.ContainsFunc(patched.Env, isHeadroom) {
-			patched.Env = append(patched.Env, standard...)
-		}
+	// A patch reorders the containers merely by naming them in another order, and an upgrade takes the first for the component.
+	place := func(c coreac.ContainerApplyConfiguration) int {
+		return slices.IndexFunc(base.Spec.Containers, func(own coreac.ContainerApplyConfiguration) bool { return *own.Name == *c.Name })
+	}
+	slices.SortFunc(template.Spec.Containers, func(a, b coreac.ContainerApplyConfiguration) int { return place(a) - place(b) })
+	if patched := &template.Spec.Containers[0]; !slices.ContainsFunc(patched.Env, isHeadroom) {
+		patched.Env = append(patched.Env, standard...)
 	}
 	return template.WithLabels(map[string]string{Label: r.ID}), nil
 }

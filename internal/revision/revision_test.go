@@ -93,6 +93,23 @@ func TestAPatchTakesThePlaceOfTheDefaultHeadroom(t *testing.T) {
 	}
 }
 
+func TestNoPatchReordersTheContainers(t *testing.T) {
+	for _, patch := range []string{
+		`patch: "spec: {containers: [{name: tunnel, imagePullPolicy: Always}, {name: kube-apiserver, imagePullPolicy: Always}]}"`,
+		`type: json, patch: "[{op: move, from: /spec/containers/1, path: /spec/containers/0}]"`,
+	} {
+		r, err := wanted(t, tenant.PartAPIServer, "patches: [{target: kube-apiserver, "+patch+"}]")
+		must(t, err)
+		pod := base()
+		pod.Spec.WithContainers(podspec.Container("tunnel", "other", "program"))
+		pod, err = r.Over(pod)
+		must(t, err)
+		if first := *pod.Spec.Containers[0].Name; first != "kube-apiserver" {
+			t.Errorf("%s puts %s first", patch, first)
+		}
+	}
+}
+
 func TestOthersSettingsMakeNoRevision(t *testing.T) {
 	r, err := wanted(t, tenant.PartScheduler, "scheduler: {replicas: 2}, apiServer: {extraArgs: [--v=2]}, patches: [{target: etcd, patch: a}]")
 	must(t, err)
