@@ -40,14 +40,9 @@ func Delete(ctx context.Context, cluster kubernetes.Interface, pod *corev1.Pod) 
 	return cluster.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, *metav1.NewPreconditionDeleteOptions(string(pod.UID)))
 }
 
-// Pass evicts what it can from a cordoned Node, and returns without waiting. DaemonSet and static pods stay.
+// Pass removes what it can from a cordoned Node, and returns without waiting. DaemonSet and static pods stay.
 // So do pods that tolerate the cordon and came after start, the time of the first pass: evicting one only brings the next.
-func Pass(ctx context.Context, cluster kubernetes.Interface, node string, start time.Time) (Progress, error) {
-	return Remover(Evict).Pass(ctx, cluster, node, start)
-}
-
-// Pass is the function Pass, with another way to end pods.
-func (remove Remover) Pass(ctx context.Context, cluster kubernetes.Interface, node string, start time.Time) (Progress, error) {
+func Pass(ctx context.Context, cluster kubernetes.Interface, node string, start time.Time, remove Remover) (Progress, error) {
 	helper := &kubectldrain.Helper{
 		Ctx: ctx, Client: cluster, Out: io.Discard, ErrOut: io.Discard,
 		Force: true, IgnoreAllDaemonSets: true, DeleteEmptyDirData: true,

@@ -43,7 +43,7 @@ func TestPass(t *testing.T) {
 	start := time.Now().Truncate(time.Second)
 	pass := func(wantStopping ...string) []string {
 		t.Helper()
-		progress, err := drain.Pass(ctx, kubernetes.NewForConfigOrDie(server.Config), "n1", start)
+		progress, err := drain.Pass(ctx, kubernetes.NewForConfigOrDie(server.Config), "n1", start, drain.Evict)
 		if must(t, err); !slices.Equal(progress.Stopping, wantStopping) {
 			t.Errorf("%v are stopping, want %v", progress.Stopping, wantStopping)
 		}
@@ -97,7 +97,7 @@ func TestPass(t *testing.T) {
 	stubborn.Spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
 	must(t, api.Create(ctx, stubborn))
 	for stopping, cordoned := range []time.Time{start, stubborn.CreationTimestamp.Add(time.Second)} {
-		progress, err := drain.Pass(ctx, kubernetes.NewForConfigOrDie(server.Config), "n3", cordoned)
+		progress, err := drain.Pass(ctx, kubernetes.NewForConfigOrDie(server.Config), "n3", cordoned, drain.Evict)
 		if must(t, err); len(progress.Stopping) != stopping {
 			t.Errorf("with the cordon at %v, %v are stopping", cordoned, progress.Stopping)
 		}

@@ -26,11 +26,11 @@ func (p *pass) evict(ctx context.Context, cluster kubernetes.Interface, node str
 	if p.draining = true; status.DrainStartTime == nil {
 		status.DrainStartTime = new(metav1.Now().Rfc3339Copy())
 	}
-	remove := drain.Remover(drain.Evict)
+	remove := drain.Evict
 	if p.cluster != nil && p.cluster.Status.Operation(v1alpha1.OperationSleep) != nil && p.link.Status.Cluster != agentapi.Home {
 		remove = drain.Delete
 	}
-	progress, err := remove.Pass(ctx, cluster, node, status.DrainStartTime.Time)
+	progress, err := drain.Pass(ctx, cluster, node, status.DrainStartTime.Time, remove)
 	var waiting *condition.Obstacle
 	switch volumes := attachedVolumes(leaving); {
 	case err != nil:
