@@ -1,9 +1,9 @@
 package index
 
 import (
-	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/kubenest-io/kubenest/internal/pool"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
 
@@ -20,7 +20,7 @@ func UsingHost(name string) client.ListOption { return client.MatchingFields{hos
 func WantingHost() client.ListOption { return UsingHost(anyHost) }
 
 func hostsOf(cluster *v1alpha1.VirtualCluster) []string {
-	status, choice := &cluster.Status, cluster.Spec.Host
+	status := &cluster.Status
 	hosts := []string{status.Host}
 	if record := status.Migration; record != nil && !record.Stage.Ended() {
 		hosts = append(hosts, record.From, record.To)
@@ -28,7 +28,7 @@ func hostsOf(cluster *v1alpha1.VirtualCluster) []string {
 	for _, left := range status.Leftovers {
 		hosts = append(hosts, left.Host)
 	}
-	if status.Pinned == nil || choice != (v1alpha1.HostChoice{}) && !equality.Semantic.DeepEqual(status.HostChosenFor, &choice) {
+	if pool.WantsHost(cluster) {
 		hosts = append(hosts, anyHost)
 	}
 	return hosts

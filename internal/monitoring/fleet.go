@@ -8,6 +8,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/kubenest-io/kubenest/internal/index"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
 
@@ -50,7 +51,7 @@ func (f fleet) collect(ctx context.Context, s scrape) error {
 			return err
 		}
 	}
-	ports, portsErr := f.pools.offeredPorts(ctx)
+	ports, _, portsErr := index.OfferedPorts(ctx, f.pools.ports, f.pools.namespace)
 	addresses, addressesErr := f.pools.offeredVIPs(ctx)
 	if err := errors.Join(portsErr, addressesErr); err != nil {
 		return err

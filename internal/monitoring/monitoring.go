@@ -11,23 +11,28 @@ import (
 	"fmt"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/kubenest-io/kubenest/internal/index"
+	"github.com/kubenest-io/kubenest/internal/pool"
 	"github.com/kubenest-io/kubenest/internal/shard"
 	"github.com/kubenest-io/kubenest/internal/version"
 )
 
 const prefix = "kubenest_"
 
-// Setup has mgr keep its metrics in registry. namespace is the operator's, which holds the pools of ports and virtual IPs.
-func Setup(mgr manager.Manager, registry prometheus.Registerer, shards shard.Set, namespace string) error {
+// Setup has mgr keep its metrics in registry. namespace is the operator's, which holds the pools of ports and virtual IPs,
+// and portPool has the ConfigMap of the first.
+func Setup(mgr manager.Manager, registry prometheus.Registerer, shards shard.Set, namespace string, portPool client.Reader) error {
 	if err := registry.Register(leadership(mgr.Elected(), shards.Own)); err != nil || !shards.IsMain() {
 		return err
 	}
-	pools, err := watchPoolFiles(mgr, namespace)
+	vipPool, err := index.WatchConfigMap(mgr, namespace, pool.VIPsConfigMap)
 	if err != nil {
 		return err
 	}
+	pools := poolFiles{namespace: namespace, ports: portPool, vips: vipPool}
 	// A manager starts this only once it leads.
 	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
 		timed := newDurations()

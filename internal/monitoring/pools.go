@@ -41,8 +41,7 @@ func (s scrape) hostPorts(offered []int32, tenants []v1alpha1.VirtualCluster) {
 	for host, ports := range assigned {
 		counts := map[string]int{}
 		for _, port := range offered {
-			// No tenant is given a node port from the pool.
-			if port < pool.FirstNodePort || port > pool.LastNodePort {
+			if !pool.IsNodePort(port) {
 				counts[usage(ports.Has(port))]++
 			}
 		}

@@ -46,6 +46,7 @@ import (
 	"github.com/kubenest-io/kubenest/internal/plugins"
 	"github.com/kubenest-io/kubenest/internal/plugins/fetch"
 	"github.com/kubenest-io/kubenest/internal/plugins/sandbox"
+	"github.com/kubenest-io/kubenest/internal/pool"
 	"github.com/kubenest-io/kubenest/internal/readiness"
 	"github.com/kubenest-io/kubenest/internal/remote"
 	"github.com/kubenest-io/kubenest/internal/restoreplan"
@@ -91,11 +92,15 @@ func Run(ctx context.Context, host *rest.Config, process Process, settings confi
 	if err != nil {
 		return err
 	}
+	portPool, err := index.WatchConfigMap(mgr, process.Namespace, pool.PortsConfigMap)
+	if err != nil {
+		return err
+	}
 	installer := &plugins.Installer{Host: core, Policy: fetch.Policy(settings.Plugins), Sandbox: sandbox.NewPool()}
 	perTenant := logging.KeyedByTenant(ctx)
 	tenants, machines := remote.NewCache(perTenant), settings.Machines
 	findAgent, err := globalnode.Setup(ctx, mgr, tenants, globalnode.Options{
-		Hosts: allHosts, Shards: shards,
+		Hosts: allHosts, Shards: shards, PortPool: portPool,
 		Namespace: process.Namespace, AgentCA: agentCA, AgentPort: machines.AgentPort, AddressType: machines.AddressType,
 		ControlPlaneLabel: machines.ControlPlaneLabel, MaxParallelMoves: machines.MaxParallelMoves,
 		JoinTimeout: machines.JoinTimeout, AlwaysDrainHost: machines.AlwaysDrainHost, KubeletSource: settings.Kubelets.Find,
@@ -119,6 +124,7 @@ func Run(ctx context.Context, host *rest.Config, process Process, settings confi
 			AddressType: machines.AddressType, FillSpecKubeconfig: settings.FillSpecKubeconfig, Agents: findAgent, NetworkPolicies: settings.NetworkPolicies,
 			Stores: stores, Clouds: accounts, CloudControllerImage: process.CloudControllerImage, TreeImage: process.TreeImage, BackupImage: process.BackupImage,
 		}),
+		mgr.Add(manager.RunnableFunc(shedAfterStart)),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("cache", readiness.CacheSynced(mgr.GetCache())),
 	); err != nil {
@@ -142,12 +148,9 @@ func Run(ctx context.Context, host *rest.Config, process Process, settings confi
 		}
 	}
 	if process.MetricsAddress != "0" {
-		if err := monitoring.Setup(mgr, metrics.Registry, shards, process.Namespace); err != nil {
+		if err := monitoring.Setup(mgr, metrics.Registry, shards, process.Namespace, portPool); err != nil {
 			return err
 		}
-	}
-	if err := mgr.Add(manager.RunnableFunc(shedAfterStart)); err != nil {
-		return err
 	}
 	return mgr.Start(ctx)
 }

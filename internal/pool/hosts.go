@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -36,6 +37,12 @@ func (h Host) free() int64 {
 		free -= max(memory, leastMemory)
 	}
 	return free
+}
+
+// WantsHost tells that a host may have to be chosen for cluster: it has not started, or its spec.host has not been judged.
+func WantsHost(cluster *v1alpha1.VirtualCluster) bool {
+	status, choice := &cluster.Status, cluster.Spec.Host
+	return status.Pinned == nil || choice != (v1alpha1.HostChoice{}) && !equality.Semantic.DeepEqual(status.HostChosenFor, &choice)
 }
 
 // Selects tells whether a choice admits the Cluster with this name and these labels. The empty one admits only the root.

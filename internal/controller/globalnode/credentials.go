@@ -3,6 +3,7 @@ package globalnode
 import (
 	"context"
 	"fmt"
+	"maps"
 	"strconv"
 	"strings"
 	"sync"
@@ -98,11 +99,7 @@ func (p *pacer) wait(tenant types.UID, gap time.Duration, now time.Time) time.Du
 	if p.next == nil {
 		p.next = map[types.UID]time.Time{}
 	}
-	for other, next := range p.next {
-		if next.Before(now) {
-			delete(p.next, other)
-		}
-	}
+	maps.DeleteFunc(p.next, func(_ types.UID, next time.Time) bool { return next.Before(now) })
 	p.next[tenant] = now.Add(gap)
 	return 0
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
 
+// maxVersion bounds the versions and architectures that a machine reports.
 const maxVersion = 64
 
 // noteKubelet prefers the agent's word to the Node's: the program on the disk is the one that a move starts.

@@ -4,14 +4,12 @@ import (
 	"context"
 	"sync"
 
-	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/kubenest-io/kubenest/internal/agentapi"
 	"github.com/kubenest-io/kubenest/internal/index"
-	"github.com/kubenest-io/kubenest/internal/pool"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
 
@@ -60,15 +58,10 @@ func (u *portsInUse) get(ctx context.Context) (string, error) {
 	if u.known != nil {
 		return *u.known, nil
 	}
-	var configMap corev1.ConfigMap
-	err := u.pool.Get(ctx, client.ObjectKey{Namespace: u.namespace, Name: pool.PortsConfigMap}, &configMap)
-	if client.IgnoreNotFound(err) != nil {
+	// The tenants report a pool that is invalid, and keep the ports that they have.
+	offered, _, err := index.OfferedPorts(ctx, u.pool, u.namespace)
+	if err != nil {
 		return "", err
-	}
-	offered := pool.DefaultPorts()
-	if err == nil {
-		// The tenants report a pool that cannot be read, and keep the ports that they have.
-		offered, _ = pool.ParsePorts([]byte(configMap.Data[pool.PortsKey]))
 	}
 	clusters, err := index.Scan(ctx, u.clusters, &v1alpha1.VirtualCluster{}, &v1alpha1.VirtualClusterList{})
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
@@ -25,11 +26,9 @@ import (
 	"github.com/kubenest-io/kubenest/internal/condition"
 	"github.com/kubenest-io/kubenest/internal/hostnode"
 	"github.com/kubenest-io/kubenest/internal/hosts"
-	"github.com/kubenest-io/kubenest/internal/index"
 	"github.com/kubenest-io/kubenest/internal/logging"
 	"github.com/kubenest-io/kubenest/internal/observe"
 	"github.com/kubenest-io/kubenest/internal/pki"
-	"github.com/kubenest-io/kubenest/internal/pool"
 	"github.com/kubenest-io/kubenest/internal/remote"
 	"github.com/kubenest-io/kubenest/internal/shard"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
@@ -56,6 +55,8 @@ type Options struct {
 	Shards shard.Set
 	// Namespace is the operator's own.
 	Namespace string
+	// PortPool has the ConfigMap with the pool of host ports, from index.WatchConfigMap.
+	PortPool cache.Cache
 	// AgentCA signs the certificates of the agents and of the operator.
 	AgentCA     *pki.Authority
 	AgentPort   int
@@ -102,11 +103,7 @@ func Setup(ctx context.Context, mgr manager.Manager, tenants *remote.Cache, opti
 			return nil, err
 		}
 	}
-	portPool, err := index.WatchConfigMap(mgr, options.Namespace, pool.PortsConfigMap)
-	if err != nil {
-		return nil, err
-	}
-	ports := &portsInUse{pool: portPool, clusters: mgr.GetCache(), namespace: options.Namespace}
+	ports := &portsInUse{pool: options.PortPool, clusters: mgr.GetCache(), namespace: options.Namespace}
 	waker, route := &observe.Waker{Deferrable: true}, router{mgr.GetCache()}
 	tenants.Subscribe(func(event remote.Event) {
 		for _, request := range route.tenantEvent(ctx, event) {
@@ -134,7 +131,7 @@ func Setup(ctx context.Context, mgr manager.Manager, tenants *remote.Cache, opti
 		Watches(&v1alpha1.VirtualCluster{}, handler.EnqueueRequestsFromMapFunc(route.claimed)).
 		Watches(&v1alpha1.VirtualCluster{}, ports.changedBy(route.entries), builder.WithPredicates(predicate.Funcs{UpdateFunc: entriesChanged})).
 		Watches(&v1alpha1.VirtualCluster{}, ports.changedBy(route.externalPort), builder.WithPredicates(predicate.Funcs{UpdateFunc: externalPortChanged})).
-		WatchesRawSource(source.Kind[client.Object](portPool, &corev1.ConfigMap{}, ports.changedBy(route.all))).
+		WatchesRawSource(source.Kind[client.Object](options.PortPool, &corev1.ConfigMap{}, ports.changedBy(route.all))).
 		Complete(&reconciler{
 			Options: options,
 			root:    mgr.GetClient(),

@@ -25,7 +25,7 @@ import (
 // noteAgent copies the agent's report into the status.
 func (p *pass) noteAgent() {
 	agent, status := p.link.Status, &p.machine.Status
-	status.AgentVersion = condition.Clip(agent.AgentVersion, 64)
+	status.AgentVersion = condition.Clip(agent.AgentVersion, maxVersion)
 	switch agent.Cluster {
 	case agentapi.Home:
 		status.Location = v1alpha1.LocationHome

@@ -29,6 +29,7 @@ import (
 	"github.com/kubenest-io/kubenest/internal/memberrights"
 	"github.com/kubenest-io/kubenest/internal/members"
 	"github.com/kubenest-io/kubenest/internal/pki"
+	"github.com/kubenest-io/kubenest/internal/pool"
 	"github.com/kubenest-io/kubenest/internal/remote"
 	"github.com/kubenest-io/kubenest/internal/tenant"
 	"github.com/kubenest-io/kubenest/internal/tenant/tenanttest"
@@ -79,8 +80,10 @@ func newWorld(t *testing.T) *world {
 	all, err := hosts.NewSet(t.Context(), mgr, joined)
 	must(t, err)
 	tenants := remote.NewCache(t.Context())
+	portPool, err := index.WatchConfigMap(mgr, w.Options.Namespace, pool.PortsConfigMap)
+	must(t, err)
 	_, err = globalnode.Setup(t.Context(), mgr, tenants, globalnode.Options{
-		Hosts: all, Namespace: w.Options.Namespace, AgentCA: w.ca, AgentPort: w.agentPort, AddressType: corev1.NodeInternalIP,
+		Hosts: all, Namespace: w.Options.Namespace, PortPool: portPool, AgentCA: w.ca, AgentPort: w.agentPort, AddressType: corev1.NodeInternalIP,
 		ControlPlaneLabel: controlPlaneLabel, MaxParallelMoves: 1, JoinTimeout: time.Hour,
 	})
 	must(t, err)

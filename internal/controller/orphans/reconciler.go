@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -71,6 +72,12 @@ func Setup(mgr manager.Manager, all *hosts.Set, namespace string) error {
 	return b.Complete(r)
 }
 
+// SupportingKinds returns empty lists of what a control plane has in its host besides workloads, claims and Secrets,
+// each of which goes at a time of its own.
+func SupportingKinds() []client.ObjectList {
+	return []client.ObjectList{&corev1.ServiceList{}, &corev1.ConfigMapList{}, &corev1.ServiceAccountList{}, &networkingv1.NetworkPolicyList{}}
+}
+
 // sweep is one look at a member.
 type sweep struct {
 	*reconciler
@@ -89,10 +96,8 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	s := &sweep{reconciler: r, host: request.Name, orphaned: map[types.UID]bool{}}
 	s.member, _ = site.Within()
 	var failures []error
-	for _, list := range []client.ObjectList{
-		&appsv1.DeploymentList{}, &appsv1.StatefulSetList{}, &batchv1.JobList{}, &policyv1.PodDisruptionBudgetList{},
-		&corev1.ServiceList{}, &corev1.ConfigMapList{}, &corev1.SecretList{}, &corev1.ServiceAccountList{}, &networkingv1.NetworkPolicyList{},
-	} {
+	workloads := []client.ObjectList{&appsv1.DeploymentList{}, &appsv1.StatefulSetList{}, &batchv1.JobList{}, &policyv1.PodDisruptionBudgetList{}}
+	for _, list := range slices.Concat(workloads, SupportingKinds(), []client.ObjectList{&corev1.SecretList{}}) {
 		if err := s.member.List(ctx, list, client.UnsafeDisableDeepCopy); err != nil {
 			return reconcile.Result{}, err
 		}

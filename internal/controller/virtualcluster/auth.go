@@ -90,18 +90,25 @@ func (p *pass) writeAuth(ctx context.Context, secrets apiconfig.Secrets) (authSt
 	return authState{files: files}, p.markForReload(ctx, digest, false)
 }
 
-// markForReload changes the mark of the API servers' pods that have one, or of all. A change also makes the kubelet
-// refresh a pod's volumes now, instead of within a minute and a half.
+// markForReload changes the mark of the API servers' pods that have one, or of all.
 func (p *pass) markForReload(ctx context.Context, mark string, all bool) error {
 	for i := range p.pods {
 		pod := &p.pods[i]
 		if had, marked := pod.Annotations[reloadAnnotation]; pod.Labels[v1alpha1.LabelComponent] == string(tenant.PartAPIServer) && (marked || all) && had != mark {
-			patch := client.MergeFrom(pod.DeepCopy())
-			metav1.SetMetaDataAnnotation(&pod.ObjectMeta, reloadAnnotation, mark)
-			if err := p.host.Patch(ctx, pod, patch, client.FieldOwner(apply.FieldOwner)); client.IgnoreNotFound(err) != nil {
-				return fmt.Errorf("annotate pod %s: %w", pod.Name, err)
+			if err := p.refreshVolumes(ctx, pod, mark); err != nil {
+				return err
 			}
 		}
+	}
+	return nil
+}
+
+// refreshVolumes gives pod another mark, which makes the kubelet refresh its volumes now, instead of within a minute and a half.
+func (p *pass) refreshVolumes(ctx context.Context, pod *corev1.Pod, mark string) error {
+	patch := client.MergeFrom(pod.DeepCopy())
+	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, reloadAnnotation, mark)
+	if err := p.host.Patch(ctx, pod, patch, client.FieldOwner(apply.FieldOwner)); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("annotate pod %s: %w", pod.Name, err)
 	}
 	return nil
 }

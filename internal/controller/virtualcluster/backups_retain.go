@@ -120,5 +120,5 @@ func (p *pass) releaseRetained(ctx context.Context) error {
 	if secret == nil || p.connection == nil {
 		return err
 	}
-	return client.IgnoreNotFound(p.host.Delete(ctx, secret, client.Preconditions{UID: &secret.UID}))
+	return p.deleteExactly(ctx, secret)
 }

@@ -108,14 +108,6 @@ func (e *etcdPass) changeHost(ctx context.Context, step etcdplan.Step) error {
 	}
 }
 
-// deleteExactly spares a successor of the same name.
-func (e *etcdPass) deleteExactly(ctx context.Context, object client.Object, options ...client.DeleteOption) error {
-	if err := e.host.Delete(ctx, object, append(options, client.Preconditions{UID: new(object.GetUID())})...); client.IgnoreNotFound(err) != nil {
-		return fmt.Errorf("delete %s: %w", object.GetName(), err)
-	}
-	return nil
-}
-
 // expandVolumes keeps each volume twice as large as the quota. A StatefulSet makes them all with the first size.
 func (e *etcdPass) expandVolumes(ctx context.Context) error {
 	needed := *resource.NewQuantity(2*e.facts.Quota, resource.BinarySI)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -53,15 +52,6 @@ func (p *pass) dead(machine *v1alpha1.GlobalNode) bool {
 	}
 	ready := condition.NodeReady(node)
 	return ready.Status == corev1.ConditionUnknown && p.elapsed(ready.LastTransitionTime.Time, patience.Duration)
-}
-
-// elapsed tells whether d has passed since start, and otherwise comes back when it has.
-func (p *pass) elapsed(start time.Time, d time.Duration) bool {
-	left := d - time.Since(start)
-	if left > 0 {
-		p.retry = condition.Soonest(p.retry, left)
-	}
-	return left <= 0
 }
 
 // stuck tells that a machine will not move until somebody sees to it.

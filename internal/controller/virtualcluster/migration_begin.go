@@ -7,13 +7,13 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubenest-io/kubenest/internal/condition"
 	"github.com/kubenest-io/kubenest/internal/hosts"
 	"github.com/kubenest-io/kubenest/internal/migration"
+	"github.com/kubenest-io/kubenest/internal/pool"
 	"github.com/kubenest-io/kubenest/internal/restoreplan"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
@@ -48,7 +48,7 @@ func (p *pass) considerMigration(ctx context.Context) error {
 // fitsItsHost judges each spec.host once, so that a change of a Cluster's labels moves nobody.
 func (p *pass) fitsItsHost(ctx context.Context) (bool, error) {
 	status, choice := &p.cluster.Status, p.cluster.Spec.Host
-	if status.Pinned == nil || choice == (v1alpha1.HostChoice{}) || equality.Semantic.DeepEqual(status.HostChosenFor, &choice) {
+	if status.Pinned == nil || !pool.WantsHost(p.cluster) {
 		return true, nil
 	}
 	selected, err := p.selectedHosts(ctx, choice)

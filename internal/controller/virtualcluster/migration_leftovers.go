@@ -7,7 +7,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
 
 	"github.com/kubenest-io/kubenest/internal/condition"
@@ -68,7 +67,7 @@ func (p *pass) clearForDeletion(ctx context.Context) error {
 // clear returns nil once a host that is not the cluster's has nothing of it. The root keeps the Secrets.
 func (p *pass) clear(ctx context.Context, site *hosts.Site) error {
 	status := &p.cluster.Status
-	if record := status.Migration; site.Name == status.Host || migration.UnderWay(record) && (site.Name == record.From || site.Name == record.To) {
+	if site.Name == status.Host || migratesVia(status.Migration, site.Name) {
 		// Only an edit of the status can have listed it.
 		return nil
 	}
@@ -105,10 +104,10 @@ func (p *pass) vacate(ctx context.Context) error {
 	if err := p.site.Share(ctx, *p.objects.Owner, p.names.Labels(), nil); err != nil {
 		return err
 	}
-	var services corev1.ServiceList
-	if err := p.objects.Prune(ctx, p.names.Namespace, &corev1.ServiceList{}, &corev1.ConfigMapList{}, &corev1.ServiceAccountList{}, &networkingv1.NetworkPolicyList{}); err != nil {
+	if err := p.objects.Prune(ctx, p.names.Namespace, orphans.SupportingKinds()...); err != nil {
 		return err
 	}
+	var services corev1.ServiceList
 	if err := p.listOwn(ctx, &services); err != nil {
 		return err
 	}

@@ -11,8 +11,6 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubenest-io/kubenest/internal/backupjob"
 	"github.com/kubenest-io/kubenest/internal/backuptask"
@@ -37,16 +35,16 @@ func (p *pass) readReceiver(ctx context.Context) (found receiver, _ error) {
 	if err := p.objects.Get(ctx, "Job", job); err != nil {
 		return found, err
 	}
-	var pods corev1.PodList
-	if err := p.host.List(ctx, &pods, client.InNamespace(job.Namespace), client.MatchingLabels{batchv1.ControllerUidLabel: string(job.UID)}); err != nil {
+	pods, err := p.podsOfJob(ctx, job)
+	if err != nil {
 		return found, err
 	}
-	found.Outcome = backupjob.OutcomeOf(job, pods.Items)
-	for i, pod := range pods.Items {
+	found.Outcome = backupjob.OutcomeOf(job, pods)
+	for i, pod := range pods {
 		if pod.Status.PodIP != "" && pod.DeletionTimestamp == nil && job.DeletionTimestamp == nil && slices.ContainsFunc(pod.Status.InitContainerStatuses, func(c corev1.ContainerStatus) bool {
 			return c.Name == string(backuptask.Receive) && c.State.Running != nil
 		}) {
-			found.listening = &pods.Items[i]
+			found.listening = &pods[i]
 		}
 	}
 	return found, nil
@@ -106,18 +104,5 @@ func (p *pass) createReceiver(ctx context.Context) error {
 
 // removeReceivers waits until the Jobs of migrations, but for one, have gone with their pods.
 func (p *pass) removeReceivers(ctx context.Context, but string) error {
-	var jobs batchv1.JobList
-	if err := p.host.List(ctx, &jobs, client.InNamespace(p.names.Namespace), client.MatchingLabels{migration.LabelReceives: p.names.Name}); err != nil {
-		return err
-	}
-	var waiting error
-	for i := range jobs.Items {
-		if job := &jobs.Items[i]; job.Name != but && metav1.IsControlledBy(job, p.cluster) {
-			if err := backupjob.Delete(ctx, p.host, job); err != nil {
-				return err
-			}
-			waiting = condition.Waiting(reasonMigrating, "Waiting for Job %s to go; if its node is down, delete its pod with --force", job.Name)
-		}
-	}
-	return waiting
+	return p.removeJobs(ctx, migration.LabelReceives, but, reasonMigrating)
 }

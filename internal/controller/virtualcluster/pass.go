@@ -3,6 +3,7 @@ package virtualcluster
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -204,6 +205,14 @@ func (p *pass) firstOf(first, second error) error {
 	return first
 }
 
+// mostPressing prefers an obstacle that needs a person.
+func (p *pass) mostPressing(first, second error) error {
+	if obstacle, ok := errors.AsType[*condition.Obstacle](second); ok && obstacle.Stalled {
+		first, second = second, first
+	}
+	return p.firstOf(first, second)
+}
+
 func (p *pass) holdDeletion(ctx context.Context) error {
 	return apply.Edit(ctx, p.host, p.cluster, func() { controllerutil.AddFinalizer(p.cluster, v1alpha1.Finalizer) })
 }
@@ -294,4 +303,25 @@ func (p *pass) listPods(ctx context.Context) error {
 
 func (p *pass) listOwn(ctx context.Context, list client.ObjectList) error {
 	return p.host.List(ctx, list, client.InNamespace(p.names.Namespace), client.MatchingLabels(p.names.Labels()))
+}
+
+func (p *pass) meta(name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: p.names.Namespace, Name: name}
+}
+
+// deleteExactly spares a successor of the same name.
+func (p *pass) deleteExactly(ctx context.Context, object client.Object, options ...client.DeleteOption) error {
+	if err := p.host.Delete(ctx, object, append(options, client.Preconditions{UID: new(object.GetUID())})...); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("delete %s: %w", object.GetName(), err)
+	}
+	return nil
+}
+
+// elapsed tells whether d has passed since start, and otherwise comes back when it has.
+func (p *pass) elapsed(start time.Time, d time.Duration) bool {
+	left := d - time.Since(start)
+	if left > 0 {
+		p.retry = condition.Soonest(p.retry, left)
+	}
+	return left <= 0
 }

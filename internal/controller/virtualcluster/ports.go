@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -17,7 +15,6 @@ import (
 	"github.com/kubenest-io/kubenest/internal/agentapi"
 	"github.com/kubenest-io/kubenest/internal/condition"
 	"github.com/kubenest-io/kubenest/internal/index"
-	"github.com/kubenest-io/kubenest/internal/migration"
 	"github.com/kubenest-io/kubenest/internal/observe"
 	"github.com/kubenest-io/kubenest/internal/pool"
 	"github.com/kubenest-io/kubenest/internal/tenant"
@@ -26,8 +23,6 @@ import (
 
 const (
 	hostAPIServerPort = 6443
-	// kube-proxy can take any port of its default range without listening on it.
-	firstNodePort, lastNodePort = pool.FirstNodePort, pool.LastNodePort
 	// portCheckTimeout is short because every other tenant that needs an address waits meanwhile.
 	portCheckTimeout = time.Second
 )
@@ -58,9 +53,12 @@ func (p *pass) assignPorts(ctx context.Context, current tenant.Ports, own []int3
 	if err := p.compete(); err != nil {
 		return current, err
 	}
-	offered, err := p.portPool(ctx)
+	offered, invalid, err := index.OfferedPorts(ctx, p.reconciler.live, p.Namespace)
 	if err != nil {
 		return current, err
+	}
+	if invalid != nil {
+		return current, condition.Stalled("InvalidPortPool", "%v", invalid).RetryIn(poolRetry)
 	}
 	assigned, err := p.assignedPorts(ctx)
 	if err != nil {
@@ -71,7 +69,7 @@ func (p *pass) assignPorts(ctx context.Context, current tenant.Ports, own []int3
 		return current, err
 	}
 	taken := func(port int32) bool {
-		return assigned.Has(port) || port >= firstNodePort && port <= lastNodePort || !slices.Contains(own, port) && busy(ctx, agents, port)
+		return assigned.Has(port) || pool.IsNodePort(port) || !slices.Contains(own, port) && busy(ctx, agents, port)
 	}
 	fixed := p.plane.FixedPort
 	if former := p.heritage.address.Port(v1alpha1.ExposureHostNetwork); fixed == 0 && former != 0 && !taken(former) {
@@ -81,27 +79,12 @@ func (p *pass) assignPorts(ctx context.Context, current tenant.Ports, own []int3
 	switch {
 	case errors.Is(err, pool.ErrPortTaken):
 		err = condition.Stalled("PortTaken", "spec.kubeInKubeConfig.externalPort: port %d belongs to another cluster or to the host, as do the node ports from %d to %d; choose another",
-			fixed, firstNodePort, lastNodePort).RetryIn(poolRetry)
+			fixed, pool.FirstNodePort, pool.LastNodePort).RetryIn(poolRetry)
 	case errors.Is(err, pool.ErrPoolExhausted):
 		err = condition.Stalled("PortPoolExhausted", "A cluster needs five host ports, and fewer of the pool's %d are free; add some to portsPool in ConfigMap %s/%s, or use nodePort",
 			len(offered), p.Namespace, pool.PortsConfigMap).RetryIn(poolRetry)
 	}
 	return ports, err
-}
-
-func (p *pass) portPool(ctx context.Context) ([]int32, error) {
-	key := client.ObjectKey{Namespace: p.Namespace, Name: pool.PortsConfigMap}
-	var configMap corev1.ConfigMap
-	if err := p.reconciler.live.Get(ctx, key, &configMap); apierrors.IsNotFound(err) {
-		return pool.DefaultPorts(), nil
-	} else if err != nil {
-		return nil, err
-	}
-	ports, err := pool.ParsePorts([]byte(configMap.Data[pool.PortsKey]))
-	if err != nil {
-		return nil, condition.Stalled("InvalidPortPool", "ConfigMap %s, key %s: %v", key, pool.PortsKey, err).RetryIn(poolRetry)
-	}
-	return ports, nil
 }
 
 // assignedPorts returns the ports that are someone else's on this host, whether or not they listen now.
@@ -123,7 +106,7 @@ func (p *pass) assignedPorts(ctx context.Context) (sets.Set[int32], error) {
 			for _, port := range other.Status.PortMap {
 				assigned.Insert(port)
 			}
-		case migration.UnderWay(record) && (record.From == p.site.Name || record.To == p.site.Name):
+		case migratesVia(record, p.site.Name):
 			assigned.Insert(slices.Collect(maps.Values(record.Standby.PortMap))...)
 		}
 	}

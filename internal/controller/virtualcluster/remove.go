@@ -8,7 +8,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -144,7 +143,7 @@ func (p *pass) removeObjects(ctx context.Context) error {
 	if err := p.site.Share(ctx, *p.objects.Owner, p.names.Labels(), nil); err != nil {
 		return err
 	}
-	return p.objects.Prune(ctx, p.names.Namespace, &corev1.ServiceList{}, &corev1.ConfigMapList{}, &corev1.SecretList{}, &corev1.ServiceAccountList{}, &networkingv1.NetworkPolicyList{})
+	return p.objects.Prune(ctx, p.names.Namespace, append(orphans.SupportingKinds(), &corev1.SecretList{})...)
 }
 
 // forget lets go of a tenant that is gone, also when a person removed its finalizer.

@@ -8,7 +8,6 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubenest-io/kubenest/internal/backupjob"
@@ -92,7 +91,7 @@ func (p *pass) ensureFirstClaim(ctx context.Context) error {
 	case claim.DeletionTimestamp == nil && claim.Status.Phase != corev1.ClaimLost:
 		return nil
 	case claim.DeletionTimestamp == nil:
-		if err := p.host.Delete(ctx, claim, client.Preconditions{UID: &claim.UID}); client.IgnoreNotFound(err) != nil {
+		if err := p.deleteExactly(ctx, claim); err != nil {
 			return err
 		}
 	}
@@ -109,15 +108,15 @@ func (p *pass) followRestoreJob(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	var pods corev1.PodList
-	if err := p.host.List(ctx, &pods, client.InNamespace(job.Namespace), client.MatchingLabels{batchv1.ControllerUidLabel: string(job.UID)}); err != nil {
+	pods, err := p.podsOfJob(ctx, job)
+	if err != nil {
 		return err
 	}
 	wanted, err := p.restoreWanted(ctx)
 	if err != nil {
 		return err
 	}
-	outcome, harmless := backupjob.OutcomeOf(job, pods.Items), restorejob.Harmless(job, pods.Items)
+	outcome, harmless := backupjob.OutcomeOf(job, pods), restorejob.Harmless(job, pods)
 	switch {
 	case outcome.Waiting != nil && harmless && (!wanted || p.firstClaimGone(ctx)):
 	case outcome.Waiting != nil && harmless && p.elapsed(job.CreationTimestamp.Time, restoreStartPatience):
@@ -159,20 +158,7 @@ func (p *pass) explainRestoreJob(waiting *condition.Obstacle) error {
 
 // removeRestoreJobs waits until their pods have ended, since each may write the data, and keeps a volume from going.
 func (p *pass) removeRestoreJobs(ctx context.Context) error {
-	var jobs batchv1.JobList
-	if err := p.host.List(ctx, &jobs, client.InNamespace(p.names.Namespace), client.MatchingLabels{restorejob.LabelRestores: p.names.Name}); err != nil {
-		return err
-	}
-	var waiting error
-	for i := range jobs.Items {
-		if job := &jobs.Items[i]; metav1.IsControlledBy(job, p.cluster) {
-			if err := backupjob.Delete(ctx, p.host, job); err != nil {
-				return err
-			}
-			waiting = condition.Waiting("Restoring", "Waiting for Job %s to go; if its node is down, delete its pod with --force", job.Name)
-		}
-	}
-	return waiting
+	return p.removeJobs(ctx, restorejob.LabelRestores, "", "Restoring")
 }
 
 // clearOldData leaves the restored member as the only one. From there etcd grows as after any resize.

@@ -2,17 +2,13 @@ package virtualcluster
 
 import (
 	"context"
-	"fmt"
 	"net"
 	"slices"
 	"strconv"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/kubenest-io/kubenest/internal/apply"
 	"github.com/kubenest-io/kubenest/internal/checksum"
 	"github.com/kubenest-io/kubenest/internal/condition"
 	"github.com/kubenest-io/kubenest/internal/controlplane"
@@ -36,13 +32,10 @@ func (p *pass) etcdRenewed(ctx context.Context) error {
 		return err
 	}
 	for i := range pods {
-		// A change makes the kubelet refresh a pod's volumes now, instead of within a minute and a half.
 		if pod, mark := &pods[i], checksum.Of(certificate); slices.Contains(stale, pod.Name) && pod.Annotations[reloadAnnotation] != mark {
-			patch := client.MergeFrom(pod.DeepCopy())
-			marked := pod.DeepCopy()
-			metav1.SetMetaDataAnnotation(&marked.ObjectMeta, reloadAnnotation, mark)
-			if err := p.host.Patch(ctx, marked, patch, client.FieldOwner(apply.FieldOwner)); client.IgnoreNotFound(err) != nil {
-				return fmt.Errorf("annotate pod %s: %w", pod.Name, err)
+			// The observation still reads the pod.
+			if err := p.refreshVolumes(ctx, pod.DeepCopy(), mark); err != nil {
+				return err
 			}
 		}
 	}

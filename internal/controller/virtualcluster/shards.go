@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -16,6 +15,7 @@ import (
 	"github.com/kubenest-io/kubenest/internal/index"
 	"github.com/kubenest-io/kubenest/internal/migration"
 	"github.com/kubenest-io/kubenest/internal/observe"
+	"github.com/kubenest-io/kubenest/internal/pool"
 	"github.com/kubenest-io/kubenest/internal/shard"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
@@ -42,9 +42,7 @@ func (p *pass) compete() error {
 // needsMain tells that a host is to be chosen for the tenant, that it holds something on a second one, or that it has
 // work in a cloud, which one process must put in order with the clean-up there.
 func needsMain(cluster *v1alpha1.VirtualCluster) bool {
-	status, choice := &cluster.Status, cluster.Spec.Host
-	return status.Pinned == nil || cluster.Spec.Cloud.Account != "" || migration.UnderWay(status.Migration) ||
-		choice != (v1alpha1.HostChoice{}) && !equality.Semantic.DeepEqual(status.HostChosenFor, &choice)
+	return pool.WantsHost(cluster) || migration.UnderWay(cluster.Status.Migration) || cluster.Spec.Cloud.Account != ""
 }
 
 // belongsHere is false for a tenant that a shard must hand back before it does anything else.

@@ -3,7 +3,6 @@ package virtualcluster
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
@@ -180,12 +179,4 @@ func tagOf(image string) string {
 	name, _, _ := strings.Cut(image[strings.LastIndex(image, "/")+1:], "@")
 	_, tag, _ := strings.Cut(name, ":")
 	return tag
-}
-
-// mostPressing prefers an obstacle that needs a person.
-func (p *pass) mostPressing(first, second error) error {
-	if obstacle, ok := errors.AsType[*condition.Obstacle](second); ok && obstacle.Stalled {
-		first, second = second, first
-	}
-	return p.firstOf(first, second)
 }

@@ -9,7 +9,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	appsac "k8s.io/client-go/applyconfigurations/apps/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -150,10 +149,6 @@ func (p *pass) runClient(ctx context.Context, part tenant.Part, desired *appsac.
 	}
 	state := deploymentState(deployment, p.podsOf(part))
 	return cmp.Or(p.judge(chosen, state), state.obstacle)
-}
-
-func (p *pass) meta(name string) metav1.ObjectMeta {
-	return metav1.ObjectMeta{Namespace: p.names.Namespace, Name: name}
 }
 
 // deploy applies a Deployment, but creates it only once what it depends on is there, and returns nil until then.
