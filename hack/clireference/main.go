@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -71,10 +72,7 @@ func section(cmd *cobra.Command) string {
 	if len(cmd.Aliases) > 0 {
 		text += fmt.Sprintf(" (for `%s` also `%s`)", cmd.Name(), strings.Join(cmd.Aliases, "`, `"))
 	}
-	about := cmd.Long
-	if about == "" {
-		about = cmd.Short + "."
-	}
+	about := cmp.Or(cmd.Long, cmd.Short+".")
 	examples := strings.ReplaceAll("\n"+cmd.Example, "\n  ", "\n")
 	return text + "\n\n" + prose.Replace(about) + "\n\n```sh" + examples + "\n```\n" + flagTable(cmd.LocalFlags())
 }
@@ -103,7 +101,7 @@ func preset(flag *pflag.Flag) string {
 	case slices.Contains([]string{"", "0", "0s", "false", "[]"}, flag.DefValue):
 		return ""
 	// The page must not depend on the build that made it.
-	case flag.DefValue == strings.ReplaceAll(version.String(), "+", "_"):
+	case flag.DefValue == version.Tag():
 		return "kosmosctl's version"
 	}
 	return "`" + flag.DefValue + "`"
