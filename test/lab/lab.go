@@ -63,7 +63,7 @@ var ErrNotRunning = errors.New("not running")
 type Lab struct {
 	// Name tells labs on one host apart.
 	Name string
-	// BinDir holds kubenest-operator, node-agent and kosmosctl.
+	// BinDir holds the programs that `make build` makes.
 	BinDir string
 
 	home     string

@@ -41,6 +41,7 @@ func TestBadOptionsAreRefusedBeforeAnythingStarts(t *testing.T) {
 		"1 to 20 machines":          {Machines: 21},
 		"choose dual, ipv4 or ipv6": {IPFamily: "IPv6"},
 		"not a Kubernetes version":  {ExtraVersions: []string{"1.33"}},
+		"add --member":              {SameRanges: true},
 		"kubenest-operator":         {BinDir: t.TempDir()},
 	} {
 		if err := new(Lab).configure(options); err == nil || !strings.Contains(err.Error(), want) {

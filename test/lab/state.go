@@ -18,9 +18,8 @@ const stateVersion = 1
 
 // state is what a lab records about itself. It is saved before anything that it names is created.
 type state struct {
-	Version  int `json:"version"`
-	Machines int `json:"machines"`
-	// IPFamily is missing from the state of an older lab, which has only IPv4.
+	Version  int      `json:"version"`
+	Machines int      `json:"machines"`
 	IPFamily IPFamily `json:"ipFamily"`
 	// Cgroups hold every process of the lab. Their name has a random part, so it never comes to mean another's.
 	Cgroups cgroup.Group `json:"cgroups"`
@@ -48,7 +47,7 @@ func (l *Lab) load() error {
 	if err != nil {
 		return err
 	}
-	saved := state{IPFamily: IPv4}
+	var saved state
 	if err = json.Unmarshal(content, &saved); err == nil {
 		err = saved.validate(l.cgroupPrefix())
 	}

@@ -66,6 +66,9 @@ func (o Options) validate() error {
 	if o.IPFamily != "" && len(o.IPFamily.Stacks()) == 0 {
 		return fmt.Errorf("%q is not an IP family: choose %s, %s or %s", o.IPFamily, DualStack, IPv4, IPv6)
 	}
+	if o.SameRanges && !o.Member {
+		return errors.New("--same-ranges is about the member: add --member")
+	}
 	for _, version := range o.ExtraVersions {
 		if !validVersion.MatchString(version) {
 			return fmt.Errorf("%q is not a Kubernetes version: write it like %s", version, KubernetesVersion)

@@ -24,7 +24,7 @@ func (c *cli) withUpFlags(cmd *cobra.Command) *cobra.Command {
 	flags.BoolVar(&c.options.Bare, "bare", false, "do not install Kubenest")
 	flags.BoolVar(&c.options.NoCluster, "no-cluster", false, "only boot the machines")
 	flags.StringSliceVar(&c.options.ExtraVersions, "extra-versions", nil, "further Kubernetes versions to serve images of, such as 1.33.4,1.32.3")
-	flags.BoolVar(&c.options.ExtraImages, "extra-images", false, "also build and serve metrics-server and a webhook for tests")
+	flags.BoolVar(&c.options.ExtraImages, "extra-images", false, "also build and serve metrics-server and a webhook for tests, and fetch Prometheus")
 	flags.StringVar(&c.options.Artifacts, "artifacts", "", "directory for logs after a failure (default: artifacts, beside this program)")
 	return cmd
 }

@@ -53,9 +53,9 @@ func newRoot() *cobra.Command {
 	}
 	flags := root.PersistentFlags()
 	flags.StringVar(&c.options.Name, "name", "", "the lab's name (default $"+lab.EnvName+", or kubenest)")
-	flags.StringVar(&c.options.BinDir, "bin", "", "directory with kubenest-operator, node-agent and kosmosctl (default: beside this program)")
+	flags.StringVar(&c.options.BinDir, "bin", "", "directory with Kubenest's programs (default: beside this program)")
 	root.AddCommand(c.up(), c.down(), c.install(), c.with(), c.demo(), c.run(), c.exec(), c.reboot(), c.collect(),
-		programs("tools", "kube-apiserver, etcd, etcdutl and kubectl", lab.Tools), programs("prometheus", "prometheus and promtool", lab.Prometheus))
+		programs("tools", "the programs of a control plane, etcdutl and kubectl", lab.Tools), programs("prometheus", "prometheus and promtool", lab.Prometheus))
 	return root
 }
 
