@@ -83,7 +83,7 @@ func scrapeOperator(ctx context.Context) ([]byte, error) {
 }
 
 // startOperator kills the last one, and returns when the new one has filled its caches and begun to work.
-func (f *fleet) startOperator(ctx context.Context) (err error) {
+func (f *fleet) startOperator(ctx context.Context) error {
 	if err := f.stopOperator(); err != nil {
 		return err
 	}
@@ -92,10 +92,11 @@ func (f *fleet) startOperator(ctx context.Context) (err error) {
 	if err := errors.Join(client.IgnoreNotFound(f.root.Delete(ctx, lease)), f.root.Create(ctx, lease)); err != nil {
 		return err
 	}
-	f.pid, f.stopOperator, err = f.run(ctx, filepath.Join(f.bin, "kubenest-operator"), "--kubeconfig="+f.root.kubeconfig, "--pprof-bind-address=127.0.0.1:6060")
+	pid, stop, err := f.run(ctx, filepath.Join(f.bin, "kubenest-operator"), "--kubeconfig="+f.root.kubeconfig, "--pprof-bind-address=127.0.0.1:6060")
 	if err != nil {
 		return err
 	}
+	f.pid, f.stopOperator = pid, stop
 	return until(ctx, func() error {
 		observe.Pause(ctx, 200*time.Millisecond)
 		passes, err := f.read(ctx, "controller_runtime_reconcile_total", map[string]string{"controller": "virtualcluster"})

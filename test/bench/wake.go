@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
@@ -17,8 +16,7 @@ import (
 
 // measureWaking takes turns between waking one cluster and creating another.
 func (h *host) measureWaking(ctx context.Context, results figures) error {
-	cluster := &v1alpha1.VirtualCluster{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, GenerateName: "bench-"}}
-	cluster.Spec.Datastore.Replicas = 1
+	cluster := newCluster(0)
 	if err := h.Create(ctx, cluster); err != nil {
 		return err
 	}
