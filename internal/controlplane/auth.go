@@ -13,8 +13,11 @@ const (
 	issuerFlag = "service-account-issuer"
 )
 
-// ownUsers are those of the components that every control plane has.
-var ownUsers = []string{"system:kube-controller-manager", "system:kube-scheduler", pki.TunnelUser, pki.DNSUser}
+// ownUsers are those of a control plane's components. A kubelet asks about KubeletClientUser before it serves logs or exec.
+var ownUsers = []string{
+	"system:kube-controller-manager", "system:kube-scheduler",
+	pki.TunnelUser, pki.DNSUser, pki.KubeletClientUser, pki.CloudControllerUser, pki.TreeUser,
+}
 
 func (p Plane) tokenIssuer() string { return "https://kubernetes.default.svc." + p.Network.DNSDomain }
 
