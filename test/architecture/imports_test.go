@@ -31,7 +31,7 @@ func under(dir string, roots ...string) bool {
 
 func layerOf(dir string) layer {
 	switch {
-	case under(dir, "test", "internal/apitest", "internal/fixture", "internal/controller/cluster/clustertest", "internal/tree/treetest", "internal/tenant/tenanttest", "internal/plugins/files/filestest", "internal/nstest", "internal/ociimage/ociimagetest", "node-agent/internal/testca"):
+	case under(dir, "test", "internal/fixture", "node-agent/internal/testca"), strings.HasSuffix(dir, "test"):
 		return tests
 	case under(dir, "cmd", "hack", "node-agent"):
 		return commands
