@@ -36,10 +36,10 @@ func Transport(settings v1alpha1.CloudSettings) (*http.Transport, error) {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = idleConnections, idleConnections
 	transport.TLSClientConfig = &tls.Config{MinVersion: tls.VersionTLS12}
-	if settings.CABundle != "" {
+	if settings.CertificateAuthority != "" {
 		transport.TLSClientConfig.RootCAs = x509.NewCertPool()
-		if !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM([]byte(textfile.Value(settings.CABundle))) {
-			return nil, errors.New("caBundle holds no certificate in PEM")
+		if !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM([]byte(textfile.Value(settings.CertificateAuthority))) {
+			return nil, errors.New("certificateAuthority holds no certificate in PEM")
 		}
 	}
 	return transport, nil

@@ -20,10 +20,10 @@ func TestNewMakesNoCallAndNamesBadSettings(t *testing.T) {
 	w := newWorld(t)
 	equal(t, w.calls(func() { w.host("blue", 0) }), nil)
 	for words, change := range map[string]func(*cloud.Config){
-		"no alibaba settings": func(c *cloud.Config) { c.Settings.Alibaba = nil },
-		"cluster id":          func(c *cloud.Config) { c.Cluster.ID = "blue/red" },
-		"endpoints.slb":       func(c *cloud.Config) { c.Settings.Alibaba.Endpoints.SLB = "http://127.0.0.1" },
-		"caBundle":            func(c *cloud.Config) { c.Settings.CABundle = "text" },
+		"no alibaba settings":  func(c *cloud.Config) { c.Settings.Alibaba = nil },
+		"cluster id":           func(c *cloud.Config) { c.Cluster.ID = "blue/red" },
+		"endpoints.slb":        func(c *cloud.Config) { c.Settings.Alibaba.Endpoints.SLB = "http://127.0.0.1" },
+		"certificateAuthority": func(c *cloud.Config) { c.Settings.CertificateAuthority = "text" },
 	} {
 		config := w.host("blue", 0).config
 		change(&config)

@@ -44,7 +44,7 @@ func TestNewMakesNoCallAndRefusesBadSettings(t *testing.T) {
 	for says, spoil := range map[string]func(*cloud.Config){
 		"no azure section":     func(config *cloud.Config) { config.Settings.Azure = nil },
 		"the cluster id":       func(config *cloud.Config) { config.Cluster.ID = "Red/1" },
-		"holds no certificate": func(config *cloud.Config) { config.Settings.CABundle = "nonsense" },
+		"holds no certificate": func(config *cloud.Config) { config.Settings.CertificateAuthority = "nonsense" },
 		"is none of":           func(config *cloud.Config) { config.Settings.Azure.Cloud = "Mars" },
 		"AzureStackCloud needs": func(config *cloud.Config) {
 			config.Settings.Azure.Cloud, config.Settings.Azure.Endpoints.Login = "AzureStackCloud", ""

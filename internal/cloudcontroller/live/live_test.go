@@ -24,7 +24,7 @@ type openedDriver struct {
 func TestOnlyNewSettingsMakeANewDriver(t *testing.T) {
 	opened, announced := 0, 0
 	config := New(func(c cloud.Config) (cloud.Driver, error) {
-		if c.Settings.CABundle == "bad" {
+		if c.Settings.CertificateAuthority == "bad" {
 			return nil, errors.New("no certificate")
 		}
 		opened++
@@ -36,7 +36,7 @@ func TestOnlyNewSettingsMakeANewDriver(t *testing.T) {
 		t.Helper()
 		state := config.State()
 		key := state.Driver.(*openedDriver).config.Credentials().Get("key")
-		if got := fmt.Sprintf("opened=%d announced=%d key=%s machines=%d ca=%s", opened, announced, key, len(state.Machines), state.Account.CABundle); got != want {
+		if got := fmt.Sprintf("opened=%d announced=%d key=%s machines=%d ca=%s", opened, announced, key, len(state.Machines), state.Account.CertificateAuthority); got != want {
 			t.Errorf("after %s:\n got %s\nwant %s", after, got, want)
 		}
 	}
@@ -56,13 +56,13 @@ func TestOnlyNewSettingsMakeANewDriver(t *testing.T) {
 	document.Machines = []cloud.Machine{{Name: "n1"}}
 	config.SetDocument(document)
 	check("a new machine", "opened=1 announced=3 key=2 machines=1 ca=")
-	document.Account.CABundle = "new"
+	document.Account.CertificateAuthority = "new"
 	config.SetDocument(document)
 	check("new settings", "opened=2 announced=4 key=2 machines=1 ca=new")
 
-	document.Account.CABundle = "bad"
+	document.Account.CertificateAuthority = "bad"
 	config.SetDocument(document)
-	document.Account.CABundle, document.Cluster.ID = "newer", "b"
+	document.Account.CertificateAuthority, document.Cluster.ID = "newer", "b"
 	config.SetDocument(document)
 	check("bad settings and another id", "opened=2 announced=4 key=2 machines=1 ca=new")
 	if err := config.Ready(); err != nil {

@@ -115,8 +115,8 @@ func (s *Sim) Settings() v1alpha1.CloudSettings {
 			Region: Region, VPCID: VPCID, VSwitchID: VSwitchID,
 			Endpoints: v1alpha1.AlibabaEndpoints{SLB: endpoint, VPC: endpoint, ECS: endpoint},
 		},
-		CABundle:  s.CABundle(),
-		RateLimit: v1alpha1.CloudRateLimit{CallsPerSecond: 10000, Burst: 10000},
+		CertificateAuthority: s.CABundle(),
+		RateLimit:            v1alpha1.CloudRateLimit{CallsPerSecond: 10000, Burst: 10000},
 	}
 }
 

@@ -148,7 +148,7 @@ func (s *Sim) Settings() v1alpha1.CloudSettings {
 		account.Cloud = "AzureStackCloud"
 	}
 	return v1alpha1.CloudSettings{
-		Azure: account, CABundle: s.CABundle(), RateLimit: v1alpha1.CloudRateLimit{CallsPerSecond: 10000, Burst: 10000},
+		Azure: account, CertificateAuthority: s.CABundle(), RateLimit: v1alpha1.CloudRateLimit{CallsPerSecond: 10000, Burst: 10000},
 	}
 }
 

@@ -68,10 +68,10 @@ type CloudSettings struct {
 	// +optional
 	Azure *AzureAccount `json:"azure,omitempty"`
 
-	// caBundle holds, in PEM, the certificates that the cloud's endpoints are verified with, in place of the public ones.
+	// certificateAuthority holds, in PEM, the certificates that the cloud's endpoints are verified with, in place of the public ones.
 	// +kubebuilder:validation:MaxLength=65536
 	// +optional
-	CABundle string `json:"caBundle,omitempty"`
+	CertificateAuthority string `json:"certificateAuthority,omitempty"`
 
 	// rateLimit bounds the calls that are made for each cluster.
 	// +optional
