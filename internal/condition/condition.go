@@ -113,6 +113,11 @@ func NodeReady(node *corev1.Node) corev1.NodeCondition {
 	return corev1.NodeCondition{}
 }
 
+// PodEnded tells that a pod's containers will not run again.
+func PodEnded(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
 // Soonest returns the shorter of two delays, where zero means none.
 func Soonest(a, b time.Duration) time.Duration {
 	if a == 0 || b == 0 {

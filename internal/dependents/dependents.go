@@ -138,7 +138,7 @@ func Pods(ctx context.Context, root client.Reader, cluster string, chosen func(n
 // WorksOnLeaf passes over the pods that have ended, and those that a DaemonSet puts on any Node and that go with it.
 func WorksOnLeaf(pod *corev1.Pod) bool {
 	owner := metav1.GetControllerOf(pod)
-	return pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed && (owner == nil || owner.Kind != "DaemonSet")
+	return !condition.PodEnded(pod) && (owner == nil || owner.Kind != "DaemonSet")
 }
 
 func claims(ctx context.Context, root client.Reader, cluster string) (names []string, err error) {

@@ -78,7 +78,7 @@ func resolve(ctx context.Context, objects client.Reader, namespace, address stri
 	}
 	for i := range pods.Items {
 		candidate := &pods.Items[i]
-		if status := candidate.Status; name == "" || status.PodIP != name || status.Phase == corev1.PodSucceeded || status.Phase == corev1.PodFailed {
+		if name == "" || candidate.Status.PodIP != name || condition.PodEnded(candidate) {
 			continue
 		}
 		// Pods on the host's network share an address.

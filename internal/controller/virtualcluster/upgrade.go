@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/kubenest-io/kubenest/internal/condition"
 	"github.com/kubenest-io/kubenest/internal/hostnode"
 	"github.com/kubenest-io/kubenest/internal/observe"
@@ -165,7 +163,7 @@ func (p *pass) moved(parts ...tenant.Part) error {
 	}
 	for i := range p.pods {
 		pod := &p.pods[i]
-		ended := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed || !hostnode.MayStillRun(pod)
+		ended := condition.PodEnded(pod) || !hostnode.MayStillRun(pod)
 		if tag := tagOf(pod.Spec.Containers[0].Image); !ended && tag != "" && tag != p.cluster.Status.Upgrade.To &&
 			slices.Contains(parts, tenant.Part(pod.Labels[v1alpha1.LabelComponent])) {
 			return p.atStage("waiting for the pods of %s to end", tag).RetryIn(hostnode.PodPatience)

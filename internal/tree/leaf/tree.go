@@ -131,8 +131,3 @@ func (t *Tree) Find(ctx context.Context, pod client.ObjectKey) (*Placed, error) 
 	}
 	return found, nil
 }
-
-// Ended tells that a pod's containers will not run again.
-func Ended(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-}

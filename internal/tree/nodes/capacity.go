@@ -11,6 +11,7 @@ import (
 	resourcehelper "k8s.io/component-helpers/resource"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/kubenest-io/kubenest/internal/condition"
 	"github.com/kubenest-io/kubenest/internal/hostnode"
 	"github.com/kubenest-io/kubenest/internal/tree/leaf"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
@@ -40,7 +41,7 @@ func survey(ctx context.Context, l *leaf.Leaf) (*inventory, error) {
 	for i := range pods.Items {
 		pod := &pods.Items[i]
 		member.inUse.Insert(boundTo(l, pod))
-		if !leaf.Ended(pod) {
+		if !condition.PodEnded(pod) {
 			member.pods[pod.Spec.NodeName] = append(member.pods[pod.Spec.NodeName], pod)
 		}
 	}

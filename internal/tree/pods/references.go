@@ -7,8 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/kubenest-io/kubenest/internal/condition"
 	"github.com/kubenest-io/kubenest/internal/memberrights"
-	"github.com/kubenest-io/kubenest/internal/tree/leaf"
 )
 
 const (
@@ -39,7 +39,7 @@ func (k *configKind) reference(namespace, name string) reference {
 func (r reference) key() string { return r.kind.name + "/" + r.copied.String() }
 
 func indexReferences(object client.Object) (keys []string) {
-	if pod := object.(*corev1.Pod); !leaf.Ended(pod) {
+	if pod := object.(*corev1.Pod); !condition.PodEnded(pod) {
 		for _, r := range referencesOf(pod) {
 			keys = append(keys, r.key())
 		}

@@ -54,9 +54,9 @@ func (r *runner) reconcile(ctx context.Context, key client.ObjectKey) error {
 	switch {
 	case r.isCopy(present, original):
 		return r.follow(ctx, original, present)
-	case original.DeletionTimestamp != nil || original.Status.StartTime != nil && !leaf.Ended(original):
+	case original.DeletionTimestamp != nil || original.Status.StartTime != nil && !condition.PodEnded(original):
 		return r.finish(ctx, original)
-	case leaf.Ended(original):
+	case condition.PodEnded(original):
 		return nil
 	}
 	return r.explain(ctx, original, r.start(ctx, node, original, present))
@@ -169,12 +169,12 @@ func (r *runner) follow(ctx context.Context, original, copied *corev1.Pod) error
 		if grace := max(*original.DeletionGracePeriodSeconds, 1); copied.DeletionTimestamp == nil || grace < *copied.DeletionGracePeriodSeconds {
 			failure = remove(ctx, r.leaf.Manager.GetClient(), copied, client.GracePeriodSeconds(grace))
 		}
-	case leaf.Ended(original) && !leaf.Ended(copied) && copied.DeletionTimestamp == nil:
+	case condition.PodEnded(original) && !condition.PodEnded(copied) && copied.DeletionTimestamp == nil:
 		failure = remove(ctx, r.leaf.Manager.GetClient(), copied)
 	case copied.DeletionTimestamp == nil:
 		failure = r.update(ctx, original, copied)
 	}
-	if !leaf.Ended(original) {
+	if !condition.PodEnded(original) {
 		var err error
 		renewIn, err = r.provideTokens(ctx, original)
 		failure = errors.Join(failure, err)
@@ -182,7 +182,7 @@ func (r *runner) follow(ctx context.Context, original, copied *corev1.Pod) error
 	if failure != nil && !apierrors.IsConflict(failure) {
 		r.events.Eventf(original, nil, corev1.EventTypeWarning, "NotInStep", "RunInMember", "%s", condition.Clip(failure.Error(), 1000))
 	}
-	if !leaf.Ended(original) {
+	if !condition.PodEnded(original) {
 		failure = errors.Join(failure, r.setStatus(ctx, original, mirroredStatus(r.leaf, original, copied)))
 	}
 	if failure == nil && renewIn > 0 {
@@ -199,7 +199,7 @@ func (r *runner) finish(ctx context.Context, original *corev1.Pod) error {
 	}
 	deleted := original.DeletionTimestamp != nil
 	// Whoever holds a finalizer, such as a Job, waits for a last phase.
-	if !leaf.Ended(original) && (!deleted || len(original.Finalizers) > 0) {
+	if !condition.PodEnded(original) && (!deleted || len(original.Finalizers) > 0) {
 		if err := r.setStatus(ctx, original, lostStatus(r.leaf.Cluster.Name, original)); err != nil {
 			return err
 		}

@@ -41,7 +41,7 @@ func mirroredStatus(l *leaf.Leaf, original, copied *corev1.Pod) *corev1.PodStatu
 			}
 			setCondition(status, c)
 		case corev1.DisruptionTarget:
-			if c.Status == corev1.ConditionTrue && (disrupted || leaf.Ended(copied)) {
+			if c.Status == corev1.ConditionTrue && (disrupted || condition.PodEnded(copied)) {
 				markDisrupted(status, c.Reason, c.Message)
 			}
 		case corev1.PodScheduled:
@@ -50,7 +50,7 @@ func mirroredStatus(l *leaf.Leaf, original, copied *corev1.Pod) *corev1.PodStatu
 			}
 		}
 	}
-	if disrupted && leaf.Ended(copied) { // A container that exits with 0 when it is told to stop has not done its job.
+	if disrupted && condition.PodEnded(copied) { // A container that exits with 0 when it is told to stop has not done its job.
 		markLost(status, cluster)
 	}
 	return status

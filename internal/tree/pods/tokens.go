@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/kubenest-io/kubenest/internal/checksum"
+	"github.com/kubenest-io/kubenest/internal/condition"
 	"github.com/kubenest-io/kubenest/internal/tree/leaf"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
@@ -132,7 +133,7 @@ func (r *runner) removeStaleTokens(ctx context.Context, pod client.ObjectKey, or
 		return client.IgnoreNotFound(err)
 	}
 	owner := r.leaf.OriginalUID(secret)
-	if original != nil && original.UID == owner && !leaf.Ended(original) || present != nil && r.leaf.OriginalUID(present) == owner && !leaf.Ended(present) {
+	if original != nil && original.UID == owner && !condition.PodEnded(original) || present != nil && r.leaf.OriginalUID(present) == owner && !condition.PodEnded(present) {
 		return nil
 	}
 	// The cache may not show yet that it has passed to a later pod of that name.
