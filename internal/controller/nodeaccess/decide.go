@@ -3,9 +3,6 @@ package nodeaccess
 import (
 	"context"
 	"crypto"
-	"crypto/x509"
-	"encoding/pem"
-	"errors"
 	"fmt"
 	"net"
 	"strconv"
@@ -23,6 +20,7 @@ import (
 	"github.com/kubenest-io/kubenest/internal/agentapi"
 	"github.com/kubenest-io/kubenest/internal/checksum"
 	"github.com/kubenest-io/kubenest/internal/condition"
+	"github.com/kubenest-io/kubenest/internal/pki"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
 
@@ -83,14 +81,7 @@ func (r *reconciler) decide(ctx context.Context, request *signingRequest) (decis
 
 // parse takes the key and the scope from a request. Its subject and all else are ignored.
 func parse(requestPEM []byte) (agentapi.Scope, crypto.PublicKey, error) {
-	block, _ := pem.Decode(requestPEM)
-	if block == nil {
-		return agentapi.Scope{}, nil, errors.New("it is not PEM")
-	}
-	request, err := x509.ParseCertificateRequest(block.Bytes)
-	if err == nil {
-		err = request.CheckSignature()
-	}
+	request, err := pki.ParseRequest(requestPEM)
 	if err != nil {
 		return agentapi.Scope{}, nil, err
 	}
