@@ -132,7 +132,7 @@ func Run(ctx context.Context, host *rest.Config, process Process, settings confi
 	}
 	if shards.IsMain() {
 		if err := errors.Join(
-			backup.Setup(ctx, mgr, allHosts, process.BackupImage),
+			backup.Setup(mgr, allHosts, process.BackupImage),
 			restore.Setup(mgr, restore.Options{
 				Hosts: allHosts,
 				Host:  restoreplan.Host{Defaults: settings.TenantDefaults(), AllowedRepositories: settings.Images.AllowedRepositories}, BackupImage: process.BackupImage,

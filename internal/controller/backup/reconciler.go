@@ -42,7 +42,7 @@ type reconciler struct {
 }
 
 // Setup adds the controller to mgr, whose cache must have the indexes of package index. image is that of kubenest-backup.
-func Setup(_ context.Context, mgr manager.Manager, all *hosts.Set, image string) error {
+func Setup(mgr manager.Manager, all *hosts.Set, image string) error {
 	r := &reconciler{host: mgr.GetClient(), live: mgr.GetAPIReader(), hosts: all, events: mgr.GetEventRecorder("kubenest-operator"), image: image, now: time.Now}
 	of := func(cluster func(client.Object) string) handler.EventHandler {
 		return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []reconcile.Request {

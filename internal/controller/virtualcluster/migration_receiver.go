@@ -87,6 +87,9 @@ func (p *pass) startReceiver(ctx context.Context, target *pass) error {
 }
 
 func (p *pass) createReceiver(ctx context.Context) error {
+	if err := backupjob.CheckImage(p.BackupImage); err != nil {
+		return err
+	}
 	if !p.plane.Store.Shared() {
 		if err := p.ensureFirstClaim(ctx); err != nil {
 			return err
