@@ -66,9 +66,17 @@ func Start(ctx context.Context, host *rest.Config, scheme *runtime.Scheme, names
 	if err := errors.Join(f.runWorkloads(mgr), f.serveAgents(), f.serveEtcd()); err != nil {
 		return nil, err
 	}
-	go func() { f.fail(mgr.Start(ctx)) }()
-	<-mgr.Elected()
-	return f, nil
+	stopped := make(chan struct{})
+	go func() {
+		f.fail(mgr.Start(ctx))
+		close(stopped)
+	}()
+	select {
+	case <-mgr.Elected():
+		return f, nil
+	case <-stopped:
+		return nil, errors.Join(errors.New("the simulation ended before it began"), f.Err())
+	}
 }
 
 // Err is the first thing that the simulation could not do, such as a request that it does not know.
