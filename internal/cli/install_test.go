@@ -102,6 +102,12 @@ func TestInstall(t *testing.T) {
 		}
 		lacks(t, install.stderr.String(), "warning")
 		contains(t, kosmosctl(t, "version -o json").exits(0), `"operator": "v9"`)
+		digest := "sha256:" + strings.Repeat("a", 64)
+		for image, want := range map[string]string{"operator:v8@" + digest: "v8", "operator@" + digest: digest, "operator": "latest"} {
+			deployment.Spec.Template.Spec.Containers[0].Image = "lab.test:5000/" + image
+			must(t, h.Update(t.Context(), deployment, client.FieldOwner("test")))
+			contains(t, kosmosctl(t, "version").exits(0), "operator: "+want+"\n")
+		}
 	})
 
 	t.Run("repeating it writes nothing", func(t *testing.T) {

@@ -1,15 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"io"
-	"path"
-	"strings"
 
 	"github.com/spf13/cobra"
-	appsv1 "k8s.io/api/apps/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubenest-io/kubenest/internal/cli/internal/chart"
 	"github.com/kubenest-io/kubenest/internal/cli/internal/listing"
@@ -63,16 +59,10 @@ func (a *app) operatorVersion(ctx context.Context, namespace string) (string, er
 	if err != nil {
 		return "", err
 	}
-	var operator appsv1.Deployment
-	if err := h.Get(ctx, client.ObjectKey{Namespace: namespace, Name: chart.Operator}, &operator); client.IgnoreNotFound(err) != nil {
+	operator, err := chart.OperatorIn(ctx, h, namespace)
+	if err != nil {
 		return "", err
 	}
-	if !chart.Made(&operator) {
-		return "", fmt.Errorf("the namespace %s has no operator of Kubenest; name the right one with -n", namespace)
-	}
-	_, tag, tagged := strings.Cut(path.Base(operator.Spec.Template.Spec.Containers[0].Image), ":")
-	if !tagged {
-		return "latest", nil
-	}
-	return tag, nil
+	tag, digest := chart.VersionOf(operator)
+	return cmp.Or(tag, digest, "latest"), nil
 }

@@ -29,18 +29,6 @@ const (
 	machineStep = "machine"
 )
 
-// operatorPod returns the pod whose registry, tag and pull secrets the installer shares.
-func (r *run) operatorPod(ctx context.Context) (*corev1.PodSpec, error) {
-	var operator appsv1.Deployment
-	if err := r.Host.Get(ctx, client.ObjectKey{Namespace: r.OperatorNamespace, Name: chart.Operator}, &operator); client.IgnoreNotFound(err) != nil {
-		return nil, err
-	}
-	if !chart.Made(&operator) {
-		return nil, fmt.Errorf("the namespace %s has no operator of Kubenest; name the right one with -n", r.OperatorNamespace)
-	}
-	return &operator.Spec.Template.Spec, nil
-}
-
 func agentImage(operatorImage, repository string) (string, error) {
 	tagged, _, _ := strings.Cut(operatorImage, "@")
 	registry, name := path.Split(tagged)
@@ -54,6 +42,7 @@ func agentImage(operatorImage, repository string) (string, error) {
 	return registry + "node-agent:" + tag, nil
 }
 
+// daemonSet shares the registry, tag and pull secrets of the operator's pod.
 func (r *run) daemonSet(operator *corev1.PodSpec) (*appsv1.DaemonSet, error) {
 	installer := &appsv1.DaemonSet{}
 	err := yaml.UnmarshalStrict(deploy.Installer, installer)
@@ -108,11 +97,11 @@ func (r *run) renamings() []string {
 
 // start makes the workspace: a namespace that admits privileged pods, so that the operator's never has to.
 func (r *run) start(ctx context.Context) error {
-	operator, err := r.operatorPod(ctx)
+	operator, err := chart.OperatorIn(ctx, r.Host, r.OperatorNamespace)
 	if err != nil {
 		return err
 	}
-	installer, err := r.daemonSet(operator)
+	installer, err := r.daemonSet(&operator.Spec.Template.Spec)
 	if err != nil {
 		return err
 	}

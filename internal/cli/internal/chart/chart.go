@@ -38,6 +38,13 @@ const (
 	Tree      = "clustertree-cluster-manager"
 )
 
+const (
+	// Namespace is the default for the operator, and for a root's account in a member.
+	Namespace = "kosmos-system"
+	// OperatorLease is in the operator's namespace.
+	OperatorLease = "operator"
+)
+
 // Values are those of the chart's values that kosmosctl sets. Zero fields keep the chart's defaults.
 type Values struct {
 	Image            Image                         `json:"image,omitzero"`
