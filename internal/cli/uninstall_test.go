@@ -18,7 +18,8 @@ func TestLongUninstall(t *testing.T) {
 	h := startHost(t, apitest.WithoutCRDs())
 	node := &corev1.Node{ObjectMeta: named("", "n2")}
 	node.Labels = map[string]string{v1alpha1.LabelNodeState: "free", "zone": "a"}
-	h.create(t, defaultClass(), node)
+	borrowed := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "borrowed", Labels: map[string]string{v1alpha1.LabelNodeState: "occupied"}}}
+	h.create(t, defaultClass(), node, borrowed)
 	kosmosctl(t, "install --wait-time 0").exits(0)
 
 	madeByOperator := []client.Object{
@@ -54,7 +55,9 @@ func TestLongUninstall(t *testing.T) {
 	})
 
 	t.Run("dry run", func(t *testing.T) {
-		contains(t, kosmosctl(t, "uninstall --dry-run").exits(0),
+		plan := kosmosctl(t, "uninstall --dry-run").exits(0)
+		lacks(t, plan, "from Node borrowed")
+		contains(t, plan,
 			"delete Deployment kosmos-system/virtual-cluster-operator\n", "delete CustomResourceDefinition globalnodes.kosmos.io\n",
 			"delete Lease kosmos-system/operator\n", "from Node n2")
 		if diff := cmp.Diff(installed, chartObjects(t, h)); diff != "" {

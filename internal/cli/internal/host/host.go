@@ -28,6 +28,7 @@ const (
 	fieldOwner = "kosmosctl"
 	// helloTimeout bounds the first request, so that a wrong address fails soon.
 	helloTimeout = 15 * time.Second
+	undoTimeout  = 10 * time.Second
 )
 
 // Errors of Connect that mean there is no host to ask.
@@ -157,4 +158,11 @@ func (h *Host) ID(ctx context.Context) (string, error) {
 	var system corev1.Namespace
 	err := h.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, &system)
 	return string(system.UID), err
+}
+
+// Undo deletes an object that a failed command has made. It works after an interruption too.
+func (h *Host) Undo(ctx context.Context, made client.Object) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), undoTimeout)
+	defer cancel()
+	return client.IgnoreNotFound(h.Delete(ctx, made, client.Preconditions{UID: new(made.GetUID())}))
 }

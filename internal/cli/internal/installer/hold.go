@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,11 +16,18 @@ import (
 
 	"github.com/kubenest-io/kubenest/internal/apply"
 	"github.com/kubenest-io/kubenest/internal/cli/internal/await"
+	"github.com/kubenest-io/kubenest/internal/cli/internal/chart"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
 
 // hold is how a module keeps the Clusters in which it has made something.
 type hold struct {
+	module chart.Module
+	// manager is the module's Deployment, and title what messages call that.
+	manager, title string
+	// forceHint says what --force leaves behind, and undone what an install brings back after a withdrawal.
+	forceHint, undone string
+
 	finalizer string
 	// annotation has the module leave a Cluster that it applies to.
 	annotation string
@@ -54,13 +62,51 @@ func (h hold) clusters(ctx context.Context, c client.Reader) ([]v1alpha1.Cluster
 	return slices.DeleteFunc(all, func(cluster v1alpha1.Cluster) bool { return !slices.Contains(cluster.Finalizers, h.finalizer) }), err
 }
 
-// withdraw has the module clean up in every Cluster, since it alone holds the credentials for that.
-func (h hold) withdraw(ctx context.Context, r remover, what string) error {
+// holding is a hold as a removal has found it.
+type holding struct {
+	remover
+	hold
+	force              bool
+	installed, running bool
+	// held names the Clusters that have the finalizer.
+	held []string
+}
+
+func (h hold) find(ctx context.Context, r remover, force bool) (holding, error) {
+	var manager appsv1.Deployment
+	managerErr := r.host.Get(ctx, client.ObjectKey{Namespace: r.namespace, Name: h.manager}, &manager)
+	held, err := h.clusters(ctx, r.host)
+	found := holding{remover: r, hold: h, force: force, installed: chart.Made(&manager), running: manager.Status.AvailableReplicas > 0, held: namesOf(held)}
+	return found, errors.Join(client.IgnoreNotFound(managerErr), err)
+}
+
+func (h holding) absent() bool { return !h.installed && len(h.held) == 0 }
+
+// requireManager fails if a withdrawal would wait in vain.
+func (h holding) requireManager() error {
+	if len(h.held) == 0 || h.running || h.force {
+		return nil
+	}
+	return fmt.Errorf("%s does not run, so it cannot clean up in %s\nFirst run `kosmosctl install -m %s`. %s", h.title, some(h.held), h.module.Name(), h.forceHint)
+}
+
+// leave is the step in which the module cleans up in every Cluster, since it alone holds the credentials for that.
+func (h holding) leave(ctx context.Context, step, what string) error {
+	if h.force {
+		return nil
+	}
+	if err := h.report.Step(step, func() error { return h.awaitWithdrawal(ctx, what) }); err != nil {
+		return fmt.Errorf("%w\n%s; `kosmosctl install` puts %s back", err, h.forceHint, h.undone)
+	}
+	return nil
+}
+
+func (h holding) awaitWithdrawal(ctx context.Context, what string) error {
 	return await.Wait{
-		For: what, Sources: []await.Source{{List: &v1alpha1.ClusterList{}}}, Notify: r.report.Note,
+		For: what, Sources: []await.Source{{List: &v1alpha1.ClusterList{}}}, Notify: h.report.Note,
 		Look: func(ctx context.Context) (await.State, error) {
-			markErr := h.markWithdrawn(ctx, r.host, true)
-			held, err := h.clusters(ctx, r.host)
+			markErr := h.markWithdrawn(ctx, h.host, true)
+			held, err := h.clusters(ctx, h.host)
 			if err := errors.Join(markErr, err); err != nil || len(held) == 0 {
 				return await.State{Done: true}, err
 			}
@@ -70,7 +116,7 @@ func (h hold) withdraw(ctx context.Context, r remover, what string) error {
 			}
 			return state, nil
 		},
-	}.Run(ctx, r.host)
+	}.Run(ctx, h.host)
 }
 
 // markWithdrawn tells the module to leave every Cluster, or takes that back.

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path"
 	"strings"
 	"time"
 
@@ -106,8 +105,7 @@ func tagFor(ctx context.Context, c client.Reader, opts Options) (string, error) 
 	if err := c.Get(ctx, client.ObjectKey{Namespace: opts.Namespace, Name: chart.Operator}, &operator); err != nil {
 		return opts.Tag, client.IgnoreNotFound(err)
 	}
-	name, _, _ := strings.Cut(path.Base(operator.Spec.Template.Spec.Containers[0].Image), "@")
-	_, tag, _ := strings.Cut(name, ":")
+	tag, _ := chart.VersionOf(&operator)
 	return cmp.Or(tag, opts.Tag), nil
 }
 

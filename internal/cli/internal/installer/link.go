@@ -21,9 +21,9 @@ import (
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
 
-const linkForceHint = "With --force the link's manager goes at once, and the members keep their agents and tunnels"
-
 var linkHold = hold{
+	module: chart.ClusterLink, manager: names.Manager, title: "the link's manager", undone: "the tunnels",
+	forceHint: "With --force the link's manager goes at once, and the members keep their agents and tunnels",
 	finalizer: v1alpha1.LinkFinalizer, annotation: v1alpha1.AnnotationLinkWithdrawn, conditions: []string{v1alpha1.ConditionLinkReady, v1alpha1.ConditionDNSReady},
 	applies: (*v1alpha1.Cluster).IsLinked, forget: func(status *v1alpha1.ClusterStatus) { status.ClusterLinkStatus = v1alpha1.ClusterLinkStatus{} },
 }
@@ -48,42 +48,25 @@ func (i *Installation) prepareLink(ctx context.Context) error {
 }
 
 // linkRemoval is what the link has made while it ran.
-type linkRemoval struct {
-	remover
-	force bool
-	held  []v1alpha1.Cluster
-}
+type linkRemoval struct{ holding }
 
 // planLinkRemoval returns nil if the link is not there and has left nothing.
 func planLinkRemoval(ctx context.Context, r remover, force bool) (*linkRemoval, error) {
-	var manager appsv1.Deployment
-	managerErr := r.host.Get(ctx, client.ObjectKey{Namespace: r.namespace, Name: names.Manager}, &manager)
-	held, err := linkHold.clusters(ctx, r.host)
-	switch err := errors.Join(client.IgnoreNotFound(managerErr), err); {
-	case err != nil || !chart.Made(&manager) && len(held) == 0:
+	found, err := linkHold.find(ctx, r, force)
+	if err != nil || found.absent() {
 		return nil, err
-	case len(held) > 0 && manager.Status.AvailableReplicas == 0 && !force:
-		return nil, fmt.Errorf("the link's manager does not run, so it cannot clean up in %s\nFirst run `kosmosctl install -m clusterlink`. %s", some(namesOf(held)), linkForceHint)
 	}
-	return &linkRemoval{remover: r, force: force, held: held}, nil
+	return &linkRemoval{found}, found.requireManager()
 }
 
 func (l *linkRemoval) print(out io.Writer) {
-	for _, name := range namesOf(l.held) {
+	for _, name := range l.held {
 		fmt.Fprintf(out, "remove the tunnels and agents of Cluster %s\n", name)
 	}
 }
 
 func (l *linkRemoval) withdraw(ctx context.Context) error {
-	if l.force {
-		return nil
-	}
-	return l.report.Step("Removing the tunnels", func() error {
-		if err := linkHold.withdraw(ctx, l.remover, "the clusters to be unlinked"); err != nil {
-			return fmt.Errorf("%w\n%s; `kosmosctl install` puts the tunnels back", err, linkForceHint)
-		}
-		return nil
-	})
+	return l.leave(ctx, "Removing the tunnels", "the clusters to be unlinked")
 }
 
 // sweep removes from the host whatever the manager, which has stopped, did not. An agent empties a node that has lost its NodeConfig.
@@ -106,5 +89,5 @@ func (l *linkRemoval) sweep(ctx context.Context) error {
 			err = errors.Join(err, l.remove(ctx, found))
 		}
 	}
-	return errors.Join(err, linkHold.release(ctx, l.host))
+	return errors.Join(err, l.release(ctx, l.host))
 }

@@ -10,7 +10,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -66,7 +65,7 @@ func (i *Installation) awaitCA(ctx context.Context) error {
 		Sources: []await.Source{await.Named(&corev1.ConfigMapList{}, key)},
 		Look: func(ctx context.Context) (await.State, error) {
 			var published corev1.ConfigMap
-			if err := i.host.Get(ctx, key, &published); err != nil && !apierrors.IsNotFound(err) {
+			if err := i.host.Get(ctx, key, &published); client.IgnoreNotFound(err) != nil {
 				return await.State{}, err
 			}
 			return await.State{Done: published.Data[agentapi.CAKey] != ""}, nil

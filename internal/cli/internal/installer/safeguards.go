@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -44,7 +43,7 @@ func (r *Removal) requireUnused(ctx context.Context) error {
 	var accounts v1alpha1.CloudAccountList
 	var members v1alpha1.ClusterList
 	for _, list := range []client.ObjectList{&clusters, &machines, &accounts, &members} {
-		if err := r.host.List(ctx, list); err != nil && !meta.IsNoMatchError(err) && !apierrors.IsNotFound(err) {
+		if err := r.host.List(ctx, list); ignoreUnserved(err) != nil {
 			return err
 		}
 	}
@@ -115,7 +114,7 @@ func (r *Removal) requireDataAtRest(ctx context.Context, clustersExist bool) err
 	var restores v1alpha1.VirtualClusterRestoreList
 	var stores v1alpha1.DataStoreList
 	for _, list := range []client.ObjectList{&backups, &restores, &stores} {
-		if err := r.host.List(ctx, list); err != nil && !meta.IsNoMatchError(err) && !apierrors.IsNotFound(err) {
+		if err := r.host.List(ctx, list); ignoreUnserved(err) != nil {
 			return err
 		}
 	}

@@ -55,6 +55,6 @@ func (r remover) removeShards(ctx context.Context, but ...*unstructured.Unstruct
 }
 
 func (r remover) leaseOf(deployment *object) *object {
-	lease := shard.Set{MainLease: client.ObjectKey{Name: leaseName}}.Lease(deployment.Labels[v1alpha1.LabelShard])
+	lease := shard.Set{MainLease: client.ObjectKey{Name: chart.OperatorLease}}.Lease(deployment.Labels[v1alpha1.LabelShard])
 	return refer(coordinationv1.SchemeGroupVersion.WithKind("Lease"), r.namespace, lease.Name)
 }

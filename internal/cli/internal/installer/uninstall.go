@@ -25,8 +25,6 @@ import (
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
 
-const leaseName = "operator"
-
 // object is enough of any object to delete it.
 type object = metav1.PartialObjectMetadata
 
@@ -111,22 +109,16 @@ func (r *Removal) findObjects(ctx context.Context) error {
 		return err
 	}
 	r.support = append(made, r.support...)
-	return r.findLabelledNodes(ctx)
+	r.labelledNodes, err = r.host.LabelledNodes(ctx)
+	return err
 }
 
 func (r *Removal) madeByOperator() []*object {
 	return []*object{
 		refer(corev1.SchemeGroupVersion.WithKind("Secret"), r.namespace, agentapi.CAConfigMap),
 		refer(corev1.SchemeGroupVersion.WithKind("ConfigMap"), r.namespace, agentapi.CAConfigMap),
-		refer(coordinationv1.SchemeGroupVersion.WithKind("Lease"), r.namespace, leaseName),
+		refer(coordinationv1.SchemeGroupVersion.WithKind("Lease"), r.namespace, chart.OperatorLease),
 	}
-}
-
-func (r *Removal) findLabelledNodes(ctx context.Context) error {
-	var nodes corev1.NodeList
-	err := r.host.List(ctx, &nodes, client.HasLabels{v1alpha1.LabelNodeState})
-	r.labelledNodes = nodes.Items
-	return err
 }
 
 func refer(kind schema.GroupVersionKind, namespace, name string) *object {
