@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"k8s.io/cli-runtime/pkg/genericclioptions"
 
 	"github.com/kubenest-io/kubenest/internal/cli/internal/analysis"
 	"github.com/kubenest-io/kubenest/internal/cli/internal/host"
@@ -45,8 +44,7 @@ with 1 if the cluster could not be linked. Without a root it reports on the clus
 	flags.StringVar(&f.name, "name", "candidate", "What to call the cluster.")
 	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "Kubeconfig of the cluster.")
 	flags.StringVar(&f.context, "context", "", "Context of the cluster.")
-	flags.StringVar(a.kubeconfig.KubeConfig, "host-kubeconfig", "", "Kubeconfig of the root (default: KUBECONFIG or ~/.kube/config).")
-	flags.StringVar(a.kubeconfig.Context, "host-context", "", "Context of the root.")
+	a.addRootFlags(flags)
 	addOutputFlag(cmd, &f.output)
 	f.link.addTo(cmd, "the cluster")
 	for name := range kosmosAnalysisFlags {
@@ -62,11 +60,11 @@ func (a *app) analyse(ctx context.Context, f analysisFlags, flags *pflag.FlagSet
 	if err := errors.Join(err, refuseFlags(flags, kosmosAnalysisFlags), memberFlags{name: f.name}.check()); err != nil {
 		return err
 	}
-	cluster, err := (host.Choice{Role: "cluster", Flags: "--"}).Connect(ctx, &genericclioptions.ConfigFlags{KubeConfig: &f.kubeconfig, Context: &f.context, Timeout: a.kubeconfig.Timeout})
+	cluster, err := a.connectOther(ctx, host.Choice{Role: "cluster", Flags: "--"}, f.kubeconfig, f.context)
 	if err != nil {
 		return err
 	}
-	root, err := (host.Choice{Role: "root", Flags: "--host-"}).Connect(ctx, a.kubeconfig)
+	root, err := rootChoice.Connect(ctx, a.kubeconfig)
 	if err == nil {
 		err = root.RequireKubenest()
 	}

@@ -35,11 +35,7 @@ type backupRecord struct {
 
 // backups fails unless all exist.
 func (a *app) backups(ctx context.Context, names ...string) ([]*backupRecord, error) {
-	namespace, err := a.namespace()
-	if err != nil {
-		return nil, err
-	}
-	h, err := a.connect(ctx)
+	h, namespace, err := a.connectIn(ctx)
 	if err != nil {
 		return nil, err
 	}

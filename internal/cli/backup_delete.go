@@ -44,12 +44,14 @@ func (a *app) deleteBackups(ctx context.Context, names []string, f waitFlags) er
 	for _, b := range records {
 		outcome := "is being deleted"
 		if f.wait {
-			if err := b.await(ctx, f.timeout, "Deleting the file of "+b.Name, b.discarded); ctx.Err() != nil {
+			switch err := b.await(ctx, f.timeout, "Deleting the file of "+b.Name, b.discarded); {
+			case err != nil && ctx.Err() != nil:
 				return err
-			} else if outcome = "deleted"; err != nil {
+			case err != nil:
 				failures = append(failures, err)
 				continue
 			}
+			outcome = "deleted"
 		}
 		fmt.Fprintf(a.Out, "%s/%s %s\n", backupResource, b.Name, outcome)
 	}

@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"path"
-	"slices"
 	"strings"
 	"time"
 
@@ -24,35 +23,28 @@ import (
 
 // directFlags reach backups from this computer, with no host.
 type directFlags struct {
-	s3                               v1alpha1.S3Storage
-	caFile, credentialsFile, keyFile string
+	bucketFlags
+	keyFile string
 }
 
 func (f *directFlags) addTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.s3.Endpoint, "endpoint", "", "URL of an S3 store to read from this computer.")
 	flags.StringVar(&f.s3.Bucket, "bucket", "", "Bucket in that store.")
-	flags.StringVar(&f.s3.Prefix, "prefix", "", "Folder within the bucket, as in spec.backup.storage.s3.")
-	flags.StringVar(&f.s3.Region, "region", "", "Region of the bucket (default: the store is asked).")
-	flags.StringVar((*string)(&f.s3.Addressing), "addressing", "", "Path or VirtualHost: where the bucket's name goes in a URL (default: by the endpoint).")
-	flags.StringVar(&f.caFile, "ca-file", "", "File with the PEM certificates that the store is verified with (default: the public CAs).")
+	f.addOptionsTo(flags)
 	flags.StringVar(&f.credentialsFile, "credentials-file", "", "File that sets AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY (default: those variables).")
 	flags.StringVar(&f.keyFile, "key-file", "", "File with the key of the backups.")
-}
-
-func (f directFlags) inBucket() bool {
-	return f.s3 != v1alpha1.S3Storage{} || f.caFile != "" || f.credentialsFile != ""
 }
 
 func (f directFlags) openBucket() (*storage.Bucket, error) {
 	if f.s3.Endpoint == "" || f.s3.Bucket == "" {
 		return nil, usagef("a bucket needs both --endpoint and --bucket")
 	}
-	if !slices.Contains([]v1alpha1.S3Addressing{"", "Path", "VirtualHost"}, f.s3.Addressing) {
-		return nil, usagef("--addressing must be Path or VirtualHost")
+	if err := f.checkAddressing(); err != nil {
+		return nil, err
 	}
 	credentials := map[string][]byte{}
-	for _, name := range []string{v1alpha1.S3AccessKeyIDKey, v1alpha1.S3SecretAccessKeyKey, v1alpha1.S3SessionTokenKey} {
+	for _, name := range bucketCredentials {
 		credentials[name] = []byte(os.Getenv(name))
 	}
 	if f.credentialsFile == "" && len(credentials[v1alpha1.S3AccessKeyIDKey]) == 0 {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubenest-io/kubenest/internal/backupkey"
@@ -70,7 +71,7 @@ func (a *app) saveBackupKey(ctx context.Context, name, file string) error {
 func (c *cluster) keySecret(ctx context.Context) (string, error) {
 	name := tenant.Names{Name: c.key.Name}.BackupKeySecret()
 	var vc v1alpha1.VirtualCluster
-	if err := c.host.Get(ctx, c.key, &vc); client.IgnoreNotFound(err) != nil || err == nil {
+	if err := c.host.Get(ctx, c.key, &vc); !apierrors.IsNotFound(err) {
 		return cmp.Or(vc.Spec.Backup.KeySecret, name), err
 	}
 	stored, err := c.storedBackups(ctx)

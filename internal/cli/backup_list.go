@@ -5,12 +5,10 @@ import (
 	"context"
 	"io"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/duration"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubenest-io/kubenest/internal/backupplan"
@@ -74,11 +72,7 @@ func (a *app) listFiles(ctx context.Context, cluster string, f backupListFlags) 
 }
 
 func (a *app) listBackups(ctx context.Context, cluster string, f backupListFlags) error {
-	namespace, err := a.namespace()
-	if err != nil {
-		return err
-	}
-	h, err := a.connect(ctx)
+	h, namespace, err := a.connectIn(ctx)
 	if err != nil {
 		return err
 	}
@@ -129,7 +123,7 @@ func (l backupList) Print(out io.Writer, wide bool) error {
 		}
 		page.Row([]string{
 			backup.Namespace, backup.Name, backup.Spec.VirtualCluster, string(backup.Status.Phase), backup.Status.Size, backup.Status.KubernetesVersion,
-			verified, duration.HumanDuration(time.Since(backup.CreationTimestamp.Time)), backupplan.Message(backup),
+			verified, listing.Age(backup.CreationTimestamp.Time), backupplan.Message(backup),
 		}[first:]...)
 	}
 	return page.Flush()

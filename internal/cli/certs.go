@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
@@ -57,20 +56,18 @@ func certificatesInUse(vc *v1alpha1.VirtualCluster) bool {
 
 // request changes the spec of a cluster that has its keys.
 func (c *cluster) request(ctx context.Context, change func(*v1alpha1.VirtualCluster) error) error {
-	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		vc, err := c.getLiving(ctx)
-		if err != nil {
-			return err
-		}
-		if vc.Status.Certificates.RenewTime == nil {
-			return fmt.Errorf("the cluster %s has no certificates yet\nFollow it with `kosmosctl get vc %s`", c.key, c.args())
-		}
-		patch := client.MergeFrom(vc.DeepCopy())
-		if err := change(vc); err != nil {
-			return err
-		}
-		return c.host.Patch(ctx, vc, patch)
-	})
+	vc, err := c.getLiving(ctx)
+	if err != nil {
+		return err
+	}
+	if vc.Status.Certificates.RenewTime == nil {
+		return fmt.Errorf("the cluster %s has no certificates yet\nFollow it with `kosmosctl get vc %s`", c.key, c.args())
+	}
+	patch := client.MergeFrom(vc.DeepCopy())
+	if err := change(vc); err != nil {
+		return err
+	}
+	return c.host.Patch(ctx, vc, patch)
 }
 
 // after returns now, or the second after made if that is later: this clock may lag the operator's.

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/cli-runtime/pkg/genericclioptions"
 
 	"github.com/kubenest-io/kubenest/internal/cli/internal/host"
 	"github.com/kubenest-io/kubenest/internal/cli/internal/linkcheck"
@@ -91,7 +90,7 @@ func (a *app) check(ctx context.Context, f checkFlags) error {
 	open := func(end endFlags, choice host.Choice) (opened linkcheck.End, err error) {
 		opened = linkcheck.End{Host: root, Repository: end.repository, Nodes: end.nodes}
 		if end.kubeconfig != "" || end.context != "" {
-			opened.Host, err = choice.Connect(ctx, &genericclioptions.ConfigFlags{KubeConfig: &end.kubeconfig, Context: &end.context, Timeout: a.kubeconfig.Timeout})
+			opened.Host, err = a.connectOther(ctx, choice, end.kubeconfig, end.context)
 		}
 		return opened, err
 	}

@@ -57,14 +57,12 @@ func (a *app) claimCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) claim(ctx context.Context, claim *v1alpha1.VirtualClusterClaim, f waitFlags) (err error) {
-	if claim.Namespace, err = a.namespace(); err != nil {
-		return err
-	}
-	h, err := a.connect(ctx)
+func (a *app) claim(ctx context.Context, claim *v1alpha1.VirtualClusterClaim, f waitFlags) error {
+	h, namespace, err := a.connectIn(ctx)
 	if err != nil {
 		return err
 	}
+	claim.Namespace = namespace
 	if claim.Name == "" {
 		claim.GenerateName = claim.Spec.Pool.Name + "-"
 	}
@@ -79,9 +77,7 @@ func (a *app) claim(ctx context.Context, claim *v1alpha1.VirtualClusterClaim, f 
 	kubeconfig, err := a.awaitClaim(ctx, h, claim, f.timeout)
 	if err != nil && made {
 		// It would take a cluster later, for nobody.
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
-		defer cancel()
-		return errors.Join(err, client.IgnoreNotFound(h.Delete(ctx, claim, client.Preconditions{UID: &claim.UID})))
+		return errors.Join(err, h.Undo(ctx, claim))
 	}
 	if err != nil {
 		return err

@@ -32,11 +32,7 @@ func (a *app) deleteClaimCommand() *cobra.Command {
 }
 
 func (a *app) deleteClaim(ctx context.Context, name string, f waitFlags) error {
-	namespace, err := a.namespace()
-	if err != nil {
-		return err
-	}
-	h, err := a.connect(ctx)
+	h, namespace, err := a.connectIn(ctx)
 	if err != nil {
 		return err
 	}

@@ -12,12 +12,11 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
+	"github.com/kubenest-io/kubenest/internal/cli/internal/chart"
 	"github.com/kubenest-io/kubenest/internal/cli/internal/host"
 	"github.com/kubenest-io/kubenest/internal/cli/internal/progress"
 	"github.com/kubenest-io/kubenest/internal/console"
 )
-
-const systemNamespace = "kosmos-system"
 
 // app is what the commands of one run share.
 type app struct {
@@ -139,6 +138,21 @@ func (a *app) connect(ctx context.Context) (*host.Host, error) {
 	return h, h.RequireKubenest()
 }
 
+// connectIn also returns the namespace that the command works in.
+func (a *app) connectIn(ctx context.Context) (*host.Host, string, error) {
+	namespace, err := a.namespace()
+	if err != nil {
+		return nil, "", err
+	}
+	h, err := a.connect(ctx)
+	return h, namespace, err
+}
+
+// connectOther opens a cluster that has flags of its own. Of the global ones, only --request-timeout applies to it.
+func (a *app) connectOther(ctx context.Context, choice host.Choice, kubeconfig, contextName string) (*host.Host, error) {
+	return choice.Connect(ctx, &genericclioptions.ConfigFlags{KubeConfig: &kubeconfig, Context: &contextName, Timeout: a.kubeconfig.Timeout})
+}
+
 // addNamespaceFlag adds the -n whose value namespace returns.
 func (a *app) addNamespaceFlag(cmd *cobra.Command) {
 	cmd.Flags().StringVarP(a.kubeconfig.Namespace, "namespace", "n", "", "Namespace in the host (default: the kubeconfig's).")
@@ -156,5 +170,5 @@ func (a *app) namespace() (string, error) {
 }
 
 func (a *app) addSystemNamespaceFlag(cmd *cobra.Command, namespace *string) {
-	cmd.Flags().StringVarP(namespace, "namespace", "n", systemNamespace, "Namespace of the operator.")
+	cmd.Flags().StringVarP(namespace, "namespace", "n", chart.Namespace, "Namespace of the operator.")
 }

@@ -7,9 +7,10 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/cli-runtime/pkg/genericclioptions"
 
+	"github.com/kubenest-io/kubenest/internal/cli/internal/chart"
 	"github.com/kubenest-io/kubenest/internal/cli/internal/host"
 	"github.com/kubenest-io/kubenest/internal/cli/internal/membership"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
@@ -26,13 +27,20 @@ type memberFlags struct {
 func (a *app) addMemberFlags(cmd *cobra.Command, f *memberFlags, waitNote string) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.name, "name", "", "Name of the Cluster.")
-	flags.StringVarP(&f.namespace, "namespace", "n", "", "Namespace in the member for the root's service account (default: "+systemNamespace+").")
+	flags.StringVarP(&f.namespace, "namespace", "n", "", "Namespace in the member for the root's service account (default: "+chart.Namespace+").")
 	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "Kubeconfig of an admin of the member. It is not stored.")
 	flags.StringVar(&f.context, "context", "", "Context of the member.")
-	flags.StringVar(a.kubeconfig.KubeConfig, "host-kubeconfig", "", "Kubeconfig of the root (default: KUBECONFIG or ~/.kube/config).")
-	flags.StringVar(a.kubeconfig.Context, "host-context", "", "Context of the root.")
+	a.addRootFlags(flags)
 	addWaitTimeFlags(cmd, &f.waitSeconds, waitNote)
 	completeFlag(cmd, "name", a.completeNames("clusters"))
+}
+
+var rootChoice = host.Choice{Role: "root", Flags: "--host-"}
+
+// addRootFlags adds those of rootChoice, for a command whose --kubeconfig and --context mean another cluster.
+func (a *app) addRootFlags(flags *pflag.FlagSet) {
+	flags.StringVar(a.kubeconfig.KubeConfig, "host-kubeconfig", "", "Kubeconfig of the root (default: KUBECONFIG or ~/.kube/config).")
+	flags.StringVar(a.kubeconfig.Context, "host-context", "", "Context of the root.")
 }
 
 func (f memberFlags) check() error {
@@ -44,7 +52,7 @@ func (f memberFlags) check() error {
 	case f.name == v1alpha1.RootCluster:
 		return usagef("--name %s stands for the root itself, and the operator keeps it", f.name)
 	}
-	return checkNamespace(cmp.Or(f.namespace, systemNamespace))
+	return checkNamespace(cmp.Or(f.namespace, chart.Namespace))
 }
 
 func (f memberFlags) namesMember() bool { return f.kubeconfig != "" || f.context != "" }
@@ -52,11 +60,11 @@ func (f memberFlags) namesMember() bool { return f.kubeconfig != "" || f.context
 // connectBoth leaves Member nil unless the flags name one.
 func (a *app) connectBoth(ctx context.Context, f memberFlags) (m *membership.Membership, err error) {
 	m = &membership.Membership{Name: f.name, Namespace: f.namespace, Report: a.report, Wait: time.Duration(f.waitSeconds) * time.Second}
-	if m.Root, err = (host.Choice{Role: "root", Flags: "--host-"}).Connect(ctx, a.kubeconfig); err != nil {
+	if m.Root, err = rootChoice.Connect(ctx, a.kubeconfig); err != nil {
 		return nil, err
 	}
 	if f.namesMember() {
-		m.Member, err = (host.Choice{Role: "member", Flags: "--"}).Connect(ctx, &genericclioptions.ConfigFlags{KubeConfig: &f.kubeconfig, Context: &f.context, Timeout: a.kubeconfig.Timeout})
+		m.Member, err = a.connectOther(ctx, host.Choice{Role: "member", Flags: "--"}, f.kubeconfig, f.context)
 	}
 	return m, membership.InMember(err)
 }

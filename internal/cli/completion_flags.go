@@ -57,7 +57,7 @@ func (a *app) completionOf(flag string) cobra.CompletionFunc {
 	case "src-node", "dst-node":
 		return a.completeIn(a.inEnd(strings.TrimSuffix(flag, "node")), "nodes")
 	case "addressing":
-		return cobra.FixedCompletions([]string{"Path", "VirtualHost"}, cobra.ShellCompDirectiveNoFileComp)
+		return cobra.FixedCompletions(addressings, cobra.ShellCompDirectiveNoFileComp)
 	}
 	if prefix, found := strings.CutSuffix(flag, "context"); found {
 		return completeContexts(prefix)

@@ -58,3 +58,9 @@ func checkNamespace(name string) error {
 	}
 	return nil
 }
+
+// firstLine returns an error's cause without its advice.
+func firstLine(err error) string {
+	line, _, _ := strings.Cut(err.Error(), "\n")
+	return line
+}

@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	clientcmdv1 "k8s.io/client-go/tools/clientcmd/api/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -104,30 +103,8 @@ func (a *app) userKubeconfig(ctx context.Context, c *cluster, f kubeconfigFlags)
 	return pki.Kubeconfig(c.key.Name+"."+c.key.Namespace, f.User, clientcmdv1.Cluster{Server: access.URL(), CertificateAuthorityData: access.TLS.CAData}, user)
 }
 
-func (c *cluster) adminSecret() client.ObjectKey {
-	return client.ObjectKey{Namespace: c.key.Namespace, Name: v1alpha1.AdminConfigSecret(c.key.Name)}
-}
-
-// admin does not wait.
-func (c *cluster) admin(ctx context.Context) (admin.Access, error) {
-	if _, err := c.getLiving(ctx); err != nil {
-		return admin.Access{}, err
-	}
-	var secret corev1.Secret
-	if err := c.host.Get(ctx, c.adminSecret(), &secret); apierrors.IsNotFound(err) {
-		return admin.Access{}, fmt.Errorf("the cluster %s is not up yet\nFollow it with `kosmosctl get vc %s`", c.key, c.args())
-	} else if err != nil {
-		return admin.Access{}, err
-	}
-	access, err := admin.Parse(secret.Data[v1alpha1.KubeconfigKey])
-	if err != nil {
-		return admin.Access{}, fmt.Errorf("read the kubeconfig in the Secret %s: %w", c.adminSecret(), err)
-	}
-	return access, nil
-}
-
 func (c *cluster) awaitKubeconfig(ctx context.Context, f waitFlags) ([]byte, error) {
-	key := c.adminSecret()
+	key := admin.SecretOf(c.key)
 	var kubeconfig []byte
 	look := func(ctx context.Context) (await.State, error) {
 		var secret corev1.Secret

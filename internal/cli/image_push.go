@@ -2,23 +2,15 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/kubenest-io/kubenest/internal/airgap"
-	"github.com/kubenest-io/kubenest/internal/textfile"
 )
-
-// maxPasswordBytes has room for the tokens that clouds' registries take as passwords.
-const maxPasswordBytes = 16 << 10
 
 type imagePushFlags struct {
 	artifact, registry, listPath, username string
@@ -113,33 +105,4 @@ func loadImages(ctx context.Context, archive *airgap.Archive, path string, only 
 		chosen = append(chosen, all[i])
 	}
 	return chosen, nil
-}
-
-// readPassword gives up when ctx ends, as a terminal's read would not.
-func (a *app) readPassword(ctx context.Context) (string, error) {
-	read := func() ([]byte, error) { return io.ReadAll(io.LimitReader(a.In, maxPasswordBytes+1)) }
-	if file, ok := a.In.(*os.File); ok {
-		if state, err := term.GetState(int(file.Fd())); err == nil {
-			defer func() { _ = term.Restore(int(file.Fd()), state) }()
-			a.report.Printf("Password:")
-			read = func() ([]byte, error) { return term.ReadPassword(int(file.Fd())) }
-		}
-	}
-	var typed []byte
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		typed, err = read()
-		done <- err
-	}()
-	select {
-	case <-ctx.Done():
-		return "", ctx.Err()
-	case err := <-done:
-		password := strings.TrimRight(textfile.Decode(typed), "\r\n")
-		if password == "" || len(typed) > maxPasswordBytes {
-			err = errors.Join(err, fmt.Errorf("it must have 1 to %d bytes", maxPasswordBytes))
-		}
-		return password, err
-	}
 }

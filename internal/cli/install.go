@@ -165,7 +165,7 @@ func (a *app) install(ctx context.Context, opts installer.Options, f installFlag
 		return err
 	}
 	var namespaceFlag string
-	if opts.Namespace != systemNamespace {
+	if opts.Namespace != chart.Namespace {
 		namespaceFlag = " -n " + opts.Namespace
 	}
 	if slices.Contains(opts.Modules, chart.ClusterLink) {
@@ -179,10 +179,4 @@ func (a *app) install(ctx context.Context, opts installer.Options, f installFlag
 	}
 	a.report.Printf("\nKubenest is installed. Make a cluster, or add a machine to the pool:\n\n  kosmosctl create vc demo\n  kosmosctl join token NODE%s", namespaceFlag)
 	return nil
-}
-
-// firstLine returns an error's cause without its advice.
-func firstLine(err error) string {
-	line, _, _ := strings.Cut(err.Error(), "\n")
-	return line
 }

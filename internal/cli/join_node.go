@@ -1,11 +1,9 @@
 package cli
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,12 +13,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubenest-io/kubenest/internal/agentapi"
-	"github.com/kubenest-io/kubenest/internal/textfile"
 )
 
 const (
-	agentProgram  = "node-agent"
-	maxTokenBytes = 1024
+	agentProgram = "node-agent"
 	// agentGrace is how long an interrupted node-agent has to tidy up.
 	agentGrace = 10 * time.Second
 )
@@ -65,7 +61,7 @@ func (a *app) joinNode(ctx context.Context, name string, f joinNodeFlags) error 
 		return usagef("--ca-cert-hash: %w", err)
 	}
 	if f.token == "-" {
-		if f.token, err = readLine(ctx, a.In); err != nil {
+		if f.token, err = a.readToken(ctx); err != nil {
 			return fmt.Errorf("read the token from standard input: %w", err)
 		}
 	}
@@ -106,25 +102,6 @@ func (a *app) runAgent(ctx context.Context, path, input, verb string, args ...st
 		return fmt.Errorf("`%s %s` failed: %w\nOnce the cause above is gone, repeat this command", path, verb, err)
 	}
 	return nil
-}
-
-// readLine returns the first line that is not blank. It gives up when ctx ends, as a terminal's read would not.
-func readLine(ctx context.Context, in io.Reader) (string, error) {
-	var line string
-	done := make(chan error, 1)
-	go func() {
-		lines := bufio.NewScanner(textfile.NewReader(io.LimitReader(in, maxTokenBytes)))
-		for line == "" && lines.Scan() {
-			line = strings.TrimSpace(lines.Text())
-		}
-		done <- lines.Err()
-	}()
-	select {
-	case err := <-done:
-		return line, err
-	case <-ctx.Done():
-		return "", ctx.Err()
-	}
 }
 
 func findAgent(given string) (string, error) {

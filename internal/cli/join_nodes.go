@@ -12,7 +12,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubenest-io/kubenest/internal/cli/internal/agentpods"
@@ -49,7 +48,7 @@ func (a *app) installer(ctx context.Context, h *host.Host, f installerFlags) (ag
 	if f.memberKubeconfig == "" && f.memberContext == "" {
 		return installer, nil
 	}
-	home, cluster, err := findLender(ctx, h, f)
+	home, cluster, err := a.findLender(ctx, h, f)
 	if err != nil {
 		return installer, err
 	}
@@ -58,18 +57,18 @@ func (a *app) installer(ctx context.Context, h *host.Host, f installerFlags) (ag
 }
 
 // findLender connects to a member, and recognises its Cluster by the member's own identity.
-func findLender(ctx context.Context, h *host.Host, f installerFlags) (*host.Host, *v1alpha1.Cluster, error) {
-	home, err := host.Choice{Role: "member", Flags: "--member-"}.Connect(ctx, &genericclioptions.ConfigFlags{KubeConfig: &f.memberKubeconfig, Context: &f.memberContext})
+func (a *app) findLender(ctx context.Context, h *host.Host, f installerFlags) (*host.Host, *v1alpha1.Cluster, error) {
+	home, err := a.connectOther(ctx, host.Choice{Role: "member", Flags: "--member-"}, f.memberKubeconfig, f.memberContext)
 	if err != nil {
 		return nil, nil, err
 	}
-	var system corev1.Namespace
+	id, err := home.ID(ctx)
 	var clusters v1alpha1.ClusterList
-	if err := errors.Join(home.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, &system), h.List(ctx, &clusters)); err != nil {
+	if err := errors.Join(err, h.List(ctx, &clusters)); err != nil {
 		return nil, nil, err
 	}
 	for i := range clusters.Items {
-		if cluster := &clusters.Items[i]; cluster.Status.ClusterID == string(system.UID) && cluster.Spec.HostOptions.Machines && !cluster.IsRoot() {
+		if cluster := &clusters.Items[i]; cluster.Status.ClusterID == id && cluster.Spec.HostOptions.Machines && !cluster.IsRoot() {
 			return home, cluster, nil
 		}
 	}

@@ -1,11 +1,9 @@
 package cli
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -104,7 +102,7 @@ func (a *app) restore(ctx context.Context, name string, f restoreFlags) error {
 	if restore.UID == "" || restore.Status.Stage == v1alpha1.RestoreFailed && restore.Status.As == "" {
 		// A wrong key must not stay for later backups to be made with, nor be in the way of the right one.
 		for _, secret := range made {
-			err = errors.Join(err, client.IgnoreNotFound(c.host.Delete(context.WithoutCancel(ctx), secret, client.Preconditions{UID: &secret.UID})))
+			err = errors.Join(err, c.host.Undo(ctx, secret))
 		}
 	}
 	return err
@@ -128,25 +126,10 @@ func (a *app) consent(ctx context.Context, c *cluster, yes bool) (string, error)
 		return "", client.IgnoreNotFound(err)
 	}
 	if vc.Spec.DeletionProtection && vc.Status.Pinned != nil {
-		return "", fmt.Errorf("the VirtualCluster %s has spec.deletionProtection, which also keeps its data from being replaced\n"+
-			`Lift it with: kubectl patch vc %s --type=merge -p '{"spec":{"deletionProtection":false}}'`, c.key, c.args())
+		return "", fmt.Errorf("the VirtualCluster %s has spec.deletionProtection, which also keeps its data from being replaced\n%s", c.key, c.liftProtection())
 	}
-	if yes {
+	if yes || a.confirm(ctx, fmt.Sprintf("This stops the cluster %s and replaces all that it holds. Type its name to go on: ", c.key), c.key.Name) {
 		return restoreplan.DataID(vc), nil
 	}
-	fmt.Fprintf(a.ErrOut, "This stops the cluster %s and replaces all that it holds. Type its name to go on: ", c.key)
-	answers := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(a.In).ReadString('\n') // Whatever else ends the line, it is the answer.
-		answers <- strings.TrimSpace(line)
-	}()
-	select {
-	case answer := <-answers:
-		if answer == c.key.Name {
-			return restoreplan.DataID(vc), nil
-		}
-	case <-ctx.Done():
-	}
-	fmt.Fprintln(a.ErrOut)
 	return "", errors.New("nothing was changed\nPass --yes to overwrite the cluster without being asked, or another NAME to make a copy")
 }

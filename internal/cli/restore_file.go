@@ -6,8 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"slices"
 	"strings"
 
@@ -18,29 +16,24 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubenest-io/kubenest/internal/backupkey"
-	"github.com/kubenest-io/kubenest/internal/textfile"
+	"github.com/kubenest-io/kubenest/internal/tenant"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
 
 // fileFlags name a backup that the host has no record of.
 type fileFlags struct {
-	file, claim                        string
-	endpoint, bucket, prefix, region   string
-	addressing, caFile                 string
-	keyFile, keySecret                 string
-	credentialsFile, credentialsSecret string
+	bucketFlags
+	file, claim, keyFile         string
+	keySecret, credentialsSecret string
 }
 
 func (f *fileFlags) addTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.file, "file", "", "Path of the backup within its volume, or within its bucket below --prefix.")
 	flags.StringVar(&f.claim, "volume-claim", "", "PersistentVolumeClaim that holds --file.")
-	flags.StringVar(&f.endpoint, "endpoint", "", "URL of the S3 store that holds --file.")
-	flags.StringVar(&f.bucket, "bucket", "", "Bucket that holds --file.")
-	flags.StringVar(&f.prefix, "prefix", "", "Folder within the bucket.")
-	flags.StringVar(&f.region, "region", "", "Region of the bucket (default: the store is asked).")
-	flags.StringVar(&f.addressing, "addressing", "", "Path or VirtualHost: where the bucket's name goes in a URL (default: by the endpoint).")
-	flags.StringVar(&f.caFile, "ca-file", "", "File with the PEM certificates that the store is verified with (default: the public CAs).")
+	flags.StringVar(&f.s3.Endpoint, "endpoint", "", "URL of the S3 store that holds --file.")
+	flags.StringVar(&f.s3.Bucket, "bucket", "", "Bucket that holds --file.")
+	f.addOptionsTo(flags)
 	flags.StringVar(&f.keyFile, "key-file", "", "File with the backup's key, to make --key-secret from.")
 	flags.StringVar(&f.keySecret, "key-secret", "", "Secret with the backup's key (default: NAME-backup-key).")
 	flags.StringVar(&f.credentialsFile, "credentials-file", "", "File that sets AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, to make --credentials-secret from.")
@@ -54,24 +47,23 @@ type backupFile struct {
 }
 
 func (f fileFlags) read(cluster string) (backupFile, error) {
-	file := backupFile{location: v1alpha1.BackupLocation{File: f.file, KeySecret: cmp.Or(f.keySecret, cluster+"-backup-key")}}
+	file := backupFile{location: v1alpha1.BackupLocation{File: f.file, KeySecret: cmp.Or(f.keySecret, tenant.Names{Name: cluster}.BackupKeySecret())}}
 	add := func(name string, data map[string][]byte) {
 		file.secrets = append(file.secrets, &corev1.Secret{
 			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{v1alpha1.LabelBackupsFor: cluster}}, Data: data,
 		})
 	}
-	switch forBucket := cmp.Or(f.endpoint, f.bucket, f.prefix, f.region, f.addressing, f.caFile, f.credentialsFile, f.credentialsSecret) != ""; {
-	case f.claim != "" && !forBucket:
+	switch {
+	case f.claim != "" && !f.inBucket() && f.credentialsSecret == "":
 		file.location.Storage.Volume = &v1alpha1.VolumeStorage{ClaimName: f.claim}
-	case f.claim == "" && f.endpoint != "" && f.bucket != "":
-		file.location.Storage.S3 = &v1alpha1.S3Storage{
-			Endpoint: f.endpoint, Bucket: f.bucket, Prefix: f.prefix, Region: f.region, Addressing: v1alpha1.S3Addressing(f.addressing),
-			CredentialsSecret: cmp.Or(f.credentialsSecret, cluster+"-backup-credentials"),
-		}
+	case f.claim == "" && f.s3.Endpoint != "" && f.s3.Bucket != "":
+		f.s3.CredentialsSecret = cmp.Or(f.credentialsSecret, cluster+"-backup-credentials")
+		file.location.Storage.S3 = &f.s3
 	default:
 		return file, usagef("--file needs either --volume-claim, or --endpoint and --bucket")
 	}
-	return file, errors.Join(
+	err := errors.Join(
+		f.checkAddressing(),
 		readFlagFile("--key-file", f.keyFile, func(text []byte) error {
 			add(file.location.KeySecret, map[string][]byte{v1alpha1.BackupKeyKey: text})
 			_, err := backupkey.Parse(text)
@@ -88,51 +80,7 @@ func (f fileFlags) read(cluster string) (backupFile, error) {
 			}
 			return nil
 		}))
-}
-
-// readFlagFile gives use the file's text as UTF-8, if a file is named. It does not repeat the path, which could be a misplaced key.
-func readFlagFile(flag, path string, use func([]byte) error) error {
-	if path == "" {
-		return nil
-	}
-	var text []byte
-	file, err := os.Open(path)
-	if err == nil {
-		defer file.Close()
-		text, err = io.ReadAll(io.LimitReader(textfile.NewReader(file), backupkey.MaxBytes+1))
-	}
-	switch failed, ok := errors.AsType[*os.PathError](err); {
-	case ok:
-		err = failed.Err
-	case len(text) > backupkey.MaxBytes:
-		err = fmt.Errorf("it is over %d KiB", backupkey.MaxBytes>>10)
-	case err == nil:
-		err = use(text)
-	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", flag, err)
-	}
-	return nil
-}
-
-// parseBucketCredentials reads a shell's variables, or one profile of AWS's credentials file. Its errors quote nothing.
-func parseBucketCredentials(text string) (map[string][]byte, error) {
-	data := map[string][]byte{}
-	for line := range strings.Lines(text) {
-		name, value, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(line), "export "), "=")
-		name, value = strings.ToUpper(strings.TrimSpace(name)), strings.Trim(strings.TrimSpace(value), `"'`)
-		if !slices.Contains([]string{v1alpha1.S3AccessKeyIDKey, v1alpha1.S3SecretAccessKeyKey, v1alpha1.S3SessionTokenKey}, name) || value == "" {
-			continue
-		}
-		if data[name] != nil {
-			return nil, fmt.Errorf("it sets %s twice; give a file with one profile", name)
-		}
-		data[name] = []byte(value)
-	}
-	if data[v1alpha1.S3AccessKeyIDKey] == nil || data[v1alpha1.S3SecretAccessKeyKey] == nil {
-		return nil, fmt.Errorf("it needs the lines %s=VALUE and %s=VALUE", v1alpha1.S3AccessKeyIDKey, v1alpha1.S3SecretAccessKeyKey)
-	}
-	return data, nil
+	return file, err
 }
 
 // beginRestore creates restore after its namespace and its Secrets, and returns those Secrets that were not there.

@@ -102,6 +102,7 @@ func testRestoreFromBucket(t *testing.T, h testHost) {
 		lacks(t, command.stderr.String(), "hid=den")
 	}
 	kosmosctl(t, line, "--key-file", credentials).exits(1, "--key-file: line 1")
+	kosmosctl(t, line+" --addressing sideways").exits(2, "Path or VirtualHost")
 	kosmosctl(t, line+" --prefix ../up", "--key-file", keyFile).exits(1, "prefix")
 	if h.has(t, &corev1.Namespace{ObjectMeta: named("", "fresh")}) {
 		t.Error("a mistake has left a namespace behind")

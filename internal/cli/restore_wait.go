@@ -38,11 +38,12 @@ func (c *cluster) awaitRestore(ctx context.Context, restore *v1alpha1.VirtualClu
 	ctx, cancel := await.WithTimeout(ctx, timeout)
 	defer cancel()
 	key := client.ObjectKeyFromObject(restore)
+	var stalled stall
 	for i, step := range restoreSteps {
 		err := c.report.Step(step.title, func() error {
 			return await.Wait{
 				For: "the restore " + key.String(), Sources: []await.Source{await.Named(&v1alpha1.VirtualClusterRestoreList{}, key)}, Notify: c.report.Note,
-				Look: func(ctx context.Context) (await.State, error) { return c.lookAtRestore(ctx, restore, i) },
+				Look: func(ctx context.Context) (await.State, error) { return c.lookAtRestore(ctx, restore, i, &stalled) },
 			}.Run(ctx, c.host)
 		})
 		switch {
@@ -69,7 +70,7 @@ func (c *cluster) awaitRestore(ctx context.Context, restore *v1alpha1.VirtualClu
 }
 
 // lookAtRestore tells whether restore is past one of restoreSteps.
-func (c *cluster) lookAtRestore(ctx context.Context, restore *v1alpha1.VirtualClusterRestore, step int) (await.State, error) {
+func (c *cluster) lookAtRestore(ctx context.Context, restore *v1alpha1.VirtualClusterRestore, step int, stalled *stall) (await.State, error) {
 	var now v1alpha1.VirtualClusterRestore
 	if err := c.host.Get(ctx, client.ObjectKeyFromObject(restore), &now); apierrors.IsNotFound(err) {
 		return await.State{}, fmt.Errorf("%w\n`kosmosctl get vc %s -o wide` shows how that has left the cluster", errRestoreDeleted, c.args())
@@ -89,12 +90,10 @@ func (c *cluster) lookAtRestore(ctx context.Context, restore *v1alpha1.VirtualCl
 	case stage == v1alpha1.RestoreFailed:
 		return await.State{}, fmt.Errorf("the restore has failed (%s): %s", ready.Reason, message)
 	case !meta.IsStatusConditionTrue(now.Status.Conditions, v1alpha1.ConditionStalled):
-		c.stalledSince = time.Time{}
+		*stalled = stall{}
 		return await.State{Obstacle: message}, nil
-	case c.stalledSince.IsZero():
-		c.stalledSince = time.Now()
 	}
-	if left := stallGrace - time.Since(c.stalledSince); left > 0 {
+	if left := stalled.graceLeft(time.Now()); left > 0 {
 		return await.State{Obstacle: message, LookAgain: left}, nil
 	}
 	return await.State{}, fmt.Errorf("the restore is stalled: %s", message)

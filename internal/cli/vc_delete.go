@@ -46,8 +46,7 @@ func (a *app) delete(ctx context.Context, name string, f waitFlags) error {
 	}
 	// The admission policy says the same, but only some seconds after it is installed.
 	if vc.Spec.DeletionProtection {
-		return fmt.Errorf("the VirtualCluster %s has spec.deletionProtection\n"+
-			`Lift it with: kubectl patch vc %s --type=merge -p '{"spec":{"deletionProtection":false}}'`, c.key, c.args())
+		return fmt.Errorf("the VirtualCluster %s has spec.deletionProtection\n%s", c.key, c.liftProtection())
 	}
 	if err := c.host.Delete(ctx, vc, client.Preconditions{UID: &vc.UID}); client.IgnoreNotFound(err) != nil {
 		return err

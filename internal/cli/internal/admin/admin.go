@@ -2,6 +2,7 @@
 package admin
 
 import (
+	"context"
 	"crypto/x509"
 	"errors"
 	"fmt"
@@ -9,13 +10,17 @@ import (
 	"regexp"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/util/cert"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubenest-io/kubenest/internal/agentapi"
 	"github.com/kubenest-io/kubenest/internal/cli/internal/progress"
+	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
 
 // plainEndpoint matches what is safe to print as a word of a command.
@@ -28,6 +33,27 @@ type Access struct {
 	TLS      rest.TLSClientConfig
 	// CAs are two during a rotation, the older first.
 	CAs []*x509.Certificate
+}
+
+// Read takes a tenant's admin kubeconfig from the root. It does not wait for one.
+func Read(ctx context.Context, root client.Reader, cluster client.ObjectKey) (Access, error) {
+	key := SecretOf(cluster)
+	var secret corev1.Secret
+	if err := root.Get(ctx, key, &secret); apierrors.IsNotFound(err) {
+		return Access{}, fmt.Errorf("the VirtualCluster %s is not up yet\nFollow it with `kosmosctl get vc %s -n %s`", cluster, cluster.Name, cluster.Namespace)
+	} else if err != nil {
+		return Access{}, err
+	}
+	access, err := Parse(secret.Data[v1alpha1.KubeconfigKey])
+	if err != nil {
+		return Access{}, fmt.Errorf("read the kubeconfig in the Secret %s: %w", key, err)
+	}
+	return access, nil
+}
+
+// SecretOf returns where a tenant's admin kubeconfig is.
+func SecretOf(cluster client.ObjectKey) client.ObjectKey {
+	return client.ObjectKey{Namespace: cluster.Namespace, Name: v1alpha1.AdminConfigSecret(cluster.Name)}
 }
 
 // Parse takes only the address and the certificates. Whoever may write the kubeconfig's Secret must not get to run a

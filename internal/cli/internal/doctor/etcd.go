@@ -27,9 +27,7 @@ func (e *exam) checkEtcd(ctx context.Context) []Finding {
 	if e.api == nil {
 		return orFine(findings, "Healthy, with a quorum: %s", members)
 	}
-	ctx, cancel := context.WithTimeout(ctx, tryTimeout)
-	defer cancel()
-	if _, err := e.api.CoreV1().RESTClient().Get().AbsPath("/readyz/etcd").DoRaw(ctx); err != nil {
+	if err := e.tryRead(ctx); err != nil {
 		findings = append(findings, say(Fault, "If the members are well, check the host's DNS and network policies for the Service "+e.EtcdClientService(),
 			"The API server cannot read from etcd: %v", err)...)
 	}
@@ -87,4 +85,12 @@ func gauge(metrics []byte, name string) float64 {
 		}
 	}
 	return 0
+}
+
+// tryRead has the API server read from its etcd, be that its own or a shared one.
+func (e *exam) tryRead(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, tryTimeout)
+	defer cancel()
+	_, err := e.api.CoreV1().RESTClient().Get().AbsPath("/readyz/etcd").DoRaw(ctx)
+	return err
 }

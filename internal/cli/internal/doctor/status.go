@@ -10,13 +10,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/kubenest-io/kubenest/internal/cli/internal/chart"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
 
-const (
-	operatorLease = "operator"
-	leasePatience = time.Minute
-)
+const leasePatience = time.Minute
 
 // checkStatus reports what the operator sees, which covers the parts that have no check here.
 func (e *exam) checkStatus(ctx context.Context) []Finding {
@@ -48,7 +46,7 @@ func (e *exam) checkStatus(ctx context.Context) []Finding {
 // operatorIsSilent is false where the operator's lease cannot be found or read.
 func (e *exam) operatorIsSilent(ctx context.Context) bool {
 	var leases coordinationv1.LeaseList
-	if err := e.host.List(ctx, &leases, client.MatchingFields{"metadata.name": operatorLease}); err != nil {
+	if err := e.host.List(ctx, &leases, client.MatchingFields{"metadata.name": chart.OperatorLease}); err != nil {
 		return false
 	}
 	return len(leases.Items) > 0 && !slices.ContainsFunc(leases.Items, func(lease coordinationv1.Lease) bool {

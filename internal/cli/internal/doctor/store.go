@@ -34,9 +34,7 @@ func (e *exam) checkDatastore(ctx context.Context) []Finding {
 	if e.api == nil {
 		return orFine(findings, "The operator finds the shared DataStore %s ready", name)
 	}
-	ctx, cancel := context.WithTimeout(ctx, tryTimeout)
-	defer cancel()
-	if _, err := e.api.CoreV1().RESTClient().Get().AbsPath("/readyz/etcd").DoRaw(ctx); err != nil {
+	if err := e.tryRead(ctx); err != nil {
 		findings = append(findings, say(Fault, "If the store is ready, check the host's DNS and network policies for the endpoints in status.datastore",
 			"The API server cannot read from DataStore %s: %v", name, err)...)
 	}

@@ -145,7 +145,10 @@ func (c *check) tryFrom(ctx context.Context, from *pod) (ways Ways, _ error) {
 		return ways, nil
 	}
 	results, err := run[[]floater.Result](ctx, c.source, from.Namespace, from.Name, args...)
-	if err != nil || len(results) != len(tried) {
+	if err == nil && len(results) != len(tried) {
+		err = fmt.Errorf("it reports on %d of %d addresses", len(results), len(tried))
+	}
+	if err != nil {
 		return Ways{{From: from.title, To: "all", Failure: fmt.Sprint("nothing can be run in the pod: ", err)}}, ctx.Err()
 	}
 	for i, result := range results {

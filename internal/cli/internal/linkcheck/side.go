@@ -73,14 +73,14 @@ func (o Options) openSide(ctx context.Context, end End, role string, clusters []
 }
 
 func (s *side) has(address netip.Addr) bool {
-	if s.cluster.LinkOptions().IPFamily == map[bool]string{true: v1alpha1.FamilyIPv6, false: v1alpha1.FamilyIPv4}[address.Is4()] {
+	if only := s.cluster.LinkOptions().IPFamily; only == v1alpha1.FamilyIPv6 && address.Is4() || only == v1alpha1.FamilyIPv4 && !address.Is4() {
 		return false
 	}
 	pods, _ := plan.ParseRanges(s.cluster.Status.ClusterLinkStatus.PodCIDRs...) // The manager has written them.
 	return len(pods) == 0 || slices.ContainsFunc(pods, func(r netip.Prefix) bool { return r.Addr().Is4() == address.Is4() })
 }
 
-// chooseNodes puts the gateway first, so that it is among those that are tried.
+// chooseNodes keeps the gateway among those that are tried, if there are too many.
 func (s *side) chooseNodes(ctx context.Context, report *progress.Reporter) (chosen []string, _ error) {
 	var nodes corev1.NodeList
 	if err := s.Host.List(ctx, &nodes); err != nil {
@@ -192,5 +192,6 @@ func run[T any](ctx context.Context, s *side, namespace, pod string, args ...str
 	} else if err != nil {
 		return result, fmt.Errorf("%w %.300s", err, complaint.String())
 	}
-	return result, json.Unmarshal(output.Bytes(), &result)
+	err = json.Unmarshal(output.Bytes(), &result)
+	return result, err
 }

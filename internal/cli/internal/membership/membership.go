@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubenest-io/kubenest/internal/cli/internal/await"
+	"github.com/kubenest-io/kubenest/internal/cli/internal/chart"
 	"github.com/kubenest-io/kubenest/internal/cli/internal/host"
 	"github.com/kubenest-io/kubenest/internal/cli/internal/progress"
 	"github.com/kubenest-io/kubenest/internal/dependents"
@@ -23,7 +24,6 @@ import (
 )
 
 const (
-	defaultNamespace = "kosmos-system"
 	// deletionTimeout is the least time that a member gets to finish deleting something, and lookInterval how often it is asked.
 	deletionTimeout = time.Minute
 	lookInterval    = 250 * time.Millisecond
@@ -55,7 +55,7 @@ func (m *Membership) identify(ctx context.Context) (err error) {
 		return err
 	}
 	joinedWith := m.cluster.Spec.Namespace
-	switch m.Namespace = cmp.Or(m.Namespace, joinedWith, defaultNamespace); {
+	switch m.Namespace = cmp.Or(m.Namespace, joinedWith, chart.Namespace); {
 	case m.cluster.IsRoot():
 		return fmt.Errorf("the Cluster %s stands for the root itself", m.Name)
 	case joinedWith != "" && joinedWith != m.Namespace:

@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/kubenest-io/kubenest/internal/cli/internal/chart"
 	"github.com/kubenest-io/kubenest/internal/cli/internal/host"
 	"github.com/kubenest-io/kubenest/internal/cli/internal/progress"
 	"github.com/kubenest-io/kubenest/internal/members"
@@ -74,7 +75,7 @@ func memberTarget(ctx context.Context, root *host.Host, cluster *v1alpha1.Cluste
 func credentialsNamespace(ctx context.Context, root client.Reader) (string, error) {
 	var own v1alpha1.Cluster
 	err := root.Get(ctx, client.ObjectKey{Name: v1alpha1.RootCluster}, &own)
-	return cmp.Or(own.Spec.Namespace, defaultNamespace), client.IgnoreNotFound(err)
+	return cmp.Or(own.Spec.Namespace, chart.Namespace), client.IgnoreNotFound(err)
 }
 
 // Greet fails soon if the target does not answer, where kubectl's commands would try for minutes.

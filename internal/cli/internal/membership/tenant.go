@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
@@ -61,16 +60,9 @@ func (n TenantName) find(ctx context.Context, root *host.Host) (client.ObjectKey
 }
 
 func tenantAdmin(ctx context.Context, root client.Reader, tenant client.ObjectKey) (*rest.Config, error) {
-	secretName := v1alpha1.AdminConfigSecret(tenant.Name)
-	var secret corev1.Secret
-	if err := root.Get(ctx, client.ObjectKey{Namespace: tenant.Namespace, Name: secretName}, &secret); apierrors.IsNotFound(err) {
-		return nil, fmt.Errorf("the VirtualCluster %s is not up yet\nFollow it with `kosmosctl get vc %s -n %s`", tenant, tenant.Name, tenant.Namespace)
-	} else if err != nil {
-		return nil, err
-	}
-	access, err := admin.Parse(secret.Data[v1alpha1.KubeconfigKey])
+	access, err := admin.Read(ctx, root, tenant)
 	if err != nil {
-		return nil, fmt.Errorf("read the kubeconfig in the Secret %s/%s: %w", tenant.Namespace, secretName, err)
+		return nil, err
 	}
 	return &rest.Config{Host: access.URL(), TLSClientConfig: access.TLS}, nil
 }
