@@ -128,7 +128,7 @@ func forgetAgent(ctx context.Context, h *host.Host, name string, timeout time.Du
 				return await.State{}, h.Status().Patch(ctx, &machine, client.RawPatch(types.MergePatchType, []byte(`{"status":{"agentVersion":null,"location":null}}`)))
 			}
 			agent := meta.FindStatusCondition(machine.Status.Conditions, v1alpha1.ConditionAgentReady)
-			return await.State{Done: agent != nil && agent.Reason == "NotEnrolled", Obstacle: "check that it is running"}, nil
+			return await.State{Done: agent != nil && agent.Reason == v1alpha1.ReasonNotEnrolled, Obstacle: "check that it is running"}, nil
 		},
 	}.Run(ctx, h)
 }

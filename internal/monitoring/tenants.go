@@ -49,7 +49,7 @@ func (s scrape) tenant(cluster *v1alpha1.VirtualCluster) {
 // telling is false for the conditions of parts that are meant to be down, or that nobody has looked at.
 func telling(cluster *v1alpha1.VirtualCluster, condition metav1.Condition) bool {
 	idle := cluster.Spec.Paused || cluster.DeletionTimestamp != nil || dormancy.Due(cluster)
-	return condition.Type == v1alpha1.ConditionReady || condition.Type == v1alpha1.ConditionBackedUp || !idle && condition.Reason != "NotChecked"
+	return condition.Type == v1alpha1.ConditionReady || condition.Type == v1alpha1.ConditionBackedUp || !idle && condition.Reason != v1alpha1.ReasonNotChecked
 }
 
 func firstExpiry(keys []v1alpha1.KeyStatus) (first *metav1.Time) {

@@ -133,7 +133,7 @@ func (p *pass) reachAgent() (*agents.Link, error) {
 		target.Voucher, _ = x509.ParseCertificate(spec.Enrolment.Voucher) // A damaged one enrols nobody.
 	}
 	enrolled := p.machine.Status.AgentVersion != ""
-	notEnrolled := condition.Stalled("NotEnrolled", "It has no node-agent; `kosmosctl join token %s` says what to run on it", name)
+	notEnrolled := condition.Stalled(v1alpha1.ReasonNotEnrolled, "It has no node-agent; `kosmosctl join token %s` says what to run on it", name)
 	switch {
 	case !enrolled && spec.Enrolment == nil && spec.State == v1alpha1.NodeReserved:
 		// Most of a large host's nodes never get an agent, and are not bothered.

@@ -86,7 +86,7 @@ func (p *pass) loseHost(ctx context.Context) {
 	p.observers.stop(p.key)
 	p.tenants.Disconnect(p.key)
 	for _, part := range p.parts() {
-		p.record(part.condition, condition.Waiting("NotChecked", "Not checked while %s cannot be used", hosts.Describe(p.site.Name)))
+		p.record(part.condition, condition.Waiting(v1alpha1.ReasonNotChecked, "Not checked while %s cannot be used", hosts.Describe(p.site.Name)))
 	}
 	if p.cluster.Status.Pinned != nil && !p.cluster.Spec.Sleep && p.resolve(ctx) == nil {
 		p.retryFor(p.assignMachines(ctx))

@@ -185,7 +185,7 @@ func (p *pass) giveUp(ctx context.Context) {
 	p.holdToGrant(ctx)
 }
 
-var errNotChecked = condition.Waiting("NotChecked", "Not checked while the cluster is stalled")
+var errNotChecked = condition.Waiting(v1alpha1.ReasonNotChecked, "Not checked while the cluster is stalled")
 
 func inOrder(ctx context.Context, steps ...func(context.Context) error) error {
 	for _, step := range steps {

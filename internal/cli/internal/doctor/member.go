@@ -21,7 +21,7 @@ func (e *exam) there() string {
 // asReported stands in for a look at the pods in a member. It finds nothing if the operator's condition holds.
 func (e *exam) asReported(kind string) []Finding {
 	switch seen := meta.FindStatusCondition(e.cluster.Status.Conditions, kind); {
-	case seen == nil || seen.Reason == "NotChecked":
+	case seen == nil || seen.Reason == v1alpha1.ReasonNotChecked:
 		return say(Skipped, "", "The pods are%s, and the operator has not checked them: %s", e.there(), e.cluster.Status.Reason)
 	case seen.Status != metav1.ConditionTrue:
 		return say(Fault, "See `kubectl -n "+e.Namespace+" get pods -l "+v1alpha1.LabelVirtualCluster+"="+e.Name+"`"+e.there(), "%s", seen.Message)

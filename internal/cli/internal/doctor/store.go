@@ -21,7 +21,7 @@ func (e *exam) checkDatastore(ctx context.Context) []Finding {
 	var store v1alpha1.DataStore
 	if seat := meta.FindStatusCondition(e.cluster.Status.Conditions, v1alpha1.ConditionEtcdReady); seat == nil || seat.Status != metav1.ConditionTrue {
 		cause := e.cluster.Status.Reason
-		if seat != nil && seat.Reason != "NotChecked" {
+		if seat != nil && seat.Reason != v1alpha1.ReasonNotChecked {
 			cause = seat.Message
 		}
 		findings = say(Fault, cure, "The cluster cannot use the shared DataStore %s: %s", name, cause)

@@ -155,7 +155,7 @@ func (f *Facts) stateOf(b branch, said *metav1.Condition) State {
 		return Unchecked
 	case said.Status == metav1.ConditionTrue && said.Type != v1alpha1.ConditionUpdateWithheld:
 		return Ready
-	case said.Reason == "NotChecked" || said.Reason == v1alpha1.ConditionAsleep:
+	case said.Reason == v1alpha1.ReasonNotChecked || said.Reason == v1alpha1.ConditionAsleep:
 		return Unchecked
 	case b.aside:
 		return Warning

@@ -105,5 +105,11 @@ const (
 	ReasonInsufficientResources = "InsufficientResources"
 )
 
+// ReasonNotChecked is that of a condition that was not looked into, for a cause that another condition gives.
+const ReasonNotChecked = "NotChecked"
+
+// ReasonNotEnrolled is that of AgentReady on a machine that has no node-agent.
+const ReasonNotEnrolled = "NotEnrolled"
+
 // ReasonWaitingForMachines is that of MachinesReady while machines that are claimed are on the move, or not Ready.
 const ReasonWaitingForMachines = "WaitingForMachines"
