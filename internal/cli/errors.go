@@ -22,7 +22,7 @@ func usagef(format string, args ...any) error {
 func explain(err error) string {
 	switch {
 	case errors.Is(err, context.Canceled):
-		return "interrupted"
+		return strings.Join(append([]string{"interrupted"}, besidesInterrupt(err)...), "\n")
 	case apierrors.IsUnauthorized(err):
 		return fmt.Sprintf("the host refused the kubeconfig's credentials: %v\nLog in again, or pick others with --kubeconfig or --context", err)
 	// Admission refuses with the same status, and says what to do itself.
@@ -30,6 +30,22 @@ func explain(err error) string {
 		return fmt.Sprintf("%v\nAsk an admin of the host for that right, or pick another user with --kubeconfig or --context", err)
 	}
 	return err.Error()
+}
+
+// besidesInterrupt returns the failures that were joined to an interrupt, such as that of a clean-up.
+func besidesInterrupt(err error) []string {
+	if !errors.Is(err, context.Canceled) {
+		return []string{err.Error()}
+	}
+	var failures []string
+	for ; err != nil; err = errors.Unwrap(err) {
+		if joined, ok := err.(interface{ Unwrap() []error }); ok {
+			for _, part := range joined.Unwrap() {
+				failures = append(failures, besidesInterrupt(part)...)
+			}
+		}
+	}
+	return failures
 }
 
 // oneName and someNames do not repeat what they refuse, which could be a misplaced token.
