@@ -485,9 +485,10 @@ spec:
                   message: is immutable once it is set
                   rule: '!has(oldSelf.routeTable) || (has(self.routeTable) && self.routeTable
                     == oldSelf.routeTable)'
-              caBundle:
-                description: caBundle holds, in PEM, the certificates that the cloud's
-                  endpoints are verified with, in place of the public ones.
+              certificateAuthority:
+                description: certificateAuthority holds, in PEM, the certificates
+                  that the cloud's endpoints are verified with, in place of the public
+                  ones.
                 maxLength: 65536
                 type: string
               credentialsSecret:
