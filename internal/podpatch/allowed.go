@@ -130,7 +130,10 @@ func childrenOf(path string, value any) (map[string]any, error) {
 	children := map[string]any{}
 	for i, item := range list {
 		key := strconv.Itoa(i)
-		if fields, _ := item.(map[string]any); namedList.MatchString(path) && fields["name"] != nil {
+		if fields, _ := item.(map[string]any); namedList.MatchString(path) {
+			if fields["name"] == nil {
+				return nil, fmt.Errorf("%s/%s has no name", path, key)
+			}
 			key = fmt.Sprint(fields["name"])
 		}
 		// The second would hide the first from the check.

@@ -93,7 +93,8 @@ func TestMalformedPatchesAreRefused(t *testing.T) {
 		inMain("resources: {limits: {cpu: '1e999999999'}}"): "must be an amount",
 	})
 	wantRefused(t, v1alpha1.PatchJSON, map[string]string{
-		"spec: {}":                   "expected a list",
+		"spec: {}": "expected a list",
+		"- {op: add, path: /spec/containers/-, value: {imagePullPolicy: Always}}": "has no name",
 		"- {op: remove, path: /a/b}": "/a/b",
 		strings.Repeat("- {op: copy, from: /spec, path: /spec/containers/-}\n", 40): "limit",
 	})
