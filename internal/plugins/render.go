@@ -26,7 +26,7 @@ func (s *source) renderInto(ctx context.Context, installed *release.Release) err
 	if err != nil {
 		return err
 	}
-	if len(result.Objects) == 0 && installed.HasObjects(s.namespace()) {
+	if len(result.Objects) == 0 && installed.HasObjects() {
 		return condition.Stalled("NoObjects", "Its files now give no object, so what it has stays; to remove that, take it out of spec.pluginSet")
 	}
 	header := release.Header{Inputs: s.inputs, Chart: result.Chart, Wait: s.holdsBack()}

@@ -35,13 +35,11 @@ func (r *Release) Installed() bool {
 	return r.Upgrade || slices.Contains(r.Finished, string(helmrelease.HookPostInstall))
 }
 
-// HasObjects tells whether the revision has any but the Namespace that Begin adds for namespace.
-func (r *Release) HasObjects(namespace string) bool {
-	return slices.ContainsFunc(r.Objects, func(e *entry) bool { return !isNamespace(e.Object, namespace) })
-}
-
-func isNamespace(object *manifest.Object, name string) bool {
-	return object.GetKind() == "Namespace" && object.GetName() == name
+// HasObjects tells whether the revision has more than the bare Namespace that Begin adds.
+func (r *Release) HasObjects() bool {
+	return len(r.Objects) > 1 || slices.ContainsFunc(r.Objects, func(e *entry) bool {
+		return e.Object.GetKind() != "Namespace" || len(e.Object.GetLabels())+len(e.Object.GetAnnotations()) > 0
+	})
 }
 
 // Begin records objects, which it uses up, as the next revision, unless they are those of this one. Those that
@@ -76,7 +74,9 @@ func (r *Release) Begin(ctx context.Context, header Header, namespace string, ob
 }
 
 func (v *inventory) add(namespace string, objects []*manifest.Object, withHooks bool) error {
-	isTarget := func(object *manifest.Object) bool { return isNamespace(object, namespace) }
+	isTarget := func(object *manifest.Object) bool {
+		return object.GetKind() == "Namespace" && object.GetName() == namespace
+	}
 	if namespace != metav1.NamespaceDefault && namespace != metav1.NamespaceSystem && !slices.ContainsFunc(objects, isTarget) {
 		target := &manifest.Object{}
 		target.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Namespace"))

@@ -280,3 +280,19 @@ func moved(s *story) {
 	s.has("")
 	s.check(s.Get(s.Context(), client.ObjectKey{Name: "moved"}, s.objects(role)[0]))
 }
+
+func TestOnlyABareNamespaceCountsAsNothing(t *testing.T) {
+	s := &story{T: t}
+	for document, want := range map[string]bool{
+		"": false,
+		"{apiVersion: v1, kind: Namespace, metadata: {name: team, labels: {a: b}}}": true,
+		"{apiVersion: v1, kind: Namespace, metadata: {name: other}}":                true,
+		"{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}":                    true,
+	} {
+		var r Release
+		s.check(r.add("team", s.objects(document), false))
+		if got := r.HasObjects(); got != want {
+			t.Errorf("%q: got %t", document, got)
+		}
+	}
+}
