@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -37,7 +38,10 @@ type settings struct {
 	overrides []string
 }
 
-var unitName = regexp.MustCompile(`^[\w:.@-]+\.service$`)
+var (
+	settingKeys = []string{"addr", "kubelet-unit", "cni-conf-dir", "cni-bin-dir", "admin-access"}
+	unitName    = regexp.MustCompile(`^[\w:.@-]+\.service$`)
+)
 
 func addSettingFlags(flags *pflag.FlagSet) {
 	flags.String("config", defaultConfig, "YAML file of settings, which flags and NODE_AGENT_* variables override")
@@ -48,12 +52,16 @@ func addSettingFlags(flags *pflag.FlagSet) {
 	flags.Bool("admin-access", false, "let people whom the host authorises run commands, upload files, check ports and read logs")
 }
 
-// inheritFlags parses args, but for the flags that have been given already.
+func variableOf(key string) string {
+	return "NODE_AGENT_" + strings.ToUpper(strings.ReplaceAll(key, "-", "_"))
+}
+
+// inheritFlags parses args, but for the settings that a flag or a variable has given already.
 func inheritFlags(flags *pflag.FlagSet, args []string) error {
 	given := map[string]bool{}
 	flags.Visit(func(flag *pflag.Flag) { given[flag.Name] = true })
 	return flags.ParseAll(args, func(flag *pflag.Flag, value string) error {
-		if given[flag.Name] {
+		if given[flag.Name] || slices.Contains(settingKeys, flag.Name) && os.Getenv(variableOf(flag.Name)) != "" {
 			return nil
 		}
 		return flags.Set(flag.Name, value)
@@ -74,8 +82,8 @@ func loadSettings(flags *pflag.FlagSet) (settings, error) {
 	if flags.Changed("config") {
 		loaded.overrides = []string{"--config=" + path}
 	}
-	for _, key := range []string{"addr", "kubelet-unit", "cni-conf-dir", "cni-bin-dir", "admin-access"} {
-		variable := "NODE_AGENT_" + strings.ToUpper(strings.ReplaceAll(key, "-", "_"))
+	for _, key := range settingKeys {
+		variable := variableOf(key)
 		if err := errors.Join(source.BindPFlag(key, flags.Lookup(key)), source.BindEnv(key, variable)); err != nil {
 			return loaded, err
 		}

@@ -40,13 +40,14 @@ func TestFlagsBeatEnvironmentBeatsFile(t *testing.T) {
 	}
 }
 
-func TestGivenFlagsBeatThoseOfTheService(t *testing.T) {
+func TestGivenSettingsBeatThoseOfTheService(t *testing.T) {
+	t.Setenv("NODE_AGENT_KUBELET_UNIT", "new.service")
 	flags := pflag.NewFlagSet("test", pflag.ContinueOnError)
 	addSettingFlags(flags)
 	if err := flags.Parse([]string{"--admin-access=false"}); err != nil {
 		t.Fatal(err)
 	}
-	if err := inheritFlags(flags, []string{"--addr=:1", "--admin-access=true", "-a", ":2"}); err != nil {
+	if err := inheritFlags(flags, []string{"--addr=:1", "--admin-access=true", "-a", ":2", "--kubelet-unit=old.service"}); err != nil {
 		t.Fatal(err)
 	}
 	got := map[string]string{}
