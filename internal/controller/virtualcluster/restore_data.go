@@ -54,6 +54,9 @@ func (p *pass) replaceData(ctx context.Context) error {
 }
 
 func (p *pass) startRestoreJob(ctx context.Context) error {
+	if err := backupjob.CheckImage(p.BackupImage); err != nil {
+		return err
+	}
 	record := p.cluster.Status.Restore
 	if err := (backupjob.Check{Live: p.live, Namespace: p.names.Namespace, Cluster: p.names.Name}).Read(ctx, record.Source.Location); err != nil {
 		return err
