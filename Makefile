@@ -35,7 +35,7 @@ image: build ## Push Kubenest's images to REGISTRY, without Docker
 release: bin/packages ## Build the programs, packages, images and chart for PLATFORMS into DIST, without Docker
 	go run ./hack/release --version '$(VERSION)' --platforms '$(PLATFORMS)' --trimpath=$(TRIMPATH) --packager $< --output '$(DIST)'
 
-generate: bin/controller-gen ## Regenerate the deep copies, the CRDs and the operator's RBAC rules
+generate: bin/controller-gen ## Regenerate the deep copies, the CRDs, the RBAC rules and the reference pages
 	bin/controller-gen object crd paths=./pkg/apis/... output:crd:dir=deploy/chart/files/crds
 	go run ./hack/apidocs deploy/chart/files/crds docs/reference/api.md
 	bin/controller-gen rbac:roleName=virtual-cluster-operator 'paths=./internal/controller/...;./internal/operator' output:rbac:dir=deploy/chart/files

@@ -67,7 +67,7 @@ func (p *pass) prepareMigration(ctx context.Context) error {
 	if obstacle := p.obstacles[v1alpha1.ConditionControlPlaneReady]; obstacle != nil && obstacle.Reason == "BrokenSettings" && p.connection != nil {
 		return obstacle
 	}
-	if err := cmp.Or(target.checkHostNetwork(ctx), target.checkBackupClaim(ctx), p.checkPatchedIn(ctx, target.site)); err != nil {
+	if err := cmp.Or(target.checkHostNetwork(ctx), target.checkBackupClaim(ctx), p.checkPodNeeds(ctx, target.site)); err != nil {
 		return err
 	}
 	if err := p.startReceiver(ctx, target); err != nil {
@@ -129,8 +129,8 @@ func (p *pass) checkBackupClaim(ctx context.Context) error {
 	return err
 }
 
-// checkPatchedIn finds what the pods need of their host that the operator does not bring along.
-func (p *pass) checkPatchedIn(ctx context.Context, target *hosts.Site) error {
+// checkPodNeeds finds what the pods need of their host that the operator does not bring along.
+func (p *pass) checkPodNeeds(ctx context.Context, target *hosts.Site) error {
 	source, _ := p.site.Within()
 	_, there := target.Within()
 	for _, need := range migration.Needs(p.pods) {
@@ -143,7 +143,7 @@ func (p *pass) checkPatchedIn(ctx context.Context, target *hosts.Site) error {
 		if err := there.Get(ctx, key, object); client.IgnoreNotFound(err) != nil {
 			return err
 		} else if err != nil {
-			return condition.Stalled("MissingInTarget", "The control plane's pods use %s %s, as spec.controlPlane.patches may ask; create it in the namespace %s of %s",
+			return condition.Stalled("MissingInTarget", "The control plane's pods use %s %s, which the operator does not manage; create it in the namespace %s of %s",
 				need.Kind, need.Name, p.names.Namespace, hosts.Describe(target.Name)).RetryIn(poolRetry)
 		}
 	}
