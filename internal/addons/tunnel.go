@@ -54,7 +54,12 @@ func tunnel(t *tenant.Tenant, access tenant.Access) []runtime.ApplyConfiguration
 		WithEnv(podspec.FieldEnv("NODE_NAME", "spec.nodeName"), podspec.FieldEnv("NODE_IP", "status.hostIP")).
 		WithResources(podspec.Requests("10m", "32Mi")).
 		WithVolumeMounts(podspec.Mount("token", tunnelTokenDir))
-	podspec.Probed(container, podspec.Get(corev1.URISchemeHTTP, tunnelHealthPort, "/readyz"), podspec.Get(corev1.URISchemeHTTP, tunnelHealthPort, "/healthz"))
+	probe := func(path string, period, failures int32) *coreac.ProbeApplyConfiguration {
+		return podspec.Probe(podspec.Get(corev1.URISchemeHTTP, tunnelHealthPort, path), period, failures)
+	}
+	// An agent that finds its port busy, as with a predecessor that a restore has orphaned, never tries it again.
+	// A start-up probe would put off the restart that mends that.
+	container.WithReadinessProbe(probe("/readyz", 1, 9)).WithLivenessProbe(probe("/healthz", 5, 4))
 	token := coreac.Volume().WithName("token").WithProjected(coreac.ProjectedVolumeSource().WithSources(
 		coreac.VolumeProjection().WithServiceAccountToken(coreac.ServiceAccountTokenProjection().WithAudience(tenant.TunnelAudience).WithPath("token")),
 		coreac.VolumeProjection().WithConfigMap(coreac.ConfigMapProjection().WithName("kube-root-ca.crt"))))

@@ -91,10 +91,12 @@ func Get(scheme corev1.URIScheme, port int32, path string) *coreac.HTTPGetAction
 // Probed gives container its probes. It asks every second while the program starts, so that no time is lost,
 // and is slow to kill one that is merely busy.
 func Probed(container *coreac.ContainerApplyConfiguration, ready, live *coreac.HTTPGetActionApplyConfiguration) *coreac.ContainerApplyConfiguration {
-	probe := func(request *coreac.HTTPGetActionApplyConfiguration, period, failures int32) *coreac.ProbeApplyConfiguration {
-		return coreac.Probe().WithHTTPGet(request).WithPeriodSeconds(period).WithFailureThreshold(failures).WithTimeoutSeconds(10)
-	}
-	return container.WithStartupProbe(probe(ready, 1, 600)).WithReadinessProbe(probe(ready, 3, 3)).WithLivenessProbe(probe(live, 15, 6))
+	return container.WithStartupProbe(Probe(ready, 1, 600)).WithReadinessProbe(Probe(ready, 3, 3)).WithLivenessProbe(Probe(live, 15, 6))
+}
+
+// Probe makes request every period seconds, and fails after so many failures in a row.
+func Probe(request *coreac.HTTPGetActionApplyConfiguration, period, failures int32) *coreac.ProbeApplyConfiguration {
+	return coreac.Probe().WithHTTPGet(request).WithPeriodSeconds(period).WithFailureThreshold(failures).WithTimeoutSeconds(10)
 }
 
 // Port returns a named TCP port.

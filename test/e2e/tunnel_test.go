@@ -6,11 +6,27 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
+
+func TestLongTunnelAgentOutlastsABusyPort(t *testing.T) {
+	s := newSpace(t, "busy-port")
+	on(t, "n2", "systemd-run", "--unit=predecessor", "--collect", "busybox", "httpd", "-f", "-p", "8093")
+	release := sync.OnceFunc(func() { on(t, "n2", "systemctl", "stop", "predecessor") })
+	t.Cleanup(release)
+	eventually(t, "the port is busy", func() error { return dials("198.18.0.12:8093") })
+	s.apply(t, "late", "promotePolicies: [{nodeCount: 1}], promoteResources: {nodeInfos: [{nodeName: n2}]}")
+	eventually(t, "the agent has found it busy", func() error {
+		_, err := tryOn("n2", "grep", "-rq", "8093: bind: address already in use", "/var/log/pods")
+		return err
+	})
+	release()
+	s.ready(t, "late")
+}
 
 func TestLongTunnelOverASocket(t *testing.T) {
 	s := newSpace(t, "socket")
