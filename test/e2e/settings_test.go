@@ -171,7 +171,7 @@ func TestLongBrokenSettingsLeaveTheOldPodsServing(t *testing.T) {
 }
 
 func TestLongTheLastGoodSettingsComeBack(t *testing.T) {
-	s := furtherSpace(t, "rollback")
+	s := furtherSpace(t, "rolled-back")
 	s.apply(t, "undone", goodAdmission)
 	tenant := s.ready(t, "undone")
 	wantBack := func(t *testing.T, causes ...string) {

@@ -36,7 +36,8 @@ func runSharedEtcd(t *testing.T) {
 			t.Log(host.kubectl(t, "get", "datastores", "-o", "yaml"), "\n", host.kubectl(t, "get", "pods,events", "-n", "shared-etcd"))
 		}
 		host.kubectl(t, "delete", "datastore", "shared", "--ignore-not-found", "--timeout="+patience.String())
-		host.kubectl(t, "delete", "namespace", "shared-etcd", "--wait=false")
+		// The next story may make it again.
+		host.kubectl(t, "delete", "namespace", "shared-etcd", "--timeout="+patience.String())
 		host.kubectl(t, "delete", "secret", "shared-etcd", "-n", operatorNamespace)
 	})
 	host.await(t, "condition=Healthy", "datastore/shared")
