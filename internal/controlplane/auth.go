@@ -9,8 +9,11 @@ import (
 )
 
 const (
-	authDir    = "/etc/kubernetes/auth"
-	issuerFlag = "service-account-issuer"
+	authDir = "/etc/kubernetes/auth"
+	// The kubelet swaps this link at once, and only then links new files into authDir. An API server that misses a
+	// file in between does not try that configuration again.
+	currentAuthDir = authDir + "/..data"
+	issuerFlag     = "service-account-issuer"
 )
 
 // ownUsers are those of a control plane's components. A kubelet asks about KubeletClientUser before it serves logs or exec.
@@ -25,7 +28,7 @@ func (p Plane) tokenIssuer() string { return "https://kubernetes.default.svc." +
 // files, and no pod's checksum covers them, so that even the first issuer or webhook needs no restart.
 func (p Plane) AuthFiles(secrets apiconfig.Secrets) (*coreac.SecretApplyConfiguration, error) {
 	settings := p.Settings.APIServer
-	authorizer := apiconfig.Authorizer{KubernetesVersion: p.Versions.OldestAPIServer(), Dir: authDir, Secrets: secrets, OwnUsers: ownUsers}
+	authorizer := apiconfig.Authorizer{KubernetesVersion: p.Versions.OldestAPIServer(), Dir: currentAuthDir, Secrets: secrets, OwnUsers: ownUsers}
 	files, err := authorizer.Files(settings.Authorization)
 	if err != nil {
 		return nil, err

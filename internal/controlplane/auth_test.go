@@ -20,6 +20,10 @@ func TestNoWebhookIsAskedAboutTheControlPlane(t *testing.T) {
 	must(t, err)
 	authorization := strings.ReplaceAll(string(secret.Data[apiconfig.AuthorizationFile]), `\"`, `"`)
 
+	if !strings.Contains(authorization, "/etc/kubernetes/auth/..data/w-") {
+		t.Errorf("the webhook's kubeconfig would appear after the file that names it:\n%s", authorization)
+	}
+
 	leaves := p.Credentials.Control.Leaves()
 	issuer := leaves[pki.Admin].Issuer.CommonName
 	var users []string

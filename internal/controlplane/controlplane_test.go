@@ -184,6 +184,7 @@ func mountedFiles(p Plane, all map[string]client.Object, pod corev1.PodSpec, con
 			case volume.Secret != nil:
 				for file, content := range all["Secret/"+volume.Secret.SecretName].(*corev1.Secret).Data {
 					files[path.Join(mount.MountPath, file)] = string(content)
+					files[path.Join(mount.MountPath, "..data", file)] = string(content) // Where the kubelet keeps it.
 				}
 			case volume.Projected != nil:
 				for _, source := range volume.Projected.Sources {
