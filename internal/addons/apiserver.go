@@ -14,7 +14,6 @@ import (
 )
 
 const (
-	kosmosNamespace  = tenant.TreeNamespace
 	externalService  = "api-server-external-service"
 	externalNodePort = 30443
 	vipService       = "api-server-virtual-ip"
@@ -33,9 +32,9 @@ func apiServerServices(t *tenant.Tenant, access tenant.Access) []runtime.ApplyCo
 	if allowsNodePort(t, externalNodePort) {
 		port.WithNodePort(externalNodePort)
 	}
-	objects = append(objects, coreac.Namespace(kosmosNamespace), coreac.Service(externalService, kosmosNamespace).WithSpec(coreac.ServiceSpec().
+	objects = append(objects, coreac.Namespace(tenant.TreeNamespace), coreac.Service(externalService, tenant.TreeNamespace).WithSpec(coreac.ServiceSpec().
 		WithType(corev1.ServiceTypeNodePort).WithIPFamilyPolicy(corev1.IPFamilyPolicyPreferDualStack).WithPorts(port)))
-	objects = append(objects, toHostInBothFamilies(kosmosNamespace, externalService, route, tcp(portHTTPS, route.Port))...)
+	objects = append(objects, toHostInBothFamilies(tenant.TreeNamespace, externalService, route, tcp(portHTTPS, route.Port))...)
 	if !access.VIP.IsValid() {
 		return objects
 	}
@@ -48,8 +47,8 @@ func apiServerServices(t *tenant.Tenant, access tenant.Access) []runtime.ApplyCo
 		spec.WithPorts(podspec.ServicePort(name, number))
 		targets = append(targets, tcp(name, route.Port))
 	}
-	objects = append(objects, coreac.Service(vipService, kosmosNamespace).WithSpec(spec))
-	return append(objects, toHost(kosmosNamespace, vipService, route.Addresses, targets...)...)
+	objects = append(objects, coreac.Service(vipService, tenant.TreeNamespace).WithSpec(spec))
+	return append(objects, toHost(tenant.TreeNamespace, vipService, route.Addresses, targets...)...)
 }
 
 func allowsNodePort(t *tenant.Tenant, port int) bool {

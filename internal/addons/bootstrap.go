@@ -23,7 +23,6 @@ const BootstrapGroup = "system:bootstrappers:kubeadm:default-node-token"
 
 const (
 	clusterInfo   = "cluster-info"
-	kubeadmConfig = kubeadmconfig.Name
 	kubeletConfig = "kubelet-config"
 )
 
@@ -77,9 +76,9 @@ func Bootstrap(t *tenant.Tenant, access tenant.Access, ca []byte) ([]runtime.App
 		rbacac.Role(discover, metav1.NamespacePublic).WithRules(get("configmaps", clusterInfo)),
 		grantIn(metav1.NamespacePublic, discover, named(rbacv1.UserKind, user.Anonymous)),
 
-		coreac.ConfigMap(kubeadmConfig, namespace).WithData(map[string]string{"ClusterConfiguration": string(cluster)}),
+		coreac.ConfigMap(kubeadmconfig.Name, namespace).WithData(map[string]string{"ClusterConfiguration": string(cluster)}),
 		coreac.ConfigMap(kubeletConfig, namespace).WithData(map[string]string{"kubelet": string(kubelet)}),
-		rbacac.Role(configure, namespace).WithRules(get("configmaps", kubeadmConfig, kubeletConfig)),
+		rbacac.Role(configure, namespace).WithRules(get("configmaps", kubeadmconfig.Name, kubeletConfig)),
 		grantIn(namespace, configure, joiners, named(rbacv1.GroupKind, user.NodesGroup)),
 
 		// kubeadm refuses to join under the name of a Node that is Ready.

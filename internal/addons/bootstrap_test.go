@@ -53,10 +53,10 @@ func TestBootstrap(t *testing.T) {
 			want                         bool
 		}{
 			{"system:anonymous", "", metav1.NamespacePublic, clusterInfo, true},
-			{"joiner", BootstrapGroup, namespace, kubeadmConfig, true},
+			{"joiner", BootstrapGroup, namespace, "kubeadm-config", true},
 			{"joiner", BootstrapGroup, namespace, kubeletConfig, true},
 			{"joiner", BootstrapGroup, namespace, proxyName, false},
-			{"system:anonymous", "", namespace, kubeadmConfig, false},
+			{"system:anonymous", "", namespace, "kubeadm-config", false},
 			{"system:anonymous", "", metav1.NamespacePublic, "other", false},
 		} {
 			var allowed bool

@@ -162,10 +162,14 @@ func HasLeftover(status *v1alpha1.VirtualClusterStatus, host string) bool {
 	return slices.ContainsFunc(status.Leftovers, func(left v1alpha1.Leftover) bool { return left.Host == host })
 }
 
+// Involves tells that a migration is under way from or to host.
+func Involves(record *v1alpha1.MigrationRecord, host string) bool {
+	return UnderWay(record) && (record.From == host || record.To == host)
+}
+
 // Uses tells that host has, or may have, something of the cluster.
 func Uses(status *v1alpha1.VirtualClusterStatus, host string) bool {
-	record := status.Migration
-	return status.Host == host || UnderWay(record) && (record.From == host || record.To == host) || HasLeftover(status, host)
+	return status.Host == host || Involves(status.Migration, host) || HasLeftover(status, host)
 }
 
 // IntactSource returns the host that the cluster has left, while that still has the data as of the freeze.

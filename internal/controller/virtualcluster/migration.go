@@ -158,11 +158,6 @@ func (p *pass) atMigrationStage(message string) *condition.Obstacle {
 	return condition.Waiting(reasonMigrating, "Migration to %s, stage %s: %s", hostName(record.To), record.Stage, message)
 }
 
-// migratesVia tells that a migration is under way from or to host.
-func migratesVia(record *v1alpha1.MigrationRecord, host string) bool {
-	return migration.UnderWay(record) && (record.From == host || record.To == host)
-}
-
 func hostName(host string) string { return cmp.Or(host, v1alpha1.RootCluster) }
 
 // showMigrated gives no condition to a cluster that has never been asked to move.

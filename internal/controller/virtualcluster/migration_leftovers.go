@@ -67,7 +67,7 @@ func (p *pass) clearForDeletion(ctx context.Context) error {
 // clear returns nil once a host that is not the cluster's has nothing of it. The root keeps the Secrets.
 func (p *pass) clear(ctx context.Context, site *hosts.Site) error {
 	status := &p.cluster.Status
-	if site.Name == status.Host || migratesVia(status.Migration, site.Name) {
+	if site.Name == status.Host || migration.Involves(status.Migration, site.Name) {
 		// Only an edit of the status can have listed it.
 		return nil
 	}

@@ -23,6 +23,7 @@ import (
 	"github.com/kubenest-io/kubenest/internal/controlplane"
 	"github.com/kubenest-io/kubenest/internal/hostnode"
 	"github.com/kubenest-io/kubenest/internal/hosts"
+	"github.com/kubenest-io/kubenest/internal/migration"
 	"github.com/kubenest-io/kubenest/internal/observe"
 	"github.com/kubenest-io/kubenest/internal/pool"
 	"github.com/kubenest-io/kubenest/internal/tenant"
@@ -268,7 +269,7 @@ func (p *pass) tenantsOn(ctx context.Context, site *hosts.Site) (memory []int64,
 	}
 	for i := range clusters.Items {
 		other := &clusters.Items[i]
-		if other.UID != p.cluster.UID && other.Status.Placed() && (other.Status.Host == site.Name || migratesVia(other.Status.Migration, site.Name)) {
+		if other.UID != p.cluster.UID && other.Status.Placed() && (other.Status.Host == site.Name || migration.Involves(other.Status.Migration, site.Name)) {
 			memory = append(memory, asked[client.ObjectKeyFromObject(other)])
 		}
 	}

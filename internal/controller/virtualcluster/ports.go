@@ -15,6 +15,7 @@ import (
 	"github.com/kubenest-io/kubenest/internal/agentapi"
 	"github.com/kubenest-io/kubenest/internal/condition"
 	"github.com/kubenest-io/kubenest/internal/index"
+	"github.com/kubenest-io/kubenest/internal/migration"
 	"github.com/kubenest-io/kubenest/internal/observe"
 	"github.com/kubenest-io/kubenest/internal/pool"
 	"github.com/kubenest-io/kubenest/internal/tenant"
@@ -106,7 +107,7 @@ func (p *pass) assignedPorts(ctx context.Context) (sets.Set[int32], error) {
 			for _, port := range other.Status.PortMap {
 				assigned.Insert(port)
 			}
-		case migratesVia(record, p.site.Name):
+		case migration.Involves(record, p.site.Name):
 			assigned.Insert(slices.Collect(maps.Values(record.Standby.PortMap))...)
 		}
 	}
