@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/util/version"
 )
 
 var (
@@ -132,14 +131,6 @@ func (o options) plan() (release, error) {
 		return r, fmt.Errorf("name a platform: %s", strings.Join(supported, ", "))
 	}
 	return r, nil
-}
-
-// semanticVersion is the only kind that Helm, dpkg and rpm all take. A build with no tag comes before every release.
-func (r release) semanticVersion() string {
-	if parsed, err := version.ParseSemantic(r.version); err == nil {
-		return parsed.String()
-	}
-	return "0.0.0-g" + strings.ReplaceAll(r.version, ".", "-")
 }
 
 // sourceDate is the date of every file, so that building twice gives the same bytes.

@@ -14,6 +14,7 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/validate"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/kubenest-io/kubenest/internal/airgap"
 	"github.com/kubenest-io/kubenest/internal/ociimage"
@@ -119,10 +120,26 @@ func TestRelease(t *testing.T) {
 
 func TestVersions(t *testing.T) {
 	for given, want := range map[string]string{
-		"v1.2.3": "1.2.3", "1.2.3-rc.1": "1.2.3-rc.1", "v0.1.0-3-g1ad78f2-dirty": "0.1.0-3-g1ad78f2-dirty", "0123456": "0.0.0-g0123456", "v1.02": "0.0.0-gv1-02",
+		"v1.2.3": "1.2.3", "1.2.3-rc.1": "1.2.3-rc.1", "0123456": "0.0.0-g0123456", "v1.02": "0.0.0-gv1-02",
+		"v0.1.0-3-g1ad78f2-dirty": "0.1.1-0.3.g1ad78f2.dirty", "1ad78f2-dirty": "0.0.0-g1ad78f2-dirty",
 	} {
 		if got := (release{version: given}).semanticVersion(); got != want {
 			t.Errorf("%s is packaged as %s, want %s", given, got, want)
+		}
+	}
+}
+
+func TestLaterBuildsHaveHigherVersions(t *testing.T) {
+	builds := []string{
+		"1ad78f2", "v0.1.0-rc.1", "v0.1.0-rc.1-dirty", "v0.1.0-rc.1-2-gffffff0", "v0.1.0-rc.2",
+		"v0.1.0", "v0.1.0-dirty", "v0.1.0-9-gffffff0", "v0.1.0-9-gffffff0-dirty", "v0.1.0-10-g0000001", "v0.1.1",
+	}
+	packaged := func(build string) *version.Version {
+		return version.MustParseSemantic(release{version: build}.semanticVersion())
+	}
+	for i, later := range builds[1:] {
+		if earlier := builds[i]; !packaged(earlier).LessThan(packaged(later)) {
+			t.Errorf("%s is packaged as %s, which is no upgrade from %s as %s", later, packaged(later), earlier, packaged(earlier))
 		}
 	}
 }
