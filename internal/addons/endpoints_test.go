@@ -79,10 +79,14 @@ func TestAnEntryThatIsDownRollsNothing(t *testing.T) {
 
 func TestTheNodePortGivesWayToTheTenantsRange(t *testing.T) {
 	for ports, fixed := range map[string]bool{"30000-31000": true, "40000-41000": false} {
+		var got []bool
 		for _, object := range apiServerServices(tenanttest.New(t, "t1", "controlPlane: {apiServer: {extraArgs: [--service-node-port-range="+ports+"]}}"), tenanttest.Access()) {
-			if service, ok := object.(*coreac.ServiceApplyConfiguration); ok && (service.Spec.Ports[0].NodePort != nil) != fixed {
-				t.Errorf("with %s: want a fixed node port = %t", ports, fixed)
+			if service, ok := object.(*coreac.ServiceApplyConfiguration); ok {
+				got = append(got, service.Spec.Ports[0].NodePort != nil)
 			}
+		}
+		if len(got) != 1 || got[0] != fixed {
+			t.Errorf("with %s: got %v, want one Service with a fixed node port = %t", ports, got, fixed)
 		}
 	}
 }

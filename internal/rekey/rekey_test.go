@@ -143,7 +143,8 @@ func TestLongRestoredDataThroughARotation(t *testing.T) {
 	t.Run("only tokens of a retired key are taken away", func(t *testing.T) {
 		third.addLegacyToken(t, "new")
 		wantError(t, rekey.ReissueTokens(t.Context(), third, retired.TokenKeyIDs()), "")
-		for _, secret := range must(third.CoreV1().Secrets(metav1.NamespaceDefault).List(t.Context(), metav1.ListOptions{})).Items {
+		for _, name := range []string{"old", "new"} {
+			secret := must(third.CoreV1().Secrets(metav1.NamespaceDefault).Get(t.Context(), name, metav1.GetOptions{}))
 			if _, kept := secret.Data[corev1.ServiceAccountTokenKey]; kept != (secret.Name == "new") {
 				t.Errorf("the token of %s was kept: %v", secret.Name, kept)
 			}

@@ -123,6 +123,9 @@ func TestAPartIsSentAgain(t *testing.T) {
 	content := random(partSize + 1)
 	must(0, b.Put(t.Context(), "file", writing(content, nil)))
 	wantContent(t, b, "file", content)
+	if !failed.Load() {
+		t.Error("no part was refused")
+	}
 }
 
 func TestAStalledStoreTimesOut(t *testing.T) {

@@ -181,10 +181,12 @@ func TestNodesThatCannotHaveTunnelsAreLeftOut(t *testing.T) {
 	if got := planned.Clusters["west"].LeftOut; !slices.Equal(got, want) || len(planned.Configs) != 3 {
 		t.Errorf("%d have configs, and these are left out: %q", len(planned.Configs), got)
 	}
+	vias := map[string]bool{}
 	for _, route := range planned.Configs["n0000.east"].Routes {
-		if route.GW == "220.119.0.4" {
-			t.Errorf("a node draws a range that is not its own: %+v", route)
-		}
+		vias[route.GW] = true
+	}
+	if !vias["220.119.0.1"] || vias["220.119.0.4"] {
+		t.Errorf("the routes go via %v, want n0000 of west and not n0003, whose ranges are not its own", vias)
 	}
 }
 

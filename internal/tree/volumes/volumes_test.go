@@ -108,7 +108,8 @@ func (w world) testOwnClaim(t *testing.T) {
 	w.removePod(t, "own")
 	treetest.Must(t, w.Root.Client.Delete(t.Context(), claim))
 	treetest.Gone(t, w.Root, claim)
-	if w.intact(t, own); len(own.Labels) > 0 {
+	w.intact(t, own)
+	if treetest.Must(t, w.Member.Client.Get(t.Context(), client.ObjectKeyFromObject(own), own)); len(own.Labels) > 0 {
 		t.Errorf("it is marked: %v", own.Labels)
 	}
 }
