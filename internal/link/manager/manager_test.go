@@ -97,16 +97,7 @@ func TestAMemberIsLinkedAndLeaves(t *testing.T) {
 	must(t, root.Client.Create(t.Context(), twin))
 	says(twin, "AlreadyLinked")
 	must(t, root.Client.Delete(t.Context(), twin))
-	gone := func(in *apitest.Server, object client.Object) {
-		t.Helper()
-		treetest.Eventually(t, object.GetName()+" is gone", func() error {
-			if err := in.Client.Get(t.Context(), client.ObjectKeyFromObject(object), object); err != nil {
-				return client.IgnoreNotFound(err)
-			}
-			return errors.New("it is there")
-		})
-	}
-	gone(root, twin)
+	treetest.Gone(t, root, twin)
 	must(t, member.Client.Get(t.Context(), client.ObjectKeyFromObject(agents), agents))
 
 	// What is reported while no manager runs counts when one starts.
@@ -123,9 +114,9 @@ func TestAMemberIsLinkedAndLeaves(t *testing.T) {
 	answer("a", empty, well)
 	says(east, "the agent on b to")
 	answer("b", empty, well)
-	gone(root, east)
-	gone(member, agents)
-	gone(root, &v1alpha1.NodeConfig{ObjectMeta: named("a.east")})
+	treetest.Gone(t, root, east)
+	treetest.Gone(t, member, agents)
+	treetest.Gone(t, root, &v1alpha1.NodeConfig{ObjectMeta: named("a.east")})
 	own := &v1alpha1.NodeConfig{ObjectMeta: named("a." + v1alpha1.RootCluster)}
 	treetest.Until(t, root, own, "the root has no tunnel", func() bool { return empty(own) })
 }
