@@ -54,9 +54,21 @@ func startRegistry(t *testing.T, password string) *testRegistry {
 	return r
 }
 
+// own keeps a test from reaching another registry, whatever a command has printed.
+func (r *testRegistry) own(t *testing.T, reference string) name.Reference {
+	t.Helper()
+	parsed, err := name.ParseReference(reference)
+	must(t, err)
+	if parsed.Context().RegistryStr() != r.host {
+		t.Fatalf("%s is not in %s", reference, r.host)
+	}
+	return parsed
+}
+
 // serve pushes an index with a random image for each architecture, and returns its digest.
 func (r *testRegistry) serve(t *testing.T, reference string, architectures ...string) v1.Hash {
 	t.Helper()
+	r.own(t, reference)
 	var index v1.ImageIndex = empty.Index
 	for _, architecture := range architectures {
 		image, err := random.Image(64, 1)
@@ -72,12 +84,7 @@ func (r *testRegistry) serve(t *testing.T, reference string, architectures ...st
 // images returns the digest of each architecture's image, having read all its layers.
 func (r *testRegistry) images(t *testing.T, reference string) map[string]v1.Hash {
 	t.Helper()
-	parsed, err := name.ParseReference(reference)
-	must(t, err)
-	if parsed.Context().RegistryStr() != r.host {
-		t.Fatalf("%s is not in %s", reference, r.host)
-	}
-	index, err := remote.Index(parsed, remote.WithAuth(&authn.Basic{Username: "robot", Password: r.password}))
+	index, err := remote.Index(r.own(t, reference), remote.WithAuth(&authn.Basic{Username: "robot", Password: r.password}))
 	must(t, err)
 	listed, err := index.IndexManifest()
 	must(t, err)

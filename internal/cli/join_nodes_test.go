@@ -112,6 +112,7 @@ func TestJoinNodes(t *testing.T) {
 		if image := pod.InitContainers[1].Image; image != "example.test:5000/a/node-agent:v7" || *pod.AutomountServiceAccountToken || installer.Namespace == system {
 			t.Errorf("the installer runs %s in %s: %+v", image, installer.Namespace, pod)
 		}
+		contains(t, pod.Affinity.String(), "n2", "n3")
 		lacks(t, pod.Affinity.String(), "n1", "lent")
 		fetch(t, h, &corev1.Secret{ObjectMeta: named(installer.Namespace, "login")})
 

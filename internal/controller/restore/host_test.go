@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -141,7 +142,8 @@ func shows[T any, Object interface {
 			content, _ := json.Marshal(object)
 			text = string(content)
 		}
-		missing := object.GetUID() == "" && len(parts) == 0
+		// The status of one that exists may also say "not found".
+		missing := (object.GetUID() == "") != slices.Contains(parts, gone)
 		for _, part := range parts {
 			missing = missing || !strings.Contains(text, part)
 		}

@@ -77,7 +77,11 @@ func TestWhenSettingsAreGivenUp(t *testing.T) {
 		r := &trial{etcd: metav1.Condition{Type: v1alpha1.ConditionEtcdReady, Status: metav1.ConditionTrue, LastTransitionTime: ago(time.Hour)}}
 		r.pod.Labels = map[string]string{v1alpha1.LabelComponent: string(tenant.PartAPIServer), revision.Label: "new"}
 		c.arrange(r)
-		if got := r.judged(); (got.Failed == "new") != (c.cause != "") || !strings.Contains(got.Cause, c.cause) || got.LastGood != revision.Default {
+		got := r.judged()
+		if strings.Contains(got.Cause, "hidden") {
+			t.Errorf("%s: the cause quotes an audit event: %s", name, got.Cause)
+		}
+		if (got.Failed == "new") != (c.cause != "") || !strings.Contains(got.Cause, c.cause) || got.LastGood != revision.Default {
 			t.Errorf("%s: got %+v, want the cause %q", name, got, c.cause)
 		}
 	}

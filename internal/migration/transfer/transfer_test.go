@@ -123,7 +123,11 @@ func TestEveryAcknowledgedWriteArrivesBehindTheFence(t *testing.T) {
 			}
 		}
 	}()
-	<-busy
+	select {
+	case <-busy:
+	case written := <-count:
+		t.Fatalf("the source failed after %d writes, before any fence", written)
+	}
 	source := Source{Servers: old.servers, Fence: 7}
 	revision, acknowledged := first(t, source.Freeze()), <-count
 	old.refusesWrites(t)
