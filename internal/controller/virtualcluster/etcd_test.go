@@ -142,8 +142,9 @@ func TestOnlyANewClusterIsFounded(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			b := newEtcdBed(t, host, name)
-			if c.before(b); b.run() != c.want {
-				t.Errorf("got %s, want %s", b.run(), c.want)
+			c.before(b)
+			if got := b.run(); got != c.want {
+				t.Errorf("got %s, want %s", got, c.want)
 			}
 		})
 	}
@@ -199,7 +200,7 @@ func testForming(b etcdBed) {
 }
 
 func testStranded(b etcdBed) {
-	ctx, ago := b.Context(), func(d time.Duration) metav1.Time { return metav1.NewTime(time.Now().Add(-d)) }
+	ctx := b.Context()
 	for name, ready := range map[string]corev1.NodeCondition{
 		"up":        {Status: corev1.ConditionTrue, LastTransitionTime: ago(time.Hour)},
 		"rebooting": {Status: corev1.ConditionUnknown, LastTransitionTime: ago(time.Minute)},

@@ -61,7 +61,6 @@ func (a *api) testImmutability(t *testing.T) {
 
 // A setting that the operator starts with and cannot pin would stop every new cluster.
 func (a *api) testConfigAgrees(t *testing.T) {
-	letters := func(count int) string { return strings.Repeat("a", count) }
 	for path, candidates := range map[string]values{
 		"kubernetesVersion":                 {"v1.31.0", "v1.34.3-" + letters(56), "v1.34.3-" + letters(57)},
 		"images.repository":                 {letters(200), letters(201)},

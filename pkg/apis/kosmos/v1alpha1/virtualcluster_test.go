@@ -69,10 +69,11 @@ func nest(path, value string) string {
 
 func repeated(item string, count int) string { return "[" + strings.Repeat(item+",", count) + "]" }
 
+func letters(count int) string { return strings.Repeat("a", count) }
+
 type values = []string
 
 func (a *api) testRules(t *testing.T) {
-	letters := func(count int) string { return strings.Repeat("a", count) }
 	for _, rule := range []struct {
 		path      string
 		good, bad values
