@@ -42,7 +42,7 @@ func TestParseReadsADocumentHoweverItWasSaved(t *testing.T) {
 
 func TestAnEmptyAllowanceIsStillATenant(t *testing.T) {
 	document, err := Parse([]byte(strings.Replace(sample(t), "\n    maxServices: 5", " {}", 1)))
-	if err != nil || document.Cluster.Allowance == nil {
+	if err != nil || !reflect.DeepEqual(document.Cluster.Allowance, &v1alpha1.CloudAllowance{}) {
 		t.Errorf("got %+v, %v", document.Cluster, err)
 	}
 }

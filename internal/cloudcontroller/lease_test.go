@@ -24,12 +24,15 @@ func TestALostLeaseOnlyPausesTheWork(t *testing.T) {
 		})
 		lock := &resourcelock.LeaseLock{LeaseMeta: metav1.ObjectMeta{Name: "lease"}, Client: client.CoordinationV1(), LockConfig: resourcelock.ResourceLockConfig{Identity: "me"}}
 		go func() {
-			must(t, whileLeading(t.Context(), lock, func(term context.Context) error {
+			err := whileLeading(t.Context(), lock, func(term context.Context) error {
 				working.Store(true)
 				<-term.Done()
 				working.Store(false)
 				return nil
-			}))
+			})
+			if err != nil {
+				t.Error(err)
+			}
 		}()
 		for _, reachable := range []bool{true, false, true} {
 			away.Store(!reachable)

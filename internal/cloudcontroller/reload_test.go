@@ -19,6 +19,7 @@ var rejections = regexp.MustCompile(`kubenest_cloud_config_loads_total{result="r
 func testReload(w *world) {
 	w.join("n1")
 	w.publishText("format: 2")
+	stale := w.Credentials()
 	next := w.RotateCredentials()
 	url, _ := w.start()
 	page := func(path string) func() string { return func() string { return w.fetch(url + path) } }
@@ -41,8 +42,9 @@ func testReload(w *world) {
 	w.document.Cluster.Allowance.InternalOnly = true
 	w.publish()
 	w.told(first, "only internal load balancers")
-	for key, value := range next {
-		if strings.Contains(strings.ToLower(key), "secret") && strings.Contains(w.events(nil), string(value)) {
+	events := w.events(nil)
+	for key := range next {
+		if strings.Contains(strings.ToLower(key), "secret") && (strings.Contains(events, string(stale[key])) || strings.Contains(events, string(next[key]))) {
 			w.Errorf("an event shows %s", key)
 		}
 	}

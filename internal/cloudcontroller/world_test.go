@@ -42,6 +42,10 @@ const (
 
 func TestMain(m *testing.M) {
 	klog.SetLogger(logr.Discard())
+	// The host's controller obeys these, and they could lead it away from the simulator.
+	for _, name := range []string{"SLB_ENDPOINT", "VPC_ENDPOINT", "ECS_ENDPOINT", "SERVICE_FORCE_BACKEND_ENI"} {
+		_ = os.Unsetenv(name)
+	}
 	os.Exit(m.Run())
 }
 

@@ -198,8 +198,12 @@ func TestPruneAloneClearsAHalfMadeCluster(t *testing.T) {
 			}
 			whole := create(t)
 			must(t, whole.pass(t.Context()))
+			writes := len(whole.account.sim.Journal().Writes())
+			if writes == 0 {
+				t.Fatalf("creation %d wrote nothing", i+1)
+			}
 			group := sideBySide(t)
-			for n := range whole.account.sim.Journal().Writes() {
+			for n := range writes {
 				group.run(fmt.Sprintf("creation %d killed after write %d", i+1, n+1), func(t *testing.T) {
 					s := create(t)
 					if !s.killedAfter(n + 1) {

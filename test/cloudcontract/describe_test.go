@@ -35,6 +35,8 @@ func (s *story) describe() []string {
 		lines = describeAlibaba(sim)
 	case *azure.Sim:
 		lines = describeAzure(sim)
+	default:
+		s.t.Fatalf("describe has no case for %T", sim)
 	}
 	for i, line := range lines {
 		line = loopbackAddress.ReplaceAllStringFunc(line, func(address string) string {

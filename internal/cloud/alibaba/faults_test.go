@@ -56,6 +56,9 @@ func (s *story) disturbed(step int, disturb func(write int, service cloud.Servic
 			want, writes = s.shape(), len(s.Journal().Writes())
 		}
 	}
+	if writes == 0 {
+		s.t.Fatal("the step has no write to disturb")
+	}
 	for write := 1; write <= writes; write++ {
 		steps := s.steps()
 		for _, service := range steps[:step] {

@@ -47,9 +47,9 @@ func (c *cluster) listening() *cluster {
 	return c
 }
 
-// ask returns the answer to one request, or nothing.
-func (w *world) ask(client netip.Addr, address string, port int, limit time.Duration) string {
-	ctx, cancel := context.WithTimeout(context.Background(), limit)
+// ask returns the answer to one request, or nothing. The simulator resets what it refuses, so a refusal comes at once.
+func (w *world) ask(client netip.Addr, address string, port int) string {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, fmt.Sprintf("http://%s:%d/", address, port), nil)
 	if err != nil {
@@ -75,14 +75,14 @@ func (w *world) eventually(what string, holds func() bool) {
 func (w *world) answerers(client netip.Addr, address string, port int) []string {
 	seen := map[string]bool{}
 	for range 30 {
-		seen[w.ask(client, address, port, time.Second)] = true
+		seen[w.ask(client, address, port)] = true
 	}
 	return slices.Sorted(maps.Keys(seen))
 }
 
 func (w *world) reaches(client netip.Addr, address string, port int, want string) {
 	w.t.Helper()
-	w.eventually(fmt.Sprintf("%s answer at %s:%d", want, address, port), func() bool { return w.ask(client, address, port, time.Second) == want })
+	w.eventually(fmt.Sprintf("%s answer at %s:%d", want, address, port), func() bool { return w.ask(client, address, port) == want })
 }
 
 // answers checks from the Internet that a cluster's first node serves the usual port.
@@ -95,7 +95,7 @@ func (c *cluster) answers(addresses ...string) {
 
 func (w *world) blocks(client netip.Addr, address string) {
 	w.t.Helper()
-	equal(w.t, "the answer to "+client.String(), w.ask(client, address, servicePort, 200*time.Millisecond), "")
+	equal(w.t, "the answer to "+client.String(), w.ask(client, address, servicePort), "")
 }
 
 func TestFloatingIPKeepsThePortAndProxyingUsesTheNodePort(t *testing.T) {
@@ -141,7 +141,7 @@ func TestAppProtocolAloneAsksForNoHTTPProbe(t *testing.T) {
 	address := c.serve(web)[0]
 	c.answers(address)
 	c.serve(annotated(web, "load-balancer-health-probe-protocol=HTTP"))
-	c.eventually("the 404 fail the probe", func() bool { return c.ask(c.loopback.Outsider(1), address, servicePort, 200*time.Millisecond) == "" })
+	c.eventually("the 404 fail the probe", func() bool { return c.ask(c.loopback.Outsider(1), address, servicePort) == "" })
 }
 
 func TestLocalPolicyLeadsOnlyToNodesWithPods(t *testing.T) {
