@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"net"
 	"os"
@@ -36,6 +37,12 @@ func timeBare(ctx context.Context) (time.Duration, error) {
 	if err != nil {
 		return 0, err
 	}
+	// Outside the lab's network another etcd may have the port, and the API server would write to it.
+	port, err := new(net.ListenConfig).Listen(ctx, "tcp", bareEtcd)
+	if err != nil {
+		return 0, fmt.Errorf("%w: use `make bench`, which runs in the lab's network", err)
+	}
+	_ = port.Close()
 
 	start := time.Now()
 	stopEtcd, err := launch(ctx, dir, filepath.Join(tools, "etcd"), "--data-dir=data",
