@@ -92,7 +92,7 @@ func TestLongMemberMigration(t *testing.T) {
 		allowStagesOf(t, s, "migration", v1alpha1.MigrationCompleted, v1alpha1.MigrationPreparing)
 		eventually(t, "the policy is in force", func() error {
 			_, err := host.try("", "annotate", "vc", "shop", "-n", s.name, "probe=", "--dry-run=server")
-			return expect(err != nil, "it is not")
+			return expect(err != nil && strings.Contains(err.Error(), "denied request"), "a probe gets %v", err)
 		})
 		kosmosctl(t, "migrate", "shop", "-n", s.name, "--to", v1alpha1.RootCluster, "--wait=false")
 		s.awaitFor(t, "shop", "it begins", patience, migrationAt(v1alpha1.MigrationPreparing))

@@ -35,7 +35,7 @@ func TestPodsAreRestrictedWhereTheirJobAllows(t *testing.T) {
 
 func TestOnlyOneStepOfTheInstallerIsPrivileged(t *testing.T) {
 	pod := ofInstaller(t)["node-agent-installer"]
-	pod.Spec.HostNetwork, pod.Spec.HostPID, pod.Spec.InitContainers = false, false, pod.Spec.InitContainers[:1]
+	pod.Spec.HostNetwork, pod.Spec.HostPID, pod.Spec.InitContainers = false, false, pod.Spec.InitContainers[:len(pod.Spec.InitContainers)-1]
 	Audit(t, "the installer's other steps", pod)
 }
 
