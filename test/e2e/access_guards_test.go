@@ -14,8 +14,6 @@ import (
 	"time"
 
 	rpc "connectrpc.com/connect"
-	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubenest-io/kubenest/internal/agentapi"
 	"github.com/kubenest-io/kubenest/internal/pki"
@@ -23,9 +21,7 @@ import (
 
 // wantAgentGuarded shows the agent of n2, which has admin access enabled, each credential that it must refuse.
 func wantAgentGuarded(t *testing.T) {
-	var secret corev1.Secret
-	check(t, host.Get(t.Context(), client.ObjectKey{Namespace: "kosmos-system", Name: agentapi.CAConfigMap}, &secret))
-	ca := must(pki.ParseAuthority(pki.Files(secret.Data).Pair(pki.ClusterCA)))(t)
+	ca := storedAgentCA(t)
 	url := "https://" + globalNode(t, "n2").Spec.NodeIP + ":5678"
 	with := func(version uint16, certificates ...tls.Certificate) *http.Client {
 		config := &tls.Config{ServerName: agentapi.ServerName("n2"), RootCAs: x509.NewCertPool(), Certificates: certificates, MaxVersion: version}

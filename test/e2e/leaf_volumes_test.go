@@ -33,11 +33,6 @@ func (s leafStory) create(t *testing.T, format string, args ...any) {
 	must(host.try(fmt.Sprintf(format, args...), "apply", "-n", s.name, "-f", "-"))(t)
 }
 
-func (s leafStory) wait(t *testing.T, c cluster, condition, object string) {
-	t.Helper()
-	c.kubectl(t, "wait", "-n", s.name, "--timeout=60s", "--for="+condition, object)
-}
-
 // run starts a pod that the stock scheduler may put on any leaf Node, and waits for it. The volume is mounted on /data.
 func (s leafStory) run(t *testing.T, name, script, volume string) {
 	t.Helper()
@@ -52,7 +47,7 @@ spec:
   containers: [{name: a, image: %[2]s, command: [sh, -c, '%[3]s; exec sleep 600'], volumeMounts: [{name: data, mountPath: /data}]}]
   volumes: [{name: data, %[4]s}]
 `, name, busybox, script, volume)
-	s.wait(t, host, "condition=Ready", "pod/"+name)
+	s.soon(t, host, "condition=Ready", "pod/"+name)
 }
 
 func (s leafStory) read(t *testing.T, pod, file string) string {
@@ -99,17 +94,17 @@ spec:
       tolerations: [{operator: Exists}]
       containers: [{name: a, image: %s, envFrom: [{configMapRef: {name: agent}}], command: [sh, -c, 'echo $greeting %s >/tmp/said; exec sleep 600']}]
 `, busybox, version)
-		s.wait(t, host, fmt.Sprint("jsonpath={.status.observedGeneration}=", generation+1), "kds/agent")
-		s.wait(t, host, "condition=Ready", "kds/agent")
+		s.soon(t, host, fmt.Sprint("jsonpath={.status.observedGeneration}=", generation+1), "kds/agent")
+		s.soon(t, host, "condition=Ready", "kds/agent")
 		if got, want := s.kubectl(t, "get", "kds", "agent", "-o", "jsonpath={.status.numberReady}"), fmt.Sprint(nodes); got != want {
 			t.Errorf("%s pods are ready, want %s", got, want)
 		}
 		wantIn(t, s.read(t, "daemonset/agent", "/tmp/said"), "hello "+version)
 	}
 	s.kubectl(t, "delete", "kds", "agent")
-	s.wait(t, host, "delete", "daemonset.apps/agent")
-	s.wait(t, s.member.cluster, "delete", "daemonset.apps/agent")
-	s.wait(t, s.member.cluster, "delete", "configmap/agent")
+	s.soon(t, host, "delete", "daemonset.apps/agent")
+	s.soon(t, s.member.cluster, "delete", "daemonset.apps/agent")
+	s.soon(t, s.member.cluster, "delete", "configmap/agent")
 }
 
 func (s leafStory) testVolume(t *testing.T) {
@@ -125,8 +120,8 @@ func (s leafStory) testVolume(t *testing.T) {
 	}
 
 	s.kubectl(t, "patch", "pvc", "data", "-p", "spec: {resources: {requests: {storage: 2Gi}}}")
-	s.wait(t, host, "jsonpath={.status.capacity.storage}=2Gi", "pvc/data")
-	s.wait(t, s.member.cluster, "jsonpath={.spec.capacity.storage}=2Gi", "pv/"+data)
+	s.soon(t, host, "jsonpath={.status.capacity.storage}=2Gi", "pvc/data")
+	s.soon(t, s.member.cluster, "jsonpath={.spec.capacity.storage}=2Gi", "pv/"+data)
 	s.kubectl(t, "delete", "pod", "writer", "--timeout=60s")
 
 	// The member is made to leave, and comes back with another leaf Node.
@@ -134,11 +129,11 @@ func (s leafStory) testVolume(t *testing.T) {
 	kosmosctl(t, s.member.command("join", "--enable-tree")...)
 	host.kubectl(t, "patch", "clusters.kosmos.io", s.member.name, "--type=merge", "-p",
 		"spec: {clusterTreeOptions: {leafModels: [{leafNodeName: all, nodeSelector: {labelSelector: {matchLabels: {kubernetes.io/os: linux}}}}]}}")
-	s.wait(t, host, "delete", "node/kosmos-store")
+	s.soon(t, host, "delete", "node/kosmos-store")
 	s.run(t, "reader", "true", claim)
 	wantIn(t, s.read(t, "reader", "/data/file"), "kept")
 
 	s.kubectl(t, "delete", "pod/reader", "pvc/data", "--timeout=60s")
-	s.wait(t, host, "delete", "pv/"+mirror)
-	s.wait(t, s.member.cluster, "delete", "pv/"+data)
+	s.soon(t, host, "delete", "pv/"+mirror)
+	s.soon(t, s.member.cluster, "delete", "pv/"+data)
 }

@@ -112,9 +112,6 @@ func (l *Lab) Kubelet(ctx context.Context, version string) (string, error) {
 	return release.Program("kubelet"), err
 }
 
-// IPFamily returns the family that the lab was started with.
-func (l *Lab) IPFamily() IPFamily { return l.state.IPFamily }
-
 // Kubeconfig returns the path of the host cluster's admin kubeconfig, which works in the lab's network.
 func (l *Lab) Kubeconfig() string { return l.daemon().Kubeconfig(network.Cluster{}) }
 

@@ -16,7 +16,7 @@ func (s subject) kubectl(args ...string) string {
 	return s.must(append([]string{"run", "--", "kubectl"}, args...)...)
 }
 
-// TestHostCluster checks what the end-to-end tests take for granted. Its steps share one lab, in order.
+// TestLongHostCluster checks what the end-to-end tests take for granted. Its steps share one lab, in order.
 func TestLongHostCluster(t *testing.T) {
 	s := newSubject(t)
 	s.must("up", "--bare", "--machines=2", "--artifacts", t.ArtifactDir())
