@@ -75,6 +75,9 @@ func wantAgentGuarded(t *testing.T) {
 	page, err := with(tls.VersionTLS13).Do(must(http.NewRequestWithContext(t.Context(), http.MethodGet, url+"/metrics", nil))(t))
 	check(t, err)
 	defer page.Body.Close()
-	wantIn(t, string(must(io.ReadAll(page.Body))(t)), `kubenest_agent_phase{phase="Settled"} 1`,
-		`kubenest_agent_refused_requests_total{reason="out_of_scope"} 1`, "\nkubenest_agent_certificate_expiration_timestamp_seconds 1.")
+	metrics := string(must(io.ReadAll(page.Body))(t))
+	wantIn(t, metrics, `kubenest_agent_phase{phase="Settled"} 1`, `kubenest_agent_refused_requests_total{reason="out_of_scope"} 1`)
+	if expiry := time.Unix(int64(sum(t, metrics, `^kubenest_agent_certificate_expiration_timestamp_seconds `)), 0); !expiry.After(time.Now()) {
+		t.Errorf("the agent says that its certificate expires at %s", expiry)
+	}
 }

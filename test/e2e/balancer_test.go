@@ -33,7 +33,9 @@ func TestLongBalancerOutlastsTheAgent(t *testing.T) {
 		before := kubelet()
 		s.patch(t, "t", "kubeInKubeConfig: {apiServerServiceType: nodePort}")
 		s.ready(t, "t").serve(t, "default", "later", "n2")
-		wantIn(t, on(t, "n2", "cat", "/var/lib/kubenest/balancer.json"), s.get(t, "t").Status.MachineEndpoints...)
+		endpoints := s.get(t, "t").Status.MachineEndpoints
+		check(t, expect(len(endpoints) > 0, "the status has no endpoints for machines"))
+		wantIn(t, on(t, "n2", "cat", "/var/lib/kubenest/balancer.json"), endpoints...)
 		if after := kubelet(); after != before {
 			t.Errorf("the kubelet had %s, and has %s", before, after)
 		}

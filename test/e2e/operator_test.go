@@ -90,7 +90,7 @@ func wantNothingWrittenAtRest(t *testing.T, s space, tenants ...cluster) {
 	eventually(t, "the new operator has looked at everything", func() error {
 		metrics := host.kubectl(t, "get", "--raw", "/api/v1/namespaces/"+operatorNamespace+"/pods/"+restarted.Name+":8080/proxy/metrics")
 		passes := sum(t, metrics, `^controller_runtime_reconcile_total`, `controller="virtualcluster"`)
-		return expect(passes >= float64(2*len(tenants)) && sum(t, metrics, `^workqueue_depth`) == 0, "it has made %v passes", passes)
+		return expect(passes >= float64(max(1, 2*len(tenants))) && sum(t, metrics, `^workqueue_depth`) == 0, "it has made %v passes", passes)
 	})
 	// Long enough for every health check to come round again.
 	time.Sleep(16 * time.Second)

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
@@ -153,7 +154,11 @@ func TestLongRestoreInPlace(t *testing.T) {
 	wantRefusal(t, s.restore(t, "shop", "--backup", "early"), "nothing was changed", "--yes")
 	check(t, s.restore(t, "shop", "--backup", "early", "--yes"))
 	t.Run("watchers have to list again, and find the past", func(t *testing.T) {
+		tooLate := time.AfterFunc(patience, open.Stop)
 		for range open.ResultChan() { //nolint:revive // It must end.
+		}
+		if !tooLate.Stop() {
+			t.Error("a watch has outlived the restore")
 		}
 		if now := shop.resourceVersion(t); now <= seen {
 			t.Errorf("the resourceVersion has gone from %d to %d", seen, now)

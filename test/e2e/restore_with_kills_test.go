@@ -64,7 +64,7 @@ func TestLongRestoreWithOperatorKilled(t *testing.T) {
 	s.allowStages(t, stages[0])
 	eventually(t, "the policy is in force", func() error {
 		_, err := host.try("", "annotate", "vc", "shop", "-n", s.name, "probe=", "--dry-run=server")
-		return expect(err != nil, "it is not")
+		return expect(err != nil && strings.Contains(err.Error(), "denied request"), "a probe gets %v", err)
 	})
 	must(host.try(restore, "apply", "-n", s.name, "-f", "-"))(t)
 	for i, stage := range stages {

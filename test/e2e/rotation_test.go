@@ -124,6 +124,7 @@ func renewAndRotateEtcd(t *testing.T, s space) {
 				serials[name] = leaf.SerialNumber.String()
 			}
 		}
+		check(t, expect(len(serials) > 0, "the Secrets have no certificates"))
 		return serials
 	}
 	step(t, "a renewal replaces every certificate", func(t *testing.T) {

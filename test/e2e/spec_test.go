@@ -102,7 +102,7 @@ func TestEditsAndDrift(t *testing.T) {
 		})
 	})
 	step(t, "deleting its Secrets and its etcd by mistake loses nothing", func(t *testing.T) {
-		old := field(host, ".metadata.uid", "-n", s.name, "pod/edited-etcd-0")
+		old := s.kubectl(t, "get", "pod/edited-etcd-0", "-o", "jsonpath={.metadata.uid}")
 		s.kubectl(t, "delete", "--wait=false", "secret/edited-ca", "secret/edited-cert", "statefulset/edited-etcd")
 		eventually(t, "the old kubeconfig reads the old Secret from a new etcd pod", func() error {
 			current, value := field(host, ".metadata.uid", "-n", s.name, "pod/edited-etcd-0"), field(tenant, ".data.through", "secret/kept", "--request-timeout=3s")

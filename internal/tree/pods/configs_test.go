@@ -105,6 +105,9 @@ func testTokens(s space) {
 		return review.Status.User.Username
 	}
 	first := token()
+	if name := user(first); name != "system:serviceaccount:tokens:robot" {
+		s.t.Errorf("the root takes the first token to be that of %q", name)
+	}
 	due, err := time.Parse(time.RFC3339, secret.Annotations["kosmos.io/renew-at"])
 	if left := due.Sub(secret.CreationTimestamp.Time); err != nil || left < 4*time.Minute || left > 6*time.Minute {
 		s.t.Errorf("a token for ten minutes is renewed after %s (%v)", left, err)
