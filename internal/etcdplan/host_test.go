@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -21,6 +19,7 @@ import (
 	"github.com/kubenest-io/kubenest/internal/controlplane"
 	"github.com/kubenest-io/kubenest/internal/datastore"
 	"github.com/kubenest-io/kubenest/internal/pki"
+	"github.com/kubenest-io/kubenest/internal/porttest"
 )
 
 // host runs real etcd processes on loopback as a StatefulSet and a kubelet would, and takes the steps that Next gives.
@@ -63,19 +62,6 @@ func must(t *testing.T, err error) {
 	}
 }
 
-var ports atomic.Int32
-
-// freeAddress keeps clear of the ports that the kernel hands out, since a member leaves its own unused for a while.
-func freeAddress(t *testing.T) string {
-	for {
-		address := fmt.Sprintf("127.0.0.1:%d", 10000+(os.Getpid()*211+int(ports.Add(1)))%9000)
-		if listener, err := (&net.ListenConfig{}).Listen(t.Context(), "tcp", address); err == nil {
-			must(t, listener.Close())
-			return address
-		}
-	}
-}
-
 func newHost(t *testing.T, members int32) *host {
 	t.Parallel()
 	h := &host{T: t, dir: t.TempDir(), wanted: members, size: members, quota: 16 * mebibyte, template: "1", reports: make(chan *datastore.Report), done: make(chan string, 100)}
@@ -93,7 +79,7 @@ func newHost(t *testing.T, members int32) *host {
 	must(t, err)
 	for i := range h.members {
 		name := fmt.Sprint("m", i)
-		h.members[i] = &process{clientAddress: freeAddress(t), Slot: Slot{Ordinal: int32(i), Name: name, ClaimName: "data-" + name, PeerURL: "http://" + freeAddress(t)}}
+		h.members[i] = &process{clientAddress: porttest.Free(t).String(), Slot: Slot{Ordinal: int32(i), Name: name, ClaimName: "data-" + name, PeerURL: "http://" + porttest.Free(t).String()}}
 		h.servers.Addresses[name] = h.members[i].clientAddress
 	}
 	go h.servers.Watch(t.Context(), func(report *datastore.Report) { //nolint:errcheck // It ends only with the test.

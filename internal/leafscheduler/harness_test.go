@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"strings"
 	"sync"
@@ -25,6 +24,7 @@ import (
 	"github.com/kubenest-io/kubenest/internal/apitest"
 	"github.com/kubenest-io/kubenest/internal/cli"
 	"github.com/kubenest-io/kubenest/internal/leafscheduler"
+	"github.com/kubenest-io/kubenest/internal/porttest"
 	"github.com/kubenest-io/kubenest/internal/tree/treetest"
 )
 
@@ -43,8 +43,8 @@ func install(t *testing.T) *root {
 	r := &root{Server: apitest.Start(t), stop: func() {}, owner: t}
 	r.create(t, "storage.k8s.io/v1", "StorageClass", "metadata: {name: standard, annotations: {storageclass.kubernetes.io/is-default-class: 'true'}}, provisioner: example.com/disk")
 	r.kosmosctl(t, "install --module scheduler --wait-time 0 --version dev")
-	admission := freeAddress(t)
-	r.options = leafscheduler.Options{Namespace: "kosmos-system", AdmissionAddress: admission.String(), ExtenderAddress: freeAddress(t).String(), ProbeAddress: freeAddress(t).String()}
+	admission := porttest.Free(t)
+	r.options = leafscheduler.Options{Namespace: "kosmos-system", AdmissionAddress: admission.String(), ExtenderAddress: porttest.Free(t).String(), ProbeAddress: porttest.Free(t).String()}
 
 	// The API server still checks the certificate for the Service's name.
 	service := &corev1.Service{ObjectMeta: r.named()}
@@ -52,7 +52,7 @@ func install(t *testing.T) *root {
 		service.Spec = corev1.ServiceSpec{Type: corev1.ServiceTypeExternalName, ExternalName: "127.0.0.1"}
 	})
 	hooks := &admissionregistrationv1.MutatingWebhookConfiguration{ObjectMeta: r.named()}
-	treetest.Change(t, r.Server, hooks, func() { hooks.Webhooks[0].ClientConfig.Service.Port = new(int32(admission.Port)) })
+	treetest.Change(t, r.Server, hooks, func() { hooks.Webhooks[0].ClientConfig.Service.Port = new(int32(admission.Port())) })
 	t.Cleanup(func() { r.stop() })
 	return r
 }
@@ -67,13 +67,6 @@ func (r *root) kosmosctl(t *testing.T, line string) {
 	if cli.Run(t.Context(), append(strings.Fields(line), "--kubeconfig", r.Kubeconfig), streams) != 0 {
 		t.Fatalf("kosmosctl %s:\n%s", line, said)
 	}
-}
-
-func freeAddress(t *testing.T) *net.TCPAddr {
-	listener, err := (&net.ListenConfig{}).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	must(t, err)
-	defer listener.Close()
-	return listener.Addr().(*net.TCPAddr)
 }
 
 // run starts the extender anew, and waits until it is ready.

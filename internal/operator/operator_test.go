@@ -20,8 +20,8 @@ import (
 	"github.com/kubenest-io/kubenest/internal/apitest"
 	"github.com/kubenest-io/kubenest/internal/operator"
 	"github.com/kubenest-io/kubenest/internal/pool"
+	"github.com/kubenest-io/kubenest/internal/porttest"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
-	"github.com/kubenest-io/kubenest/test/monitoring"
 )
 
 // A process has one log and one registry of metrics, so each replica is this program again, under this name.
@@ -54,7 +54,7 @@ func startReplica(t *testing.T, host *apitest.Server) *replica {
 	t.Helper()
 	self, err := os.Executable()
 	check(t, err)
-	r := &replica{process: exec.CommandContext(t.Context(), self), metrics: monitoring.FreeAddress(t)}
+	r := &replica{process: exec.CommandContext(t.Context(), self), metrics: porttest.Free(t).String()}
 	r.process.Args = []string{
 		role, "--kubeconfig", host.Kubeconfig, "--leader-elect-resource-namespace=default", "--log-format=json",
 		"--metrics-bind-address", r.metrics, "--health-probe-bind-address=0",

@@ -2,9 +2,7 @@ package tree_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,6 +22,7 @@ import (
 	"github.com/kubenest-io/kubenest/internal/controlplane"
 	"github.com/kubenest-io/kubenest/internal/mcs"
 	"github.com/kubenest-io/kubenest/internal/pki"
+	"github.com/kubenest-io/kubenest/internal/porttest"
 	"github.com/kubenest-io/kubenest/internal/tenant/tenanttest"
 	"github.com/kubenest-io/kubenest/internal/tree"
 	"github.com/kubenest-io/kubenest/internal/tree/treetest"
@@ -74,12 +73,10 @@ func TestLongATenantsTreeWorksWithItsFlagsAndRights(t *testing.T) {
 	w := treetest.Start(t, apitest.WithoutCRDs())
 	w.AddNode(t, "worker", nil)
 	treetest.Must(t, mcs.InstallCRDs(t.Context(), w.Member.Config)) // As a join does.
-	free, err := (&net.ListenConfig{}).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	treetest.Must(t, errors.Join(err, free.Close()))
 	command := tree.NewCommand()
 	command.SetArgs(slices.Concat(tenantsCommand(t, w.Root), []string{
 		"--health-probe-bind-address=0", "--metrics-bind-address=0", "--root-api-server=" + w.Options.RootAPIServer,
-		fmt.Sprint("--listen-port=", free.Addr().(*net.TCPAddr).Port),
+		fmt.Sprint("--listen-port=", porttest.Free(t).Port()),
 	}))
 	ctx, stop := context.WithCancel(t.Context())
 	ended := make(chan struct{})

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
-	"net"
 	"net/http/httptest"
 	"os"
 	"os/exec"
@@ -20,6 +19,8 @@ import (
 	"github.com/prometheus/common/model"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
+
+	"github.com/kubenest-io/kubenest/internal/porttest"
 )
 
 // Prometheus scrapes and evaluates every second, and otherwise runs the shipped files as they are.
@@ -33,7 +34,7 @@ func Start(t *testing.T, dir string, host client.Reader, namespace string) *Prom
 	t.Helper()
 	pods := httptest.NewServer(discovery(host, namespace))
 	t.Cleanup(pods.Close)
-	work, address := t.TempDir(), FreeAddress(t)
+	work, address := t.TempDir(), porttest.Free(t).String()
 	check(t, os.WriteFile(filepath.Join(work, "alerts.yaml"), shipped(t, "alerts.yaml"), 0o600))
 	check(t, os.WriteFile(filepath.Join(work, "prometheus.yaml"), configuration(t, pods.URL), 0o600))
 
@@ -50,15 +51,6 @@ func Start(t *testing.T, dir string, host client.Reader, namespace string) *Prom
 	connection, err := api.NewClient(api.Config{Address: "http://" + address})
 	check(t, err)
 	return &Prometheus{api: promv1.NewAPI(connection), started: time.Now()}
-}
-
-// FreeAddress returns one on loopback, for a program that cannot be given a listener.
-func FreeAddress(t *testing.T) string {
-	t.Helper()
-	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	check(t, err)
-	defer listener.Close()
-	return listener.Addr().String()
 }
 
 func configuration(t *testing.T, discoveryURL string) []byte {

@@ -4,7 +4,6 @@ package sharedetcd
 import (
 	"context"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/kubenest-io/kubenest/internal/datastore"
 	"github.com/kubenest-io/kubenest/internal/pki"
+	"github.com/kubenest-io/kubenest/internal/porttest"
 )
 
 // Etcd is a running cluster. Its authentication is off at first.
@@ -66,10 +66,9 @@ func Start(t *testing.T, members int, flags ...string) *Etcd {
 	for name, content := range map[string][]byte{"server.crt": server.Cert, "server.key": server.Key, "clients.crt": secret[datastore.SharedClientCA.Cert()]} {
 		must(t, os.WriteFile(filepath.Join(e.dir, name), content, 0o600))
 	}
-	addresses := freeAddresses(t, 2*members)
 	var peers []string
 	for i := range members {
-		e.Endpoints, peers = append(e.Endpoints, "https://"+addresses[i]), append(peers, fmt.Sprintf("m%d=http://%s", i, addresses[members+i]))
+		e.Endpoints, peers = append(e.Endpoints, "https://"+porttest.Free(t).String()), append(peers, fmt.Sprintf("m%d=http://%s", i, porttest.Free(t)))
 	}
 	for i, endpoint := range e.Endpoints {
 		name, peer, _ := strings.Cut(peers[i], "=")
@@ -126,18 +125,6 @@ func Dial(t *testing.T, endpoints []string, ca []byte, pair pki.Pair) *clientv3.
 	must(t, err)
 	t.Cleanup(func() { _ = etcd.Close() })
 	return etcd
-}
-
-func freeAddresses(t *testing.T, count int) []string {
-	t.Helper()
-	var addresses []string
-	for range count {
-		listener, err := (&net.ListenConfig{}).Listen(t.Context(), "tcp", "127.0.0.1:0")
-		must(t, err)
-		defer listener.Close()
-		addresses = append(addresses, listener.Addr().String())
-	}
-	return addresses
 }
 
 func must(t *testing.T, err error) {

@@ -6,7 +6,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -18,6 +17,7 @@ import (
 	"github.com/kubenest-io/kubenest/internal/backupkey"
 	"github.com/kubenest-io/kubenest/internal/backuptask"
 	"github.com/kubenest-io/kubenest/internal/pki"
+	"github.com/kubenest-io/kubenest/internal/porttest"
 )
 
 const validity = 24 * time.Hour
@@ -78,11 +78,11 @@ func (s *Site) Task(verb backuptask.Verb, endpoints ...string) backuptask.Task {
 
 // Start runs a member, whose data is in the directory name, and returns a client of root for it. It does not wait.
 func (s *Site) Start(ctx context.Context, name string, flags ...string) (*clientv3.Client, error) {
-	address, err := FreeAddress(ctx)
+	address, err := porttest.Claim(ctx)
 	if err != nil {
 		return nil, err
 	}
-	endpoint := "https://" + address
+	endpoint := "https://" + address.String()
 	member := exec.CommandContext(ctx, s.program, append([]string{
 		"--name=" + name, "--data-dir=" + name, "--log-outputs=" + name + ".log", "--enable-grpc-gateway=false",
 		"--listen-client-urls=" + endpoint, "--advertise-client-urls=" + endpoint, "--listen-peer-urls=http://127.0.0.1:0",
@@ -102,13 +102,4 @@ func (s *Site) Stop() {
 		_, _ = member.Process.Kill(), member.Wait()
 	}
 	s.members = nil
-}
-
-// FreeAddress returns an address on loopback that nothing listens on.
-func FreeAddress(ctx context.Context) (string, error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
-	}
-	return listener.Addr().String(), listener.Close()
 }

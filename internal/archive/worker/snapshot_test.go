@@ -25,6 +25,7 @@ import (
 	"github.com/kubenest-io/kubenest/internal/archive/tasktest"
 	"github.com/kubenest-io/kubenest/internal/backupkey"
 	"github.com/kubenest-io/kubenest/internal/backuptask"
+	"github.com/kubenest-io/kubenest/internal/porttest"
 	"github.com/kubenest-io/kubenest/pkg/apis/kosmos/v1alpha1"
 )
 
@@ -108,7 +109,7 @@ func startThree(t *testing.T, site *tasktest.Site) (members []*clientv3.Client, 
 	var proxies []*httptest.Server
 	var peers, listens []string
 	for i := range 3 {
-		listens = append(listens, "http://"+must(tasktest.FreeAddress(t.Context())))
+		listens = append(listens, "http://"+porttest.Free(t).String())
 		forward := httputil.NewSingleHostReverseProxy(must(url.Parse(listens[i])))
 		forward.FlushInterval, forward.ErrorLog = -1, log.New(io.Discard, "", 0)
 		proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -26,6 +26,7 @@ import (
 	"github.com/kubenest-io/kubenest/internal/backuptask"
 	"github.com/kubenest-io/kubenest/internal/datastore"
 	"github.com/kubenest-io/kubenest/internal/observe"
+	"github.com/kubenest-io/kubenest/internal/porttest"
 )
 
 var tools = os.Getenv("KUBEBUILDER_ASSETS")
@@ -91,7 +92,7 @@ func (m member) refusesWrites(t *testing.T) {
 
 // listen runs kubenest-backup's verb.
 func listen(t *testing.T, site *tasktest.Site) (Receiver, <-chan backuptask.Result) {
-	address, result := must(tasktest.FreeAddress(t.Context())), make(chan backuptask.Result, 1)
+	address, result := porttest.Free(t).String(), make(chan backuptask.Result, 1)
 	go func() {
 		result <- worker.Run(t.Context(), backuptask.Task{Verb: backuptask.Receive, Scratch: site.Path("scratch/snapshot.db"), Listener: &backuptask.Listener{
 			Address: address, CAFile: site.Path("ca.crt"), CertFile: site.Path("server.crt"), KeyFile: site.Path("server.key"), Sender: "root",

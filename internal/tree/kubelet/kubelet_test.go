@@ -27,6 +27,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubenest-io/kubenest/internal/pki"
+	"github.com/kubenest-io/kubenest/internal/porttest"
 	"github.com/kubenest-io/kubenest/internal/tree"
 	"github.com/kubenest-io/kubenest/internal/tree/kubelet"
 	"github.com/kubenest-io/kubenest/internal/tree/leaf"
@@ -72,9 +73,7 @@ func echo(w http.ResponseWriter, r *http.Request) {
 
 func start(t *testing.T) *world {
 	w := &world{World: treetest.Start(t)}
-	free, err := (&net.ListenConfig{}).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	must(t, err)
-	w.Options.ListenPort = int32(free.Addr().(*net.TCPAddr).Port)
+	w.Options.ListenPort = int32(porttest.Free(t).Port())
 	w.Parts = func(context.Context, *leaf.Tree, tree.Options) ([]leaf.Part, error) { return nil, nil }
 	w.admin = caller{pair: pki.Pair{Cert: w.Root.Config.CertData, Key: w.Root.Config.KeyData}}
 
@@ -90,7 +89,6 @@ func start(t *testing.T) *world {
 	}}))
 	w.addPods(t)
 	w.Join(t, "east")
-	free.Close()
 	w.Run()
 	w.Await(t, "east", "Ready")
 	return w
