@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -155,9 +156,9 @@ func TestController(t *testing.T) {
 		must(t, w.root.Client.Patch(t.Context(), named("later"), merge(`{"spec": {"hostOptions": {"controlPlanes": true}}}`)))
 		w.reaches(t, "later", v1alpha1.ConditionControlPlanesReady, "NotSupported", "no pool")
 		for _, object := range []client.Object{resting, secret} {
-			before := object.GetResourceVersion()
-			if must(t, w.root.Client.Get(t.Context(), client.ObjectKeyFromObject(object), object)); object.GetResourceVersion() != before {
-				t.Errorf("the %T was written", object)
+			before := object.DeepCopyObject().(client.Object)
+			if must(t, w.root.Client.Get(t.Context(), client.ObjectKeyFromObject(object), object)); object.GetResourceVersion() != before.GetResourceVersion() {
+				t.Errorf("the %T was written (-before +after):\n%s", object, cmp.Diff(before, object))
 			}
 		}
 	})
@@ -202,9 +203,12 @@ func (w world) renews(t *testing.T) {
 	next, err := pki.NewAuthority("next", time.Now())
 	must(t, err)
 	bundle := string(first.CAData) + string(next.Cert)
-	must(t, w.member.Client.Create(t.Context(), &corev1.ConfigMap{
+	published := &corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: memberrights.RootCAConfigMap}, Data: map[string]string{"ca.crt": bundle},
-	}))
+	}
+	must(t, w.member.Client.Create(t.Context(), published))
+	// While it is there, every Cluster that joins gets a new token at once, and reports its expiry only after it is Ready.
+	defer func() { must(t, w.member.Client.Delete(t.Context(), published)) }()
 	w.makeDue(t, "renewed")
 	eventually(t, "the token is new, and the member's next CA is trusted", func() (bool, any) {
 		now := w.stored(t, "renewed")
